@@ -8,23 +8,23 @@ use parking_lot::Mutex;
 /// The delay is in milliseconds, and defaults to a second. With none, a heavy query takes half as long again.
 const PURGE_DELAY: std::ffi::c_long = 10;
 /// A scrub has ended once the cursor has rested this long.
-const REST: Duration = Duration::from_millis(300);
-const TIDYING_PAUSE: Duration = Duration::from_millis(250);
+const SCRUB_TIMEOUT: Duration = Duration::from_millis(300);
+const COLLECT_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Gives freed memory back at once during a scrub, which makes garbage faster than anything else.
 #[derive(Default)]
-pub struct Purging {
+pub struct PurgeControl {
     moves: u64,
     last_move: Option<Instant>,
 }
 
-impl Purging {
+impl PurgeControl {
     /// Call on every frame, with how often the cursor has been moved.
     pub fn follow(&mut self, moves: u64) {
         if std::mem::replace(&mut self.moves, moves) != moves {
             self.last_move = Some(Instant::now());
         }
-        let is_scrubbing = self.last_move.is_some_and(|moved| moved.elapsed() < REST);
+        let is_scrubbing = self.last_move.is_some_and(|moved| moved.elapsed() < SCRUB_TIMEOUT);
         mimalloc::option_set(mi_option_purge_delay, if is_scrubbing { 0 } else { PURGE_DELAY });
     }
 }
@@ -41,11 +41,11 @@ pub fn avoid_huge_pages() {
 
 /// Call when a job ends. A thread returns what others have freed for it only when it next allocates, and an idle one
 /// never does.
-pub fn tidy() {
+pub fn release_memory() {
     static LAST: Mutex<Option<Instant>> = Mutex::new(None);
     mimalloc::collect(false);
     let mut last = LAST.lock();
-    if last.is_none_or(|last| last.elapsed() >= TIDYING_PAUSE) {
+    if last.is_none_or(|last| last.elapsed() >= COLLECT_INTERVAL) {
         *last = Some(Instant::now());
         rayon::spawn_broadcast(|_| mimalloc::collect(true));
     }

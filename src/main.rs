@@ -16,7 +16,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     // SAFETY: no thread has been started yet.
-    unsafe { environment::tidy_variables() };
+    unsafe { environment::normalize_variables() };
     let arguments = Arguments::of_process();
     if arguments.verbose {
         let ours = Targets::new().with_target("deltaglass", LevelFilter::DEBUG).with_default(LevelFilter::WARN);

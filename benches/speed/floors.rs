@@ -34,7 +34,7 @@ pub fn all(tables: &Path) -> Result<()> {
     let rewritten = |commit_index: CommitIndex| {
         let diff = FileDiff::between(&big_rows.index, commit_index.previous(), commit_index);
         Vec::from_iter(
-            diff.old().chain(diff.new_ones()).map(|id| folder(&big_rows).join(&*big_rows.index.files[id].path)),
+            diff.old().chain(diff.new_files()).map(|id| folder(&big_rows).join(&*big_rows.index.files[id].path)),
         )
     };
     let update = rewritten(big_rows.last_index().previous().unwrap_or_default());

@@ -76,15 +76,15 @@ impl Screen {
     }
 
     fn settle(&mut self) {
-        let mut calm = 0;
-        while calm < 3 {
+        let mut idle_frames = 0;
+        while idle_frames < 3 {
             self.frame(Vec::new());
-            calm = if self.window.app.jobs.are_idle() { calm + 1 } else { 0 };
+            idle_frames = if self.window.app.jobs.are_idle() { idle_frames + 1 } else { 0 };
         }
     }
 }
 
-fn is_whole(session: &Session) -> bool {
+fn is_loaded(session: &Session) -> bool {
     !session.is_preview() && session.overview.bars.len() == session.cursor.table.commit_count()
 }
 
@@ -95,10 +95,10 @@ pub fn launch(tables: &Path) -> Result<()> {
         for _ in 0..5 {
             let mut screen = Screen::open(&tables.join(name))?;
             first.push(screen.until(|session| !session.overview.bars.is_empty())?);
-            whole.push(if screen.window.app.session.as_ref().is_some_and(is_whole) {
+            whole.push(if screen.window.app.session.as_ref().is_some_and(is_loaded) {
                 first[first.len() - 1]
             } else {
-                screen.until(is_whole)?
+                screen.until(is_loaded)?
             });
             screen.settle();
         }
@@ -110,12 +110,12 @@ pub fn launch(tables: &Path) -> Result<()> {
 pub fn frames(tables: &Path) -> Result<()> {
     for name in TABLES {
         let mut screen = Screen::open(&tables.join(name))?;
-        screen.until(is_whole)?;
+        screen.until(is_loaded)?;
         let mut costs = Vec::new();
         for &view in View::VARIANTS {
-            costs.push(format!("{} {:.1?}", view.name(), percentile(exercise(&mut screen, view), 99)));
+            costs.push(format!("{} {:.1?}", view.name(), percentile(scrub_and_scroll(&mut screen, view), 99)));
         }
-        costs.push(format!("search and whole row {:.1?}", percentile(look_at_data(&mut screen), 99)));
+        costs.push(format!("search and whole row {:.1?}", percentile(search_rows(&mut screen), 99)));
         println!("frames {name}, 99th percentile: {}", costs.join(", "));
     }
     Ok(())
@@ -154,7 +154,7 @@ pub fn lakehouse(_: &Path) -> Result<()> {
 }
 
 /// Scrubs from the first version to the latest, then scrolls the view down and sideways.
-fn exercise(screen: &mut Screen, view: View) -> Vec<Duration> {
+fn scrub_and_scroll(screen: &mut Screen, view: View) -> Vec<Duration> {
     let app = &mut screen.window.app;
     app.run(Command::Show(view));
     if let Some(session) = &mut app.session {
@@ -173,7 +173,7 @@ fn exercise(screen: &mut Screen, view: View) -> Vec<Duration> {
 }
 
 /// Steps through a search's matches, with each one's whole row in the inspector.
-fn look_at_data(screen: &mut Screen) -> Vec<Duration> {
+fn search_rows(screen: &mut Screen) -> Vec<Duration> {
     for command in [Command::Show(View::Rows), Command::Find, Command::InspectRow] {
         screen.window.app.run(command);
         screen.settle();

@@ -11,8 +11,8 @@ use crate::grid::cell_filter::CellFilter;
 use crate::grid::sheet::Sheet;
 use crate::lake::batch::BatchKind;
 use crate::operations::Operation;
-use crate::operations::optimize::Preset;
-use crate::operations::revert::Chosen;
+use crate::operations::optimize::OptimizePreset;
+use crate::operations::revert::RevertScope;
 use crate::views::View;
 
 /// What the inspector shows.
@@ -70,7 +70,7 @@ pub enum Command {
     /// Leaves the open table for the tables around it.
     ShowLakehouse,
     /// Opens a catalog or a schema as a lakehouse, which asks for each table's credentials.
-    Survey(Address),
+    OpenLakehouse(Address),
     ShowTable(String),
     NextTable,
     PreviousTable,
@@ -113,9 +113,9 @@ pub enum Command {
     /// Opens an operation's form and plan.
     Maintain(Operation),
     /// Opens the plan of a revert, for some of the changes.
-    Revert(Chosen),
+    Revert(RevertScope),
     /// Opens the plan of an optimize, for some partitions or with a Z-order.
-    Optimize(Preset),
+    Optimize(OptimizePreset),
     /// Opens one plan for the tables that are chosen in the lakehouse.
     MaintainFolder(BatchKind),
     /// Carries out the open plan, here or on Spark. Nothing else in the window changes a user's table.
@@ -138,7 +138,7 @@ pub enum Command {
     /// Opens what a lesson's step points at.
     ShowLessonStep(usize),
     /// Runs the lesson's next step, or opens the next lesson.
-    GoOnLearning,
+    ContinueLesson,
     ResetLesson,
     Palette,
     Shortcuts,

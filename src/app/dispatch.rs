@@ -25,12 +25,12 @@ impl Command {
         use Command::*;
         match self {
             AskForPath | Browse | Open(_) | OpenDemo | Close | Quit | Refresh | Back | Forward => false,
-            Learn | ShowLessonStep(_) | GoOnLearning | ResetLesson | Palette | Shortcuts => false,
+            Learn | ShowLessonStep(_) | ContinueLesson | ResetLesson | Palette | Shortcuts => false,
             SetTheme(_) | ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks => false,
             Connect(_) | UseConnection { .. } | ForgetConnection(_) | AlsoRead(_) | ClearCache => false,
             AskForCatalog | UseCatalog | ForgetCatalog | AskForCluster | UseCluster => false,
             AskForQueryMemory | SetQueryMemory(_) | UseOwnCredentials(_) | AcceptStale(_) => false,
-            ShowLakehouse | Survey(_) | MaintainFolder(_) | ApplyPlan => false,
+            ShowLakehouse | OpenLakehouse(_) | MaintainFolder(_) | ApplyPlan => false,
             ShowTable(_) | NextTable | PreviousTable | CloseTable(_) | CloseOtherTables => false,
             ChooseLesson(_) | ToggleHistory | ToggleInspector => false,
             InspectRow | Find | FilterByCell(_) => true,
@@ -47,7 +47,7 @@ impl Command {
         use Command::*;
         matches!(self, Open(_) | OpenDemo | Close | First | Latest | GoTo(_) | Select(_) | Show(_))
             || matches!(self, CompareWith(_) | ShowChanges(..) | ShowRowsOf(_) | ShowLogEntry(..))
-            || matches!(self, ShowLakehouse | Survey(_) | ShowRows(_) | ShowTable(_) | Learn)
+            || matches!(self, ShowLakehouse | OpenLakehouse(_) | ShowRows(_) | ShowTable(_) | Learn)
     }
 
     fn leads_to_write(&self) -> bool {
@@ -69,7 +69,7 @@ impl App {
             NextTable | PreviousTable | CloseOtherTables if self.tables.is_empty() => "Open a table first.",
             ToggleReadOnly if self.launched_read_only => "deltaglass was started with --read-only.",
             ToggleWrites if !session?.cursor.table.store.is_remote() => "The table is not in a bucket.",
-            GoOnLearning if self.lessons.is_none() => "Open the lessons first.",
+            ContinueLesson if self.lessons.is_none() => "Open the lessons first.",
             ShowLakehouse if self.lake.is_none() => "Open a folder of tables first.",
             _ if command.leads_to_write() && self.is_read_only() => "Read-only mode is on.",
             Maintain(operation) => return session?.refusal(*operation),
@@ -87,7 +87,7 @@ impl App {
     pub fn run(&mut self, command: Command) {
         if let Some(reason) = self.disabled_reason(&command) {
             if command.leads_to_write() || matches!(command, Command::Export) {
-                self.tell(reason);
+                self.show_notice(reason);
             }
             return;
         }
@@ -127,10 +127,10 @@ impl App {
             ListFiles => self.in_session(Session::list_files),
             OpenDemo => self.open_demo(self.home.demo()),
             ShowLakehouse => self.show_lakehouse(),
-            Survey(folder) => self.survey(folder),
+            OpenLakehouse(folder) => self.open_lakehouse(folder),
             ShowTable(address) => self.show_table(&address),
-            NextTable => self.turn_tables(1),
-            PreviousTable => self.turn_tables(-1),
+            NextTable => self.cycle_tables(1),
+            PreviousTable => self.cycle_tables(-1),
             Close => self.close(None),
             CloseTable(address) => self.close(Some(address)),
             CloseOtherTables => {
@@ -188,7 +188,7 @@ impl App {
             Learn => self.toggle_lessons(),
             ChooseLesson(lesson) => self.choose_lesson(lesson),
             ShowLessonStep(step) => self.show_lesson_step(step),
-            GoOnLearning => self.go_on_learning(),
+            ContinueLesson => self.continue_lesson(),
             ResetLesson => self.reset_lesson(),
 
             Palette => self.dialog = Some(Dialog::Palette { search: String::new(), chosen: 0 }),
@@ -231,7 +231,7 @@ impl App {
     pub fn refresh(&mut self) {
         match &mut self.lake {
             Some(Lake::Catalog(tree)) => tree.forget(),
-            Some(Lake::Folder(tree)) if self.session.is_none() => tree.look_again(|_| true, &self.jobs),
+            Some(Lake::Folder(tree)) if self.session.is_none() => tree.summarize(|_| true, &self.jobs),
             _ => {}
         }
         self.jobs.retry_failed();
@@ -266,7 +266,7 @@ impl App {
             self.dialog = None;
         }
         self.notice = None;
-        self.report(found);
+        self.warn_about(found);
     }
 
     fn start_maintenance(&mut self, new_form: impl FnOnce(&Cursor, &Settings) -> Box<dyn Form>) {
@@ -298,7 +298,7 @@ impl App {
             .map(|commit_index| cursor.table.snapshot(commit_index));
         let mut report = match from.and_then(|from| report::Report::between(from, to?)) {
             Ok(report) => report,
-            Err(error) => return self.complain(&error),
+            Err(error) => return self.show_error(&error),
         };
         let trace = &session.views.trace;
         report.key = chosen_key(cursor, &self.settings);
@@ -316,7 +316,7 @@ impl App {
     /// Asks where to save a picture that the window has taken.
     pub fn offer_picture(&mut self, picture: Picture, image: Option<image::RgbaImage>) {
         let (Some(session), Some(image)) = (&self.session, image) else {
-            return self.complain(&error!(Invalid, "there is nothing to take a picture of."));
+            return self.show_error(&error!(Invalid, "there is nothing to take a picture of."));
         };
         let name = session.file_name(match picture {
             Picture::Files => "files",

@@ -42,7 +42,7 @@ pub struct Launch {
 pub struct Notice {
     pub text: String,
     /// A warning or an error stays until it is dismissed.
-    pub is_trouble: bool,
+    pub is_warning: bool,
     pub remedy: Option<Remedy>,
     pub since: Instant,
 }
@@ -88,11 +88,11 @@ pub struct App {
 impl App {
     pub fn new(launch: Launch, jobs: Jobs, settings: Result<(Settings, Option<String>)>) -> Self {
         let saved = settings.as_ref().ok().map(|(settings, _)| settings.clone());
-        let (settings, news) =
+        let (settings, message) =
             settings.unwrap_or_else(|error| (Settings::cautious(), Some(format!("{error} Read-only mode is on."))));
         let stored = files::or_replaced(launch.home.read_tabs(), &launch.home.tabs(), Bookmarks::default());
         let bookmarks_saver = Saver::new(stored.as_ref().ok().map(|(bookmarks, _)| bookmarks.clone()));
-        let (bookmarks, tab_news) = stored.unwrap_or_else(|error| (Bookmarks::default(), Some(error.to_string())));
+        let (bookmarks, tabs_message) = stored.unwrap_or_else(|error| (Bookmarks::default(), Some(error.to_string())));
         let mut app = Self {
             home: launch.home,
             cluster: ClusterForm::new(&settings.cluster),
@@ -131,8 +131,8 @@ impl App {
             }
             (None, None) => {}
         }
-        if let Some(news) = news.or(tab_news) {
-            app.warn(&news);
+        if let Some(message) = message.or(tabs_message) {
+            app.warn(&message);
         }
         app
     }
@@ -161,21 +161,21 @@ impl App {
         }
     }
 
-    pub fn tell(&mut self, text: impl Into<String>) {
-        self.notice = Some(Notice { text: text.into(), is_trouble: false, remedy: None, since: Instant::now() });
+    pub fn show_notice(&mut self, text: impl Into<String>) {
+        self.notice = Some(Notice { text: text.into(), is_warning: false, remedy: None, since: Instant::now() });
     }
 
-    pub fn complain(&mut self, error: &Error) {
+    pub fn show_error(&mut self, error: &Error) {
         if error.kind != ErrorKind::Cancelled {
             let text = words::sentence(&error.to_string());
             let remedy = error.remedy.as_deref().cloned();
-            self.notice = Some(Notice { text, is_trouble: true, remedy, since: Instant::now() });
+            self.notice = Some(Notice { text, is_warning: true, remedy, since: Instant::now() });
         }
     }
 
     fn warn(&mut self, text: &str) {
         self.notice =
-            Some(Notice { text: words::sentence(text), is_trouble: true, remedy: None, since: Instant::now() });
+            Some(Notice { text: words::sentence(text), is_warning: true, remedy: None, since: Instant::now() });
     }
 
     /// Collects the results of finished jobs.
@@ -185,33 +185,33 @@ impl App {
         self.poll_cell_filter();
         self.poll_dialog();
         self.poll_lessons();
-        if let Some(news) = self.session.as_mut().and_then(Session::poll) {
+        if let Some(message) = self.session.as_mut().and_then(Session::poll) {
             if !self.is_writing() {
                 self.dialog = None;
             }
-            self.warn(news);
+            self.warn(message);
         }
         self.in_session(Session::follow_trace);
         match finished(&mut self.picking) {
             Some(Ok(Some(path))) => self.run(Command::Open(path)),
-            Some(Err(error)) => self.complain(&error),
+            Some(Err(error)) => self.show_error(&error),
             _ => {}
         }
         match finished(&mut self.copying) {
             Some(Ok(text)) => {
-                self.tell(format!("Copied {}.", words::bytes(text.len() as u64)));
+                self.show_notice(format!("Copied {}.", words::bytes(text.len() as u64)));
                 self.requests.push(WindowRequest::Copy(text));
             }
-            Some(Err(error)) => self.complain(&error),
+            Some(Err(error)) => self.show_error(&error),
             None => {}
         }
         match finished(&mut self.clearing) {
-            Some(Ok(_)) => self.tell("The cache is empty."),
-            Some(Err(error)) => self.complain(&error),
+            Some(Ok(_)) => self.show_notice("The cache is empty."),
+            Some(Err(error)) => self.show_error(&error),
             None => {}
         }
         if let Some(Err(error)) = finished(&mut self.writing_demo) {
-            self.complain(&error);
+            self.show_error(&error);
         }
         self.poll_saving();
     }
@@ -219,11 +219,11 @@ impl App {
     fn poll_saving(&mut self) {
         match self.settings_saver.finished() {
             Some(Ok(stored)) => self.take_shared_settings(&stored),
-            Some(Err(error)) => self.complain(&error),
+            Some(Err(error)) => self.show_error(&error),
             None => {}
         }
         if let Some(Err(error)) = self.bookmarks_saver.finished() {
-            self.complain(&error);
+            self.show_error(&error);
         }
     }
 
@@ -273,7 +273,7 @@ impl App {
         self.lake = None;
         let started = Instant::now();
         // A folder picker that is still open cannot be cancelled, so there is a limit.
-        while must_wait && !self.jobs.are_idle() && started.elapsed() < signals::GRACE {
+        while must_wait && !self.jobs.are_idle() && started.elapsed() < signals::CLEANUP_TIMEOUT {
             std::thread::sleep(Duration::from_millis(10));
         }
     }

@@ -16,7 +16,7 @@ use crate::lake::folder::FolderTree;
 use crate::session::Session;
 
 /// This many hidden tables stay in memory. The others are read again when they are shown.
-const PARKED: usize = 5;
+const MAX_PARKED: usize = 5;
 
 pub struct OpenTable {
     pub bookmark: Bookmark,
@@ -24,12 +24,12 @@ pub struct OpenTable {
     pub is_sandbox: bool,
     pub parked: Option<Session>,
     /// The table that was shown last has the highest number.
-    turn: u64,
+    last_shown: u64,
 }
 
 impl OpenTable {
     pub fn new(bookmark: Bookmark) -> Self {
-        Self { bookmark, is_sandbox: false, parked: None, turn: 0 }
+        Self { bookmark, is_sandbox: false, parked: None, last_shown: 0 }
     }
 
     pub fn address(&self) -> Address {
@@ -58,10 +58,10 @@ impl App {
     /// The user's own table that was shown last.
     pub fn last_own_table(&self) -> Option<String> {
         let own = self.tables.iter().filter(|table| !table.is_sandbox);
-        Some(own.max_by_key(|table| table.turn)?.bookmark.address.clone())
+        Some(own.max_by_key(|table| table.last_shown)?.bookmark.address.clone())
     }
 
-    fn mark_session(&mut self) {
+    fn update_bookmark(&mut self) {
         if let Some(at) = self.current_position()
             && let Some(session) = self.session.as_ref().filter(|session| !session.is_preview())
         {
@@ -70,7 +70,7 @@ impl App {
     }
 
     pub fn bookmarks(&mut self) -> Bookmarks {
-        self.mark_session();
+        self.update_bookmark();
         let current = match &self.lake {
             Some(lake) if self.current.is_none() => Some(lake.address().to_string()),
             _ => self.last_own_table(),
@@ -81,7 +81,7 @@ impl App {
 
     /// Takes the table off the screen, and keeps its tab.
     pub fn park(&mut self) {
-        self.mark_session();
+        self.update_bookmark();
         let position = self.current_position();
         self.current = None;
         self.relisting = None;
@@ -90,7 +90,7 @@ impl App {
         session.suspend();
         self.tables[at].parked = Some(session);
         let parked = self.tables.iter_mut().filter(|table| table.is_parked() && !table.is_querying());
-        for table in parked.sorted_by_key(|table| Reverse(table.turn)).skip(PARKED) {
+        for table in parked.sorted_by_key(|table| Reverse(table.last_shown)).skip(MAX_PARKED) {
             table.parked = None;
         }
     }
@@ -108,7 +108,7 @@ impl App {
             self.tables.push(OpenTable { is_sandbox, ..OpenTable::new(Bookmark::new(text.clone())) });
             self.tables.len() - 1
         });
-        self.tables[at].turn = self.tables.iter().map(|table| table.turn + 1).max().unwrap_or(1);
+        self.tables[at].last_shown = self.tables.iter().map(|table| table.last_shown + 1).max().unwrap_or(1);
         self.current = Some(text);
         self.place_among_tables(address);
         match &self.lake {
@@ -135,7 +135,7 @@ impl App {
                 tree.visited.extend(self.current.clone());
                 self.lake = Some(Lake::Folder(tree.into()));
             }
-            Some(Err(error)) => self.complain(&error),
+            Some(Err(error)) => self.show_error(&error),
             None => {}
         }
     }
@@ -160,7 +160,7 @@ impl App {
     }
 
     /// Shows the tab that lies `by` places to the right, wrapping around at the ends.
-    pub fn turn_tables(&mut self, by: isize) {
+    pub fn cycle_tables(&mut self, by: isize) {
         let from = self.current_position().map_or(-by.max(0), |at| at as isize);
         let at = (from + by).rem_euclid(self.tables.len() as isize) as usize;
         self.run(Command::ShowTable(self.tables[at].bookmark.address.clone()));

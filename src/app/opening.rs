@@ -26,13 +26,13 @@ use crate::lake::folder::FolderTree;
 use crate::session::Session;
 use crate::session::cursor::Cursor;
 use crate::views::View;
-use crate::views::trace::Preset;
+use crate::views::trace::TracePreset;
 
 /// A log this long shows its newest commits first.
 const LONG_LOG: usize = 2000;
-const PREVIEW: usize = 200;
+const PREVIEW_COMMITS: usize = 200;
 /// One round of requests fetches this many commits.
-const PREVIEW_OF_BUCKET: usize = 48;
+const BUCKET_PREVIEW: usize = 48;
 
 /// What to show of a table.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -42,12 +42,12 @@ pub struct Destination {
     pub base: Option<Version>,
     pub view: Option<View>,
     pub filter: Option<String>,
-    pub trace: Option<Preset>,
+    pub trace: Option<TracePreset>,
 }
 
 impl Destination {
     fn of_demo() -> Self {
-        let trace = Preset { measure: demo::MEASURE.into(), by: Some(demo::SPLIT.into()), tip: Some(demo::TIP) };
+        let trace = TracePreset { measure: demo::MEASURE.into(), by: Some(demo::SPLIT.into()), tip: Some(demo::TIP) };
         Self { at: Some(At::Version(demo::BAD_COMMIT)), view: Some(View::Trace), trace: Some(trace), ..Self::default() }
     }
 }
@@ -92,7 +92,7 @@ fn read(
     };
     let store = Store::of(&root, config, progress)?;
     let (long_log, shown) =
-        if store.is_remote() { (PREVIEW_OF_BUCKET, PREVIEW_OF_BUCKET) } else { (LONG_LOG, PREVIEW) };
+        if store.is_remote() { (BUCKET_PREVIEW, BUCKET_PREVIEW) } else { (LONG_LOG, PREVIEW_COMMITS) };
     let preview = |listing: &LogListing| {
         if listing.commits.len() > long_log {
             let commits = listing.commits[listing.commits.len() - shown..].to_vec();
@@ -102,8 +102,8 @@ fn read(
         Ok(())
     };
     // The latest version is shown beside the one before. The follower then reads the rest.
-    let need = if wants_past(&root) || inside.is_some() { LogRange::Whole } else { LogRange::Newest(2) };
-    let table = Table::load_watched(store.clone(), need, progress, preview)?;
+    let range = if wants_past(&root) || inside.is_some() { LogRange::Whole } else { LogRange::Newest(2) };
+    let table = Table::load_watched(store.clone(), range, progress, preview)?;
     let files = &table.index.files;
     let file =
         inside.as_ref().and_then(|inside| FileId::FIRST.until(files.end()).rfind(|&id| *files[id].path == **inside));
@@ -151,7 +151,7 @@ impl App {
         self.open(write, Destination::of_demo());
     }
 
-    pub fn survey(&mut self, folder: Address) {
+    pub fn open_lakehouse(&mut self, folder: Address) {
         let config = self.jobs.config().clone();
         let job = self.jobs.start(move |progress| {
             let found = lakehouse::find_tables(&folder, &config, progress)?;
@@ -175,7 +175,7 @@ impl App {
         self.session.take_if(|session| session.is_preview());
         let opened = match outcome {
             Ok(opened) => opened,
-            Err(error) => return self.complain(&error),
+            Err(error) => return self.show_error(&error),
         };
         self.dialog = None;
         match opened {
@@ -205,7 +205,7 @@ impl App {
                 let found = session.go_to(&destination);
                 session.selection = file.map_or(Selection::Commit, Selection::File);
                 self.session = Some(session);
-                self.report(if destination.at.is_some() { found } else { restored });
+                self.warn_about(if destination.at.is_some() { found } else { restored });
             }
         }
     }
@@ -231,7 +231,7 @@ impl App {
     }
 
     /// Shows a failure to find a version, or a warning that came with it.
-    pub fn report(&mut self, found: Result<Option<String>>) {
+    pub fn warn_about(&mut self, found: Result<Option<String>>) {
         if let Some(trouble) = found.unwrap_or_else(|error| Some(error.to_string())) {
             self.warn(&trouble);
         }

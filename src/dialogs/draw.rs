@@ -24,7 +24,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     let mut height =
         if is_wide || matches!(dialog, Dialog::Connect(_) | Dialog::MaintainFolder(_)) { 780.0 } else { 640.0 };
     if is_wide && app.bucket().is_some() {
-        height += operations::draw::HAZARD_HEIGHT + operations::draw::LEAVE_HEIGHT;
+        height += operations::draw::HAZARD_HEIGHT + operations::draw::CONSENT_HEIGHT;
     }
     let top = (screen.height() - height).clamp(24.0, 200.0);
     let modal = Modal::new(id)

@@ -179,7 +179,7 @@ impl App {
                     if maintenance.has_written_checkpoint() {
                         session.reload()
                     } else {
-                        session.look_for_commits()
+                        session.poll_log()
                     }
                     // The demo's hint has been followed, so hide it.
                     session.views.trace.tip = None;
@@ -190,7 +190,7 @@ impl App {
                 if finished(&mut form.applying).is_some()
                     && let Some(Lake::Folder(tree)) = &mut self.lake
                 {
-                    tree.look_again(|listed| form.tables.contains(listed), &self.jobs);
+                    tree.summarize(|listed| form.tables.contains(listed), &self.jobs);
                 }
             }
             Some(Dialog::Save(form)) => {
@@ -200,9 +200,9 @@ impl App {
                     form.replace = true;
                 }
                 match finished(&mut form.saving) {
-                    Some(Ok(news)) => {
+                    Some(Ok(message)) => {
                         self.dialog = None;
-                        self.tell(news);
+                        self.show_notice(message);
                     }
                     Some(Err(error)) => form.error = Some(error),
                     None => {}

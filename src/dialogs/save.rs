@@ -9,7 +9,7 @@ use crate::jobs::Jobs;
 use crate::widgets::controls::{chip, entered, field, filled_button, on_the_right, row, row_from_right, wrapped_row};
 use crate::widgets::ink::dim;
 use crate::widgets::theme::colors;
-use crate::widgets::waiting::{progress, trouble};
+use crate::widgets::waiting::{error_box, progress};
 
 pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
     match &mut form.payload {
@@ -59,7 +59,7 @@ pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
         is_entered
     });
     if let Some(error) = &form.error {
-        trouble(ui, error);
+        error_box(ui, error);
     }
     if let Some(job) = &form.saving {
         return progress(ui, &job.busy);

@@ -22,7 +22,7 @@ pub struct CellFilter {
 }
 
 /// The job that builds the condition. The grid may hold only the start of the value, so it is read again.
-pub type Reading = Job<(View, String)>;
+pub type ConditionJob = Job<(View, String)>;
 
 /// Says why a value of this column, other than null, cannot be named in a filter.
 pub fn refusal(sheet: &Sheet, column: usize) -> Option<&'static str> {
@@ -31,13 +31,13 @@ pub fn refusal(sheet: &Sheet, column: usize) -> Option<&'static str> {
 }
 
 /// Removes trailing comments and semicolons, which would swallow or cut off whatever follows.
-fn bare(sql: &str) -> &str {
+fn trim_sql(sql: &str) -> &str {
     let end = non_blank(sql).iter().rfind(|lexeme| lexeme.text != ";").map_or(0, |last| last.span().end);
     sql[..end].trim()
 }
 
-fn both(filter: &str, condition: &str) -> String {
-    let filter = bare(filter);
+fn add_condition(filter: &str, condition: &str) -> String {
+    let filter = trim_sql(filter);
     if filter.is_empty() {
         condition.into()
     } else if non_blank(filter).iter().any(|lexeme| lexeme.is_among("OR XOR")) {
@@ -79,20 +79,20 @@ impl App {
         let Some(session) = &mut self.session else { return };
         let (view, condition) = match finished(&mut session.cell_filter) {
             None => return,
-            Some(Err(error)) => return self.complain(&error),
+            Some(Err(error)) => return self.show_error(&error),
             Some(Ok(read)) => read,
         };
         let views = &mut session.views;
         match view {
             View::Sql => {
-                let Some(query) = views.sql.submitted.as_ref().map(|query| bare(&query.text)) else { return };
+                let Some(query) = views.sql.submitted.as_ref().map(|query| trim_sql(&query.text)) else { return };
                 let text = format!("SELECT * FROM (\n{query}\n) AS result\nWHERE {condition}");
                 views.sql.open(SavedQuery::unnamed(&text), &mut self.settings);
             }
-            View::Changes => views.changes.filter.set(&both(&views.changes.filter.entered, &condition)),
+            View::Changes => views.changes.filter.set(&add_condition(&views.changes.filter.entered, &condition)),
             _ => {
                 views.rows.file = None;
-                views.rows.filter.set(&both(&views.rows.filter.entered, &condition));
+                views.rows.filter.set(&add_condition(&views.rows.filter.entered, &condition));
             }
         }
     }
@@ -104,7 +104,7 @@ mod tests {
 
     #[test]
     fn a_condition_narrows_any_filter() {
-        let narrowed = ["", "a > 1", "a = 1 or b = 2", "a = 'or' -- why"].map(|old| both(old, "c = 3"));
+        let narrowed = ["", "a > 1", "a = 1 or b = 2", "a = 'or' -- why"].map(|old| add_condition(old, "c = 3"));
         assert_eq!(narrowed, ["c = 3", "a > 1 AND c = 3", "(a = 1 or b = 2) AND c = 3", "a = 'or' AND c = 3"]);
     }
 }

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::column_choices::ColumnChoices;
-use super::sheet::{CellText, Patch, Sheet};
+use super::sheet::{CellBlock, CellText, Sheet};
 use crate::widgets::ink::{Ink, ink};
 use crate::widgets::theme::{Face, colors};
 
@@ -16,8 +16,8 @@ pub const PADDING: f32 = 10.0;
 /// The arrow of a sort has room of its own, so that a long name cannot cut it off.
 pub const ARROW: f32 = 16.0;
 /// A column grows past this only into room that no other needs, or when the user resizes it.
-const WIDEST: f32 = 400.0;
-const UNMEASURED: f32 = 110.0;
+const MAX_WIDTH: f32 = 400.0;
+const DEFAULT_WIDTH: f32 = 110.0;
 /// Only the longest few cells are measured, since laying out all would cost more than drawing those on screen.
 const MEASURED_CELLS: usize = 3;
 
@@ -26,7 +26,7 @@ pub struct Columns {
     pub choices: ColumnChoices,
     /// The width of the widest cell so far, by column name, so that a change of version does not move the columns.
     needed: HashMap<String, Needed>,
-    measured: Option<Arc<Patch>>,
+    measured: Option<Arc<CellBlock>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -79,34 +79,34 @@ impl Columns {
     pub fn layout(&self, sheet: &Sheet, room: f32) -> Layout {
         let order = self.choices.shown_of(sheet);
         let mut widths = Vec::new();
-        let mut wishes = Vec::new();
+        let mut overflows = Vec::new();
         for &column in &order {
             let name = &sheet.names[column];
-            let needed = self.needed.get(name).map_or(UNMEASURED, |needed| needed.points);
+            let needed = self.needed.get(name).map_or(DEFAULT_WIDTH, |needed| needed.points);
             let chosen = self.choices.widths.get(name).map(|width| width.clamp(40.0, 2000.0));
-            widths.push(chosen.unwrap_or(needed.min(WIDEST)));
-            wishes.push(if chosen.is_some() { 0.0 } else { (needed - WIDEST).max(0.0) });
+            widths.push(chosen.unwrap_or(needed.min(MAX_WIDTH)));
+            overflows.push(if chosen.is_some() { 0.0 } else { (needed - MAX_WIDTH).max(0.0) });
         }
         let spare = (room - Layout::END - widths.iter().sum::<f32>()).max(0.0);
-        let granted = (spare / wishes.iter().sum::<f32>().max(1.0)).min(1.0);
+        let granted = (spare / overflows.iter().sum::<f32>().max(1.0)).min(1.0);
         let mut edges = vec![0.0];
-        for (width, wish) in widths.into_iter().zip(wishes) {
-            edges.push(edges[edges.len() - 1] + (width + wish * granted).floor());
+        for (width, overflow) in widths.into_iter().zip(overflows) {
+            edges.push(edges[edges.len() - 1] + (width + overflow * granted).floor());
         }
         Layout { order, edges, pinned: self.choices.pinned_of(sheet).len() }
     }
 
     /// Widens columns to fit what has come into view. Returns whether the cells were new.
-    pub fn measure(&mut self, ui: &Ui, patch: &Arc<Patch>) -> bool {
-        let sheet = &patch.sheet;
-        match self.measured.replace(patch.clone()) {
-            Some(known) if Arc::ptr_eq(&known, patch) => return false,
+    pub fn measure(&mut self, ui: &Ui, block: &Arc<CellBlock>) -> bool {
+        let sheet = &block.sheet;
+        match self.measured.replace(block.clone()) {
+            Some(known) if Arc::ptr_eq(&known, block) => return false,
             // Another query's column of the same name may hold anything.
             Some(known) if known.sheet.snapshot.is_none() && known.sheet.names != sheet.names => self.needed.clear(),
             _ => {}
         }
         let palette = colors(ui);
-        for (column, cells) in &patch.columns {
+        for (column, cells) in &block.columns {
             let field = sheet.schema.field(*column);
             let face = face_of(field.data_type());
             let needed = self.needed.entry_ref(&sheet.names[*column]).or_default();
@@ -133,7 +133,7 @@ impl Columns {
     /// Fits a column to its content, however wide that is.
     pub fn fit(&mut self, name: &str) {
         match self.needed.get(name) {
-            Some(&Needed { points, .. }) if points > WIDEST => self.resize(name, points),
+            Some(&Needed { points, .. }) if points > MAX_WIDTH => self.resize(name, points),
             _ => self.choices.widths.retain(|resized, _| resized != name),
         }
     }

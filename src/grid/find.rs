@@ -16,7 +16,7 @@ const FIRST_BLOCK: u64 = 64;
 const BLOCK_BYTES: usize = 16 << 20;
 
 /// A row, and a position among the searched columns. Cells are searched in this order.
-pub type Spot = (u64, usize);
+pub type CellPosition = (u64, usize);
 
 #[derive(Clone, PartialEq)]
 pub struct Search {
@@ -24,7 +24,7 @@ pub struct Search {
     pub text: String,
     pub columns: Vec<usize>,
     /// A forward search starts here, and a backward one just before. Both wrap around at the end.
-    pub from: Spot,
+    pub from: CellPosition,
     pub backwards: bool,
 }
 
@@ -35,7 +35,7 @@ pub fn pattern(text: &str) -> Result<Regex> {
 }
 
 impl Search {
-    pub fn run(&self, progress: &Progress) -> Result<Option<Spot>> {
+    pub fn run(&self, progress: &Progress) -> Result<Option<CellPosition>> {
         let sheet = &self.sheet.0;
         let pattern = pattern(&self.text)?;
         let mut stretches = [self.from..(sheet.rows, 0), (0, 0)..self.from];
@@ -73,7 +73,13 @@ impl Search {
     }
 
     /// An updated cell matches by its old value too.
-    fn nearest(&self, page: &Page, first_row: u64, stretch: &Range<Spot>, pattern: &Regex) -> Result<Option<Spot>> {
+    fn nearest(
+        &self,
+        page: &Page,
+        first_row: u64,
+        stretch: &Range<CellPosition>,
+        pattern: &Regex,
+    ) -> Result<Option<CellPosition>> {
         let in_column = |at: usize| {
             let mut spots = Vec::new();
             for batch in page.before.iter().chain([&page.batch]) {
@@ -89,7 +95,8 @@ impl Search {
             }
             Ok(spots)
         };
-        let spots: Vec<Vec<Spot>> = (0..self.columns.len()).into_par_iter().map(in_column).collect::<Result<_>>()?;
+        let spots: Vec<Vec<CellPosition>> =
+            (0..self.columns.len()).into_par_iter().map(in_column).collect::<Result<_>>()?;
         let spots = spots.into_iter().flatten();
         Ok(if self.backwards { spots.max() } else { spots.min() })
     }

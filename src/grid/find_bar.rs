@@ -7,7 +7,7 @@ use egui::{Button, Key, Ui};
 use regex::Regex;
 
 use super::Grid;
-use super::find::{self, Search, Spot};
+use super::find::{self, CellPosition, Search};
 use super::selection::Cell;
 use super::sheet::Sheet;
 use crate::app::{Command, Selection};
@@ -27,9 +27,9 @@ pub struct FindBar {
     /// Marks the matches that are on screen.
     pub pattern: Option<Regex>,
     search: Option<Search>,
-    finder: Task<Search, Option<Spot>>,
+    finder: Task<Search, Option<CellPosition>>,
     /// Whether the selection has moved to the search's match.
-    is_followed: bool,
+    is_match_selected: bool,
 }
 
 impl Grid {
@@ -67,7 +67,7 @@ impl Grid {
         let typed = field(ui, &mut self.find.text, "Find a value", "Find a value in any column", width);
         let is_entered = entered(&typed);
         let is_back = ui.button("↑").accessible_name("Previous match").on_hover_text("Shift+Enter").clicked();
-        let is_on = ui.button("↓").accessible_name("Next match").on_hover_text("Enter").clicked();
+        let is_next = ui.button("↓").accessible_name("Next match").on_hover_text("Enter").clicked();
         if typed.lost_focus() && ui.input(|input| input.key_pressed(Key::Escape)) {
             self.wants_focus = self.selection.is_some();
             return self.close_find();
@@ -78,7 +78,7 @@ impl Grid {
         } else if is_entered {
             typed.request_focus();
         }
-        let moves_on = is_entered || is_back || is_on;
+        let moves_on = is_entered || is_back || is_next;
         if is_opened || typed.changed() || moves_on {
             let backwards = is_back || (is_entered && ui.input(|input| input.modifiers.shift));
             self.start_search(sheet, moves_on, backwards);
@@ -90,17 +90,17 @@ impl Grid {
         let text = self.find.text.trim();
         let choices = &self.columns.choices;
         let columns = [choices.shown_of(sheet), choices.hidden_of(sheet)].concat();
-        let selected = self.selection.as_ref().map(|span| (span.head.row, span.head.at));
+        let selected = self.selection.as_ref().map(|range| (range.head.row, range.head.at));
         // A match in a hidden column cannot be selected.
         let here = self.hidden_match.take().filter(|(row, _)| selected.is_some_and(|cell| cell.0 == *row)).or(selected);
         let from = here.map_or((0, 0), |(row, at)| (row, at + usize::from(moves_on && !backwards)));
         let search = Search { sheet: Same(sheet.clone()), text: text.into(), columns, from, backwards };
         self.find.pattern = find::pattern(text).ok().filter(|_| !text.is_empty());
         self.find.search = (!text.is_empty()).then_some(search);
-        self.find.is_followed = false;
+        self.find.is_match_selected = false;
     }
 
-    fn find_outcome(&mut self, ui: &mut Ui, search: &Search, load: &Load<Option<Spot>>, scene: &mut Scene) {
+    fn find_outcome(&mut self, ui: &mut Ui, search: &Search, load: &Load<Option<CellPosition>>, scene: &mut Scene) {
         let palette = colors(ui);
         let sheet = &search.sheet.0;
         let (row, at) = match (&load.busy, &load.answer) {
@@ -121,9 +121,9 @@ impl Grid {
         let column = search.columns[at];
         let name = &sheet.names[column];
         let shown_at = self.columns.choices.shown_of(sheet).iter().position(|&shown| shown == column);
-        if !self.find.is_followed {
-            self.find.is_followed = true;
-            self.go(sheet, Cell { row, at: shown_at.unwrap_or(0) }, false);
+        if !self.find.is_match_selected {
+            self.find.is_match_selected = true;
+            self.select_cell(sheet, Cell { row, at: shown_at.unwrap_or(0) }, false);
             self.hidden_match = shown_at.is_none().then_some((row, at));
             self.wanted_row = Some(row);
             self.wanted_column = Some(name.clone());
@@ -133,7 +133,7 @@ impl Grid {
         ink(&place, Face::Small, palette.dim).line(ui);
         if shown_at.is_none() && link(ui, "Show that hidden column").clicked() {
             self.reveal_column(name);
-            self.find.is_followed = false;
+            self.find.is_match_selected = false;
         }
     }
 }

@@ -3,7 +3,7 @@
 use deltaglass_query::rows::{Direction, Sort};
 use egui::{Align, CursorIcon, Popup, Rect, Role, Sense, Stroke, Ui, WidgetInfo, vec2};
 
-use super::Placed;
+use super::Viewport;
 use super::columns::{ARROW, Columns, PADDING};
 use super::sheet::Sheet;
 use crate::app::{Command, Selection};
@@ -17,14 +17,14 @@ pub fn show(
     ui: &Ui,
     columns: &mut Columns,
     sheet: &Sheet,
-    placed: &Placed,
+    viewport: &Viewport,
     band: Rect,
     sort: Option<&mut Option<Sort<String>>>,
     scene: &mut Scene,
 ) {
     ui.painter().rect_filled(band, 0, colors(ui).panel);
-    one_stop(ui, "header", || names(ui, columns, sheet, placed, band, sort, scene));
-    grips(ui, columns, sheet, placed, band);
+    one_stop(ui, "header", || names(ui, columns, sheet, viewport, band, sort, scene));
+    grips(ui, columns, sheet, viewport, band);
     ui.painter().hline(band.x_range(), band.bottom(), Stroke::new(1.0, colors(ui).line));
 }
 
@@ -32,15 +32,15 @@ fn names(
     ui: &Ui,
     columns: &mut Columns,
     sheet: &Sheet,
-    placed: &Placed,
+    viewport: &Viewport,
     band: Rect,
     mut sort: Option<&mut Option<Sort<String>>>,
     scene: &mut Scene,
 ) {
     let palette = colors(ui);
-    for at in placed.visible() {
-        let column = placed.layout.order[at];
-        let (place, uncovered) = placed.column(at, band);
+    for at in viewport.visible() {
+        let column = viewport.layout.order[at];
+        let (place, uncovered) = viewport.column(at, band);
         let field = sheet.schema.field(column);
         let painter = ui.painter_at(uncovered);
         let name = &sheet.names[column];
@@ -81,13 +81,13 @@ fn names(
 }
 
 /// Dragging a grip resizes its column, and a double click fits the column to its content.
-fn grips(ui: &Ui, columns: &mut Columns, sheet: &Sheet, placed: &Placed, band: Rect) {
+fn grips(ui: &Ui, columns: &mut Columns, sheet: &Sheet, viewport: &Viewport, band: Rect) {
     let palette = colors(ui);
-    for at in placed.visible() {
-        let column = placed.layout.order[at];
-        let (place, _) = placed.column(at, band);
+    for at in viewport.visible() {
+        let column = viewport.layout.order[at];
+        let (place, _) = viewport.column(at, band);
         let grip = Rect::from_x_y_ranges(place.right() - 3.0..=place.right() + 3.0, band.y_range());
-        if !band.with_min_x(placed.left).contains_rect(grip) {
+        if !band.with_min_x(viewport.left).contains_rect(grip) {
             continue;
         }
         let name = &sheet.names[column];

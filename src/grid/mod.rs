@@ -19,14 +19,14 @@ use egui::{Rect, Role, Sense, Ui, WidgetInfo};
 
 use crate::jobs::Jobs;
 use crate::shell::Scene;
-use crate::widgets::list::{Lanes, Scroll, scroll_bar};
+use crate::widgets::list::{RowArea, Scroll, scroll_bar};
 use crate::widgets::waiting::loaded;
 use column_choices::ColumnChoices;
 use columns::{Columns, Layout};
-use find::Spot;
+use find::CellPosition;
 use find_bar::FindBar;
-use selection::Span;
-use sheet::{Patches, Sheet};
+use selection::CellRange;
+use sheet::{CellBlocks, Sheet};
 
 const ROW: f32 = 26.0;
 const HEADER: f32 = 42.0;
@@ -36,14 +36,14 @@ pub struct Grid {
     scroll: Scroll,
     scroll_x: f32,
     columns: Columns,
-    patches: Patches,
+    blocks: CellBlocks,
     /// Whether a cell's menu offers to filter by it.
     pub can_filter: bool,
     find: FindBar,
     /// The current match of the search, if it is in a hidden column.
-    hidden_match: Option<Spot>,
+    hidden_match: Option<CellPosition>,
     wants_focus: bool,
-    selection: Option<Span>,
+    selection: Option<CellRange>,
     wanted_row: Option<u64>,
     wanted_column: Option<String>,
     /// This column is kept in view while the columns before it get their widths, until the user scrolls.
@@ -52,8 +52,8 @@ pub struct Grid {
 }
 
 /// Where a sheet lies on screen in this frame.
-struct Placed {
-    lanes: Lanes,
+struct Viewport {
+    area: RowArea,
     layout: Layout,
     /// The left edge of the first column.
     left: f32,
@@ -74,46 +74,46 @@ impl Grid {
         sort: Option<&mut Option<Sort<String>>>,
         scene: &mut Scene,
     ) {
-        self.selection.take_if(|span| !Arc::ptr_eq(&span.sheet, sheet));
+        self.selection.take_if(|range| !Arc::ptr_eq(&range.sheet, sheet));
         self.find_bar(ui, sheet, jobs, scene);
         let rect = ui.available_rect_before_wrap();
-        let mut placed = self.place(sheet, rect);
-        self.scroll_sideways(ui, sheet, &mut placed);
+        let mut viewport = self.place(sheet, rect);
+        self.scroll_sideways(ui, sheet, &mut viewport);
         if let Some(row) = self.wanted_row.take() {
-            self.scroll.reveal(row.min(sheet.rows.saturating_sub(1)), placed.lanes);
+            self.scroll.reveal(row.min(sheet.rows.saturating_sub(1)), viewport.area);
         }
-        let rows = self.scroll.visible(ui, placed.lanes);
-        let mut load = self.patches.load(jobs, sheet, rows, placed.columns_to_read());
+        let rows = self.scroll.visible(ui, viewport.area);
+        let mut load = self.blocks.load(jobs, sheet, rows, viewport.columns_to_read());
         // More of the same sheet is on its way, and what has come is still true.
-        let is_same_sheet = load.latest().is_some_and(|patch| Arc::ptr_eq(&patch.sheet, sheet));
+        let is_same_sheet = load.latest().is_some_and(|block| Arc::ptr_eq(&block.sheet, sheet));
         if is_same_sheet {
             load.busy = None;
         }
-        let has_new_cells = load.latest().is_some_and(|patch| self.columns.measure(ui, patch));
+        let has_new_cells = load.latest().is_some_and(|block| self.columns.measure(ui, block));
         if has_new_cells {
             self.wanted_column = self.wanted_column.take().or(self.revealed_column.take());
             ui.ctx().request_repaint();
         }
         let is_readable = !matches!(load.answer, Some(Err(_)));
-        loaded(ui, scene, &load, |ui, scene, patch| {
-            let placed = self.place(&patch.sheet, rect);
+        loaded(ui, scene, &load, |ui, scene, block| {
+            let viewport = self.place(&block.sheet, rect);
             ui.ctx().allow_widget_id_changes_in(rect);
-            let response = ui.interact(placed.lanes.rect, ui.make_persistent_id("grid"), Sense::click_and_drag());
+            let response = ui.interact(viewport.area.rect, ui.make_persistent_id("grid"), Sense::click_and_drag());
             response.widget_info(|| WidgetInfo::labeled(Role::Grid, true, "Grid of rows"));
             if std::mem::take(&mut self.wants_focus) {
                 response.request_focus();
             }
             if is_same_sheet {
-                self.select(ui, &response, patch, &placed, scene);
+                self.select(ui, &response, block, &viewport, scene);
             }
-            body::paint(ui, self, patch, &placed, response.has_focus());
+            body::paint(ui, self, block, &viewport, response.has_focus());
             let band = rect.with_max_y(rect.top() + HEADER);
-            header::show(ui, &mut self.columns, &patch.sheet, &placed, band, sort, scene);
+            header::show(ui, &mut self.columns, &block.sheet, &viewport, band, sort, scene);
         });
         // The scroll bar is drawn even after an error, so that a damaged file cannot trap the view on its rows.
-        self.scroll.bar(ui, ui.make_persistent_id("rows bar"), placed.lanes);
-        let room = rect.right() - placed.left;
-        let total = placed.layout.width();
+        self.scroll.bar(ui, ui.make_persistent_id("rows bar"), viewport.area);
+        let room = rect.right() - viewport.left;
+        let total = viewport.layout.width();
         let track = Rect::from_x_y_ranges(rect.left()..=rect.right() - 11.0, rect.bottom() - 11.0..=rect.bottom());
         let position = f64::from(self.scroll_x / (total - room));
         let dragged_to = scroll_bar(ui, ui.make_persistent_id("columns bar"), track, position, f64::from(room / total));
@@ -123,38 +123,38 @@ impl Grid {
         }
     }
 
-    fn place(&self, sheet: &Sheet, rect: Rect) -> Placed {
-        let lanes =
-            Lanes { rect: rect.with_min_y((rect.top() + HEADER).min(rect.bottom())), count: sheet.rows, height: ROW };
+    fn place(&self, sheet: &Sheet, rect: Rect) -> Viewport {
+        let area =
+            RowArea { rect: rect.with_min_y((rect.top() + HEADER).min(rect.bottom())), count: sheet.rows, height: ROW };
         let gutter = 22.0 + 6.7 * deltaglass_core::words::number(sheet.rows.max(10)).len() as f32;
         let layout = self.columns.layout(sheet, rect.width() - gutter);
-        Placed { lanes, layout, left: rect.left() + gutter, scroll_x: self.scroll_x }
+        Viewport { area, layout, left: rect.left() + gutter, scroll_x: self.scroll_x }
     }
 
-    fn scroll_sideways(&mut self, ui: &Ui, sheet: &Sheet, placed: &mut Placed) {
-        let room = placed.lanes.rect.right() - placed.left;
+    fn scroll_sideways(&mut self, ui: &Ui, sheet: &Sheet, viewport: &mut Viewport) {
+        let room = viewport.area.rect.right() - viewport.left;
         let wheel = ui.input(|input| input.smooth_scroll_delta.x);
-        if wheel != 0.0 && ui.rect_contains_pointer(placed.lanes.rect) {
+        if wheel != 0.0 && ui.rect_contains_pointer(viewport.area.rect) {
             self.scroll_x -= wheel;
             self.revealed_column = None;
         }
         let wanted = self.wanted_column.as_ref().and_then(|name| sheet.position(name));
         self.revealed_column = self.wanted_column.take().or(self.revealed_column.take());
-        if let Some(at) = wanted.and_then(|column| placed.layout.order.iter().position(|&shown| shown == column)) {
-            let edges = &placed.layout.edges;
+        if let Some(at) = wanted.and_then(|column| viewport.layout.order.iter().position(|&shown| shown == column)) {
+            let edges = &viewport.layout.edges;
             self.scroll_x =
-                self.scroll_x.max(edges[at + 1] + 12.0 - room).min(edges[at] - placed.layout.pinned_width());
+                self.scroll_x.max(edges[at + 1] + 12.0 - room).min(edges[at] - viewport.layout.pinned_width());
         }
-        self.scroll_x = self.scroll_x.min(placed.layout.width() - room).max(0.0);
-        placed.scroll_x = self.scroll_x;
+        self.scroll_x = self.scroll_x.min(viewport.layout.width() - room).max(0.0);
+        viewport.scroll_x = self.scroll_x;
     }
 }
 
-impl Placed {
+impl Viewport {
     /// Returns the layout positions of the columns on screen. Pinned ones come last, so that they lie on top.
     fn visible(&self) -> impl Iterator<Item = usize> {
         let layout = &self.layout;
-        let room = self.lanes.rect.right() - self.left;
+        let room = self.area.rect.right() - self.left;
         let first =
             layout.edges.partition_point(|&edge| edge <= self.scroll_x + layout.pinned_width()).saturating_sub(1);
         let end = layout.edges.partition_point(|&edge| edge < self.scroll_x + room).min(layout.order.len());

@@ -7,8 +7,8 @@ use deltaglass_core::words;
 use egui::{Button, Event, Key, Modifiers, Pos2, Response, Ui, vec2};
 
 use super::cell_filter::{self, CellFilter};
-use super::sheet::{Patch, Sheet};
-use super::{Grid, Placed, ROW};
+use super::sheet::{CellBlock, Sheet};
+use super::{Grid, ROW, Viewport};
 use crate::app::{Command, Selection};
 use crate::shell::Scene;
 use crate::widgets::focus;
@@ -22,13 +22,13 @@ pub struct Cell {
     pub at: usize,
 }
 
-pub struct Span {
+pub struct CellRange {
     pub sheet: Arc<Sheet>,
     anchor: Cell,
     pub head: Cell,
 }
 
-impl Span {
+impl CellRange {
     pub fn rows(&self) -> Range<u64> {
         self.anchor.row.min(self.head.row)..self.anchor.row.max(self.head.row) + 1
     }
@@ -43,37 +43,47 @@ impl Span {
 }
 
 impl Grid {
-    pub(super) fn select(&mut self, ui: &Ui, response: &Response, patch: &Patch, placed: &Placed, scene: &mut Scene) {
-        let sheet = &patch.sheet;
-        let order = &placed.layout.order;
+    pub(super) fn select(
+        &mut self,
+        ui: &Ui,
+        response: &Response,
+        block: &CellBlock,
+        viewport: &Viewport,
+        scene: &mut Scene,
+    ) {
+        let sheet = &block.sheet;
+        let order = &viewport.layout.order;
         if sheet.rows == 0 || order.is_empty() {
             return;
         }
-        self.selection.take_if(|span| span.columns().end > order.len());
-        let old = self.selection.as_ref().map(|span| span.head);
+        self.selection.take_if(|range| range.columns().end > order.len());
+        let old = self.selection.as_ref().map(|range| range.head);
         if let Some(pointer) = response.interact_pointer_pos() {
             response.request_focus();
-            self.follow_pointer(ui, pointer, sheet, placed);
+            self.follow_pointer(ui, pointer, sheet, viewport);
         }
         if response.has_focus() {
             focus::take_arrows(ui.ctx(), response.id);
             scene.grid_has_keys = true;
-            self.follow_keys(ui, sheet, placed);
+            self.follow_keys(ui, sheet, viewport);
         }
-        let Some(span) = &self.selection else { return };
+        let Some(range) = &self.selection else { return };
         let cell =
-            CellFilter { sheet: sheet.clone(), row: span.head.row, column: order[span.head.at], excludes: false };
+            CellFilter { sheet: sheet.clone(), row: range.head.row, column: order[range.head.at], excludes: false };
         let inspect = || Command::Inspect(Selection::Cell { sheet: sheet.clone(), row: cell.row, column: cell.column });
-        if Some(span.head) != old || response.clicked() {
+        if Some(range.head) != old || response.clicked() {
             scene.run(inspect());
         }
-        let is_on_number = response.clicked() && response.interact_pointer_pos().is_some_and(|at| at.x < placed.left);
+        let is_on_number = response.clicked() && response.interact_pointer_pos().is_some_and(|at| at.x < viewport.left);
         let is_entered = response.has_focus() && ui.input(|input| input.key_pressed(Key::Enter));
         if is_on_number || is_entered || response.double_clicked() {
             scene.run(Command::InspectRow);
         }
-        let copy =
-            || Command::CopyCells { sheet: sheet.clone(), rows: span.rows(), columns: order[span.columns()].to_vec() };
+        let copy = || Command::CopyCells {
+            sheet: sheet.clone(),
+            rows: range.rows(),
+            columns: order[range.columns()].to_vec(),
+        };
         if response.has_focus() && ui.input(|input| input.events.contains(&Event::Copy)) {
             scene.run(copy());
         }
@@ -83,7 +93,7 @@ impl Grid {
                 scene.run(copy());
             }
             if self.can_filter {
-                filter_buttons(ui, &cell, patch, scene);
+                filter_buttons(ui, &cell, block, scene);
             }
             if ui.button("Show the whole row").clicked() {
                 scene.run(inspect());
@@ -92,32 +102,32 @@ impl Grid {
         });
     }
 
-    pub(super) fn go(&mut self, sheet: &Arc<Sheet>, head: Cell, extends: bool) {
-        let anchor = self.selection.as_ref().filter(|_| extends).map_or(head, |span| span.anchor);
-        self.selection = Some(Span { sheet: sheet.clone(), anchor, head });
+    pub(super) fn select_cell(&mut self, sheet: &Arc<Sheet>, head: Cell, extends: bool) {
+        let anchor = self.selection.as_ref().filter(|_| extends).map_or(head, |range| range.anchor);
+        self.selection = Some(CellRange { sheet: sheet.clone(), anchor, head });
     }
 
-    fn follow_pointer(&mut self, ui: &Ui, pointer: Pos2, sheet: &Arc<Sheet>, placed: &Placed) {
+    fn follow_pointer(&mut self, ui: &Ui, pointer: Pos2, sheet: &Arc<Sheet>, viewport: &Viewport) {
         let (is_shift, is_press) = ui.input(|input| (input.modifiers.shift, input.pointer.any_pressed()));
         let is_for_menu = ui.input(|input| input.pointer.secondary_down() || input.pointer.secondary_clicked());
-        let row = self.scroll.row_at(pointer.y, placed.lanes);
-        let is_under = |&at: &usize| placed.column(at, placed.lanes.rect).1.x_range().contains(pointer.x);
-        let Some(at) = placed.visible().filter(is_under).last() else {
+        let row = self.scroll.row_at(pointer.y, viewport.area);
+        let is_under = |&at: &usize| viewport.column(at, viewport.area.rect).1.x_range().contains(pointer.x);
+        let Some(at) = viewport.visible().filter(is_under).last() else {
             // A press beside the cells selects the whole row.
-            self.go(sheet, Cell { row, at: placed.layout.order.len() - 1 }, is_shift || !is_press);
-            return self.go(sheet, Cell { row, at: 0 }, true);
+            self.select_cell(sheet, Cell { row, at: viewport.layout.order.len() - 1 }, is_shift || !is_press);
+            return self.select_cell(sheet, Cell { row, at: 0 }, true);
         };
         let cell = Cell { row, at };
         if !is_for_menu {
-            self.go(sheet, cell, is_shift || !is_press);
-        } else if !self.selection.as_ref().is_some_and(|span| span.holds(cell)) {
-            self.go(sheet, cell, false);
+            self.select_cell(sheet, cell, is_shift || !is_press);
+        } else if !self.selection.as_ref().is_some_and(|range| range.holds(cell)) {
+            self.select_cell(sheet, cell, false);
         }
     }
 
-    fn follow_keys(&mut self, ui: &Ui, sheet: &Arc<Sheet>, placed: &Placed) {
-        let order = &placed.layout.order;
-        let page = (placed.lanes.rect.height() / ROW) as i64;
+    fn follow_keys(&mut self, ui: &Ui, sheet: &Arc<Sheet>, viewport: &Viewport) {
+        let order = &viewport.layout.order;
+        let page = (viewport.area.rect.height() / ROW) as i64;
         let moves = [
             (Modifiers::COMMAND, Key::ArrowUp, i64::MIN, 0),
             (Modifiers::COMMAND, Key::ArrowDown, i64::MAX, 0),
@@ -133,12 +143,12 @@ impl Grid {
         for (modifiers, key, down, right) in moves {
             for _ in 0..ui.input_mut(|input| input.count_and_consume_key(modifiers, key)) {
                 ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::None));
-                let top_left = Cell { row: self.scroll.row_at(placed.lanes.rect.top(), placed.lanes), at: 0 };
-                let head = self.selection.as_ref().map_or(top_left, |span| Cell {
-                    row: span.head.row.saturating_add_signed(down).min(sheet.rows - 1),
-                    at: span.head.at.saturating_add_signed(right).min(order.len() - 1),
+                let top_left = Cell { row: self.scroll.row_at(viewport.area.rect.top(), viewport.area), at: 0 };
+                let head = self.selection.as_ref().map_or(top_left, |range| Cell {
+                    row: range.head.row.saturating_add_signed(down).min(sheet.rows - 1),
+                    at: range.head.at.saturating_add_signed(right).min(order.len() - 1),
                 });
-                self.go(sheet, head, ui.input(|input| input.modifiers.shift));
+                self.select_cell(sheet, head, ui.input(|input| input.modifiers.shift));
                 self.wanted_row = Some(head.row);
                 self.wanted_column = Some(sheet.names[order[head.at]].clone());
                 ui.ctx().request_repaint();
@@ -148,8 +158,8 @@ impl Grid {
 }
 
 /// With several cells selected, the buttons use the one that has the outline.
-fn filter_buttons(ui: &mut Ui, cell: &CellFilter, patch: &Patch, scene: &mut Scene) {
-    let Some(text) = patch.cell(cell.row, cell.column) else { return };
+fn filter_buttons(ui: &mut Ui, cell: &CellFilter, block: &CellBlock, scene: &mut Scene) {
+    let Some(text) = block.cell(cell.row, cell.column) else { return };
     let refusal = cell_filter::refusal(&cell.sheet, cell.column).filter(|_| text.value.is_some());
     let value = text.value.as_ref().map_or("null".into(), |value| format!("“{}”", words::clipped(value, 24)));
     for (verb, excludes) in [("Filter to", false), ("Exclude", true)] {

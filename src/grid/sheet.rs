@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use deltaglass_core::model::schema::Kind;
+use deltaglass_core::model::schema::ColumnType;
 use deltaglass_core::model::text::{Cells, Nulls};
 use deltaglass_core::types::type_name;
 use deltaglass_core::{Progress, Result, bail, words};
@@ -60,7 +60,7 @@ impl Sheet {
         };
         let captions = schema.fields().iter().enumerate().map(caption).collect();
         let columns = own.iter().flat_map(|own| &own.columns);
-        let variants = columns.map(|column| matches!(column.kind, Kind::Variant)).collect();
+        let variants = columns.map(|column| matches!(column.kind, ColumnType::Variant)).collect();
         let names = unique_names(&schema);
         Self {
             rows: source.count(),
@@ -125,14 +125,14 @@ pub struct CellText {
 }
 
 /// Some rows and columns of a sheet, as text.
-pub struct Patch {
+pub struct CellBlock {
     pub sheet: Arc<Sheet>,
     pub first_row: u64,
     pub marks: Vec<Option<Mark>>,
     pub columns: Vec<(usize, Vec<CellText>)>,
 }
 
-impl Patch {
+impl CellBlock {
     pub fn read(
         sheet: Arc<Sheet>,
         rows: Range<u64>,
@@ -174,16 +174,16 @@ impl Patch {
 type Wanted = (Same<Sheet>, Range<u64>, Vec<usize>);
 
 #[derive(Default)]
-pub struct Patches(Task<Wanted, Patch>);
+pub struct CellBlocks(Task<Wanted, CellBlock>);
 
-impl Patches {
+impl CellBlocks {
     /// Reads whole blocks around the rows, so that most scrolling needs no new read.
-    pub fn load(&mut self, jobs: &Jobs, sheet: &Arc<Sheet>, rows: Range<u64>, columns: Vec<usize>) -> Load<Patch> {
+    pub fn load(&mut self, jobs: &Jobs, sheet: &Arc<Sheet>, rows: Range<u64>, columns: Vec<usize>) -> Load<CellBlock> {
         const BLOCK: u64 = 64;
         let end = (rows.end / BLOCK).saturating_add(2).saturating_mul(BLOCK).min(sheet.rows);
         let rows = ((rows.start / BLOCK).saturating_sub(1) * BLOCK).min(end)..end;
         self.0.get(jobs, (Same(sheet.clone()), rows, columns), |(Same(sheet), rows, columns), progress| {
-            Patch::read(sheet, rows, &columns, CELL_LIMIT, progress)
+            CellBlock::read(sheet, rows, &columns, CELL_LIMIT, progress)
         })
     }
 }

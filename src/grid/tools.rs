@@ -15,7 +15,7 @@ use crate::widgets::controls::{entered, field};
 use crate::widgets::ink::dim;
 
 /// A search through a table's columns lists at most this many.
-const LISTED: usize = 60;
+const MAX_LISTED: usize = 60;
 
 /// Draws a button whose menu stays open and searches the columns. `add` draws each column that matches.
 pub fn column_menu<'a>(
@@ -40,20 +40,20 @@ pub fn column_popup<'a>(
         ui.data_mut(|data| data.insert_temp(button.id, search));
         let found: Vec<_> = names.filter(|name| name.to_lowercase().contains(&wanted)).collect();
         ScrollArea::vertical().max_height(320.0).show(ui, |ui| {
-            for name in found.iter().take(LISTED) {
+            for name in found.iter().take(MAX_LISTED) {
                 add(ui, name, &words::printable(&words::clipped(name, 40)));
             }
             if found.is_empty() {
                 dim(ui, "No column matches.");
-            } else if found.len() > LISTED {
-                dim(ui, &format!("Type to search {} more.", found.len() - LISTED));
+            } else if found.len() > MAX_LISTED {
+                dim(ui, &format!("Type to search {} more.", found.len() - MAX_LISTED));
             }
         });
     });
 }
 
 /// Draws a checkbox that adds a name to a list or removes it. Returns whether the list changed.
-pub fn tick(ui: &mut Ui, list: &mut Vec<String>, name: &String, label: &str) -> bool {
+pub fn list_checkbox(ui: &mut Ui, list: &mut Vec<String>, name: &String, label: &str) -> bool {
     let mut is_listed = list.contains(name);
     let has_changed = ui.checkbox(&mut is_listed, label).changed();
     if has_changed {
@@ -78,7 +78,7 @@ impl Grid {
     pub fn tools(&mut self, ui: &mut Ui, sheet: &Sheet, scene: &mut Scene) {
         self.buttons(ui, sheet, scene);
         if ui.available_width() > 320.0 {
-            self.row_finder(ui);
+            self.go_to_row_field(ui);
         }
     }
 
@@ -117,10 +117,10 @@ impl Grid {
     }
 
     pub fn selected_rows(&self, sheet: &Arc<Sheet>) -> Option<Range<u64>> {
-        self.selection.as_ref().filter(|span| Arc::ptr_eq(&span.sheet, sheet)).map(|span| span.rows())
+        self.selection.as_ref().filter(|range| Arc::ptr_eq(&range.sheet, sheet)).map(|range| range.rows())
     }
 
-    pub fn row_finder(&mut self, ui: &mut Ui) {
+    pub fn go_to_row_field(&mut self, ui: &mut Ui) {
         if entered(&field(ui, &mut self.typed_row, "Go to row", "Go to row", 88.0)) {
             let row = self.typed_row.replace([',', '_', ' '], "").parse::<u64>().ok();
             self.wanted_row = row.map(|row| row.saturating_sub(1));

@@ -3,13 +3,13 @@
 use deltaglass_core::words;
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_table::log::{ActionSummary, CommitIndex};
-use deltaglass_table::table::availability::State;
+use deltaglass_table::table::availability::VersionState;
 use egui::{Align, Frame, Margin, Rect, Ui, vec2};
 
 use crate::app::Command;
 use crate::session::Session;
 use crate::shell::Scene;
-use crate::views::trace::ROWS;
+use crate::views::trace::COUNT_ROWS;
 use crate::widgets::controls::{empty, field};
 use crate::widgets::focus;
 use crate::widgets::ink::{Ink, ink};
@@ -46,7 +46,7 @@ fn commit(ui: &Ui, session: &Session, commit_index: CommitIndex, rect: Rect, mar
     let commit = cursor.table.commit(commit_index);
     let bar = session.overview.bar(commit_index);
     let title = commit_summary::title(commit);
-    let state = if session.is_preview() { State::Readable } else { cursor.state(commit_index) };
+    let state = if session.is_preview() { VersionState::Readable } else { cursor.state(commit_index) };
     let writer = commit_summary::writer(commit).unwrap_or_default();
     let label = format!("Version {}: {title}{}{writer}", commit.version, if writer.is_empty() { "" } else { " by " });
     let response = list_row(ui, commit_index, rect, &label, commit_index == cursor.commit_index);
@@ -69,8 +69,8 @@ fn commit(ui: &Ui, session: &Session, commit_index: CommitIndex, rect: Rect, mar
     let version = ink(&format!("v{}", commit.version), Face::MonoSmall, palette.dim);
     version.paint(painter, first.with_min_x(inner.left()), Align::Min);
     let color = match state {
-        State::Readable if bar.rearranges => palette.rearranged,
-        State::Readable => palette.text,
+        VersionState::Readable if bar.rearranges => palette.rearranged,
+        VersionState::Readable => palette.text,
         _ => palette.dim,
     };
     let mut name = ink(&title, Face::Bold, color);
@@ -81,15 +81,15 @@ fn commit(ui: &Ui, session: &Session, commit_index: CommitIndex, rect: Rect, mar
         name = name.and(" ▼", Face::Tiny, palette.removed);
     }
     let effect = match state {
-        State::Readable => ink(&commit_summary::effect(&cursor.table, commit_index), Face::Small, palette.dim),
-        State::DataMissing => ink("data missing", Face::Small, palette.warning),
-        State::LogOnly => ink("log only", Face::Small, palette.warning),
+        VersionState::Readable => ink(&commit_summary::effect(&cursor.table, commit_index), Face::Small, palette.dim),
+        VersionState::DataMissing => ink("data missing", Face::Small, palette.warning),
+        VersionState::LogOnly => ink("log only", Face::Small, palette.warning),
     };
     let time = ink(&scene.clock.short(commit.time), Face::Small, palette.dim);
     let writer = ink(&words::clipped(&writer, 80), Face::Small, palette.text.gamma_multiply(0.85));
     line(ui, first, name, files(commit.effect.unwrap_or_default(), palette));
     line(ui, second, writer, effect);
-    line(ui, third, time, measured(session, commit_index, palette));
+    line(ui, third, time, measure_change(session, commit_index, palette));
 }
 
 /// Omits the count on the right where it would leave too little room for the text on the left.
@@ -118,13 +118,13 @@ fn files(effect: ActionSummary, palette: &Palette) -> Ink {
 }
 
 /// Formats what the commit did to the Trace view's measure, such as `+4.61M amount`.
-fn measured(session: &Session, commit_index: CommitIndex, palette: &Palette) -> Ink {
+fn measure_change(session: &Session, commit_index: CommitIndex, palette: &Palette) -> Ink {
     let Some(curve) = &session.views.trace.curve else { return Ink::default() };
     let Some(change) = curve.changes.get(&commit_index) else { return Ink::default() };
     let is_largest = curve.jumps.first().is_some_and(|jump| jump.commit_index == commit_index);
     let measure = curve.question.measure.as_str();
     let summed = measure.strip_prefix("sum(").and_then(|rest| rest.strip_suffix(')'));
-    let unit = if measure == ROWS { "rows" } else { summed.unwrap_or(measure) };
-    let text = format!("{} {}", change.brief(), words::clipped(unit, 11));
+    let unit = if measure == COUNT_ROWS { "rows" } else { summed.unwrap_or(measure) };
+    let text = format!("{} {}", change.signed_compact(), words::clipped(unit, 11));
     ink(&text, Face::Small, if is_largest { palette.warning } else { palette.dim })
 }

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::{Progress, Result};
 use deltaglass_query::analysis::commit_summary;
-use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
 use rayon::prelude::*;
@@ -31,7 +31,7 @@ impl History {
             return None;
         }
         let key = (search, clock, Same(cursor.table.clone()));
-        Some(self.matches.get_in_turn(&cursor.jobs, key, |(search, clock, Same(table)), progress| {
+        Some(self.matches.get_queued(&cursor.jobs, key, |(search, clock, Same(table)), progress| {
             matching(&table, &search, clock, progress)
         }))
     }
@@ -56,7 +56,7 @@ fn matching(table: &Table, search: &str, clock: Clock, progress: &Progress) -> R
             return false;
         }
         let info = table.commit(commit_index).info_json();
-        others.all(|word| !is_operation(word) && records(&info, word))
+        others.all(|word| !is_operation(word) && mentions(&info, word))
     };
     let commit_indexes = Vec::from_iter(table.commit_indexes()).into_par_iter().filter(is_match).collect();
     progress.check().map(|()| commit_indexes)
@@ -65,7 +65,7 @@ fn matching(table: &Table, search: &str, clock: Clock, progress: &Progress) -> R
 /// Returns what the list shows of a commit, in lower case.
 fn heading(table: &Table, commit_index: CommitIndex, clock: Clock) -> String {
     let commit = table.commit(commit_index);
-    let verdict = Verdict::of(table, commit_index);
+    let verdict = StreamOutcome::of(table, commit_index);
     let stream = if verdict.breaks() { format!("breaks streams {}", verdict.name()) } else { String::new() };
     let title = commit_summary::title(commit);
     let time = clock.format(commit.time, "%b %-d %F %T");
@@ -73,12 +73,12 @@ fn heading(table: &Table, commit_index: CommitIndex, clock: Clock) -> String {
 }
 
 /// Whether a word is part of a string, all of a number, or all of a field's name.
-fn records(value: &Value, word: &str) -> bool {
+fn mentions(value: &Value, word: &str) -> bool {
     match value {
         Value::Object(fields) => {
-            fields.iter().any(|(name, value)| name.eq_ignore_ascii_case(word) || records(value, word))
+            fields.iter().any(|(name, value)| name.eq_ignore_ascii_case(word) || mentions(value, word))
         }
-        Value::Array(items) => items.iter().any(|item| records(item, word)),
+        Value::Array(items) => items.iter().any(|item| mentions(item, word)),
         Value::String(text) => text.to_lowercase().contains(word),
         other => plain_text(other) == word,
     }

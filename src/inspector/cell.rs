@@ -24,7 +24,7 @@ use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::loaded;
 
 /// The most events, cells of one event, or versions that copied the row, that are listed.
-const LISTED: usize = 50;
+const MAX_LISTED: usize = 50;
 
 pub fn show(
     ui: &mut Ui,
@@ -118,7 +118,7 @@ fn inner_changes(ui: &mut Ui, diff: &CellDiff) {
 fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
     let palette = colors(ui);
     ink(&format!("History of {}", words::clipped(&history.condition, 120)), Face::Bold, palette.text).selectable(ui);
-    for event in history.events.iter().take(LISTED) {
+    for event in history.events.iter().take(MAX_LISTED) {
         let commit = table.commit(event.commit_index);
         card(ui, palette.line, |ui| {
             ui.spacing_mut().item_spacing = egui::vec2(5.0, 3.0);
@@ -136,7 +136,7 @@ fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
                     ink("− deleted", Face::Body, palette.removed).line(ui);
                 }
                 Mark::Updated => {
-                    for (name, cell) in event.cells.iter().take(LISTED) {
+                    for (name, cell) in event.cells.iter().take(MAX_LISTED) {
                         let label = ink(name, Face::Body, palette.text).and(" ", Face::Body, palette.text);
                         label.cell(cell, Face::Body, palette).wrap(ui);
                     }
@@ -144,13 +144,13 @@ fn events(ui: &mut Ui, history: &RowHistory, table: &Table, scene: &mut Scene) {
             }
         });
     }
-    if history.events.len() > LISTED {
-        dim(ui, &format!("And {} earlier, which deltaglass blame lists.", history.events.len() - LISTED));
+    if history.events.len() > MAX_LISTED {
+        dim(ui, &format!("And {} earlier, which deltaglass blame lists.", history.events.len() - MAX_LISTED));
     }
     if !history.copied_by.is_empty() {
         ui.horizontal_wrapped(|ui| {
             dim(ui, "Copied unchanged by");
-            for &commit_index in history.copied_by.iter().rev().take(LISTED).rev() {
+            for &commit_index in history.copied_by.iter().rev().take(MAX_LISTED).rev() {
                 version_link(ui, table, commit_index, "", scene);
             }
         });

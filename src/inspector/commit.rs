@@ -4,10 +4,10 @@ use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::secrets;
 use deltaglass_core::words::count;
 use deltaglass_query::analysis::commit_summary;
-use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_table::Table;
 use deltaglass_table::settings::Settings;
-use deltaglass_table::table::availability::State;
+use deltaglass_table::table::availability::VersionState;
 use egui::{CollapsingHeader, Ui};
 use serde_json::{Map, Value};
 
@@ -27,7 +27,7 @@ use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::loaded;
 
 /// These fields say who did what. They come first, in this order, and the others follow by name.
-const LEADING: [&str; 9] = [
+const LEADING_FIELDS: [&str; 9] = [
     "/userName",
     "/userId",
     "/jobName",
@@ -39,8 +39,8 @@ const LEADING: [&str; 9] = [
     "/operationParameters/mergePredicate",
 ];
 /// `commitInfo` is free-form, and could hold any number of entries. Those past this are folded away.
-const ENTRIES: usize = 60;
-const SUMS: usize = 3;
+const MAX_ENTRIES: usize = 60;
+const MAX_SUMS: usize = 3;
 
 pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut Scene) {
     let cursor = &session.cursor;
@@ -81,7 +81,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
         (Value::Object(fields), Some(raw)) => {
             other_fields(ui, fields, table, scene);
             if link(ui, "Copy the commitInfo").clicked() {
-                ui.ctx().copy_text(secrets::hidden_in_json(raw).into());
+                ui.ctx().copy_text(secrets::redact_json(raw).into());
             }
         }
         _ if commit.effect.is_none() => {
@@ -99,20 +99,20 @@ fn take_leading(info: &mut Value) -> Vec<(&'static str, Value)> {
         info.pointer(pointer).filter(|value| !value.is_null())?;
         Some((name, info.pointer_mut(parent)?.as_object_mut()?.shift_remove(name)?))
     };
-    LEADING.into_iter().filter_map(take).collect()
+    LEADING_FIELDS.into_iter().filter_map(take).collect()
 }
 
 fn warnings(ui: &mut Ui, cursor: &Cursor) {
     let palette = colors(ui);
     match (&cursor.table.commit(cursor.commit_index).definition, cursor.state(cursor.commit_index)) {
         (Err(cause), _) => callout(ui, palette.warning, &format!("This version cannot be rebuilt: {cause}")),
-        (_, State::DataMissing) => {
+        (_, VersionState::DataMissing) => {
             let text = "Some of this version's data files are gone. Its file list is known, but not its rows.";
             callout(ui, palette.warning, text)
         }
         _ => {}
     }
-    let verdict = Verdict::of(&cursor.table, cursor.commit_index);
+    let verdict = StreamOutcome::of(&cursor.table, cursor.commit_index);
     ink(verdict.sentence(), Face::Small, if verdict.breaks() { palette.warning } else { palette.dim }).wrap(ui);
 }
 
@@ -131,12 +131,12 @@ fn other_fields(ui: &mut Ui, mut fields: Map<String, Value>, table: &Table, scen
     for (at, (title, group)) in groups.iter().enumerate() {
         let Some(entries) = group.as_object().filter(|entries| !entries.is_empty()) else { continue };
         section(ui, title);
-        for (name, value) in entries.iter().take(ENTRIES) {
+        for (name, value) in entries.iter().take(MAX_ENTRIES) {
             entry(ui, name, value, table, scene);
         }
-        if entries.len() > ENTRIES {
-            CollapsingHeader::new(count(entries.len() - ENTRIES, "more field")).id_salt(at).show(ui, |ui| {
-                for (name, value) in entries.iter().skip(ENTRIES) {
+        if entries.len() > MAX_ENTRIES {
+            CollapsingHeader::new(count(entries.len() - MAX_ENTRIES, "more field")).id_salt(at).show(ui, |ui| {
+                for (name, value) in entries.iter().skip(MAX_ENTRIES) {
                     entry(ui, name, value, table, scene);
                 }
             });
@@ -155,11 +155,11 @@ fn entry(ui: &mut Ui, name: &str, value: &Value, table: &Table, scene: &mut Scen
 
 fn what_changed(ui: &mut Ui, view: &mut ChangesView, cursor: &Cursor, settings: &Settings, scene: &mut Scene) {
     let palette = colors(ui);
-    let load = view.load_plain(cursor, settings);
+    let load = view.load_unfiltered(cursor, settings);
     card(ui, palette.line, |ui| {
         loaded(ui, scene, &load, |ui, scene, diff| {
             ink(&diff.changes.headline(), Face::Bold, palette.text).wrap(ui);
-            for sum in view.net(cursor, diff).iter().flat_map(|sums| sums.iter().take(SUMS)) {
+            for sum in view.net(cursor, diff).iter().flat_map(|sums| sums.iter().take(MAX_SUMS)) {
                 net_sum(sum, &diff.changes, palette).and(" in all", Face::Body, palette.dim).wrap(ui);
             }
             if diff.changes.total() > 0 && link(ui, "See them in Changes").clicked() {

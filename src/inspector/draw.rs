@@ -49,7 +49,7 @@ fn action(ui: &mut Ui, session: &mut Session, line: &Arc<str>, scene: &mut Scene
         section(ui, "Fields · hover for their meaning");
         json::tree(ui, value.get(&explained.kind).unwrap_or(value), Some(&explained.kind), 0);
         section(ui, "As written");
-        let line = secrets::hidden_in_json(line);
+        let line = secrets::redact_json(line);
         if ui.button("Copy the line").clicked() {
             ui.ctx().copy_text(line.to_string());
         }

@@ -18,10 +18,10 @@ use crate::widgets::controls::{version_link, wrapped_row};
 use crate::widgets::facts::{fact, fact_with};
 use crate::widgets::ink::{dim, ink, section};
 use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{loaded, trouble};
+use crate::widgets::waiting::{error_box, loaded};
 
 /// The most statistics or row groups that are listed.
-const LISTED: usize = 64;
+const MAX_LISTED: usize = 64;
 const LATEST_EVENTS: usize = 6;
 
 pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
@@ -30,7 +30,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, id: FileId, scene: &mut Scene) {
     let table = &cursor.table;
     let file = &cursor.table.index.files[id];
     let life = cursor.table.index.lives[id];
-    let name = short_path(file_name(&secrets::hidden_in_url(&file.path)));
+    let name = short_path(file_name(&secrets::redact_url(&file.path)));
     super::draw::title(ui, ink(&name, Face::Bold, palette.text), scene);
     events(ui, table, session.inspector.life(cursor, id).as_ref().map_or(&[], |life| &life.events), scene);
     fact(ui, "Size", &words::bytes(file.size));
@@ -81,7 +81,7 @@ fn contents(ui: &mut Ui, detail: &FileDetail) {
     if detail.statistics.is_empty() {
         dim(ui, "None, so no filter can skip this file by them.");
     }
-    for (name, stats) in detail.statistics.iter().take(LISTED) {
+    for (name, stats) in detail.statistics.iter().take(MAX_LISTED) {
         let bound = |bound: &Option<String>| words::clipped(bound.as_deref().unwrap_or("?"), 40).into_owned();
         let range = (stats.min.is_some() || stats.max.is_some())
             .then(|| format!("{} … {}", bound(&stats.min), bound(&stats.max)));
@@ -90,9 +90,9 @@ fn contents(ui: &mut Ui, detail: &FileDetail) {
     }
     section(ui, "Row groups on disk");
     match &detail.layout {
-        Err(error) => trouble(ui, error),
+        Err(error) => error_box(ui, error),
         Ok(layout) => {
-            for (at, group) in layout.row_groups.iter().enumerate().take(LISTED) {
+            for (at, group) in layout.row_groups.iter().enumerate().take(MAX_LISTED) {
                 let size = format!("{}, {}", count(group.rows, "row"), words::bytes(group.compressed_bytes));
                 fact(ui, &format!("{} of {}", at + 1, layout.row_groups.len()), &size);
             }

@@ -21,9 +21,9 @@ use deltaglass_query::sql::profile::{self, Profile};
 use deltaglass_table::log::{CommitIndex, FileId};
 use serde_json::Value;
 
-use crate::grid::sheet::{CellText, Patch, Sheet};
+use crate::grid::sheet::{CellBlock, CellText, Sheet};
 use crate::jobs::task::{Load, Same, Task};
-use crate::jobs::trailing::Trailing;
+use crate::jobs::version_task::VersionTask;
 use crate::session::cursor::Cursor;
 use cell_diff::CellDiff;
 use exact_json::{exact_json, json_tree};
@@ -59,16 +59,16 @@ pub struct Inspector {
     row: Task<(Same<Sheet>, u64, Vec<usize>), RowValues>,
     file: Task<(FileId, u64), FileDetail>,
     life: Task<(FileId, usize), FileLife>,
-    profile: Trailing<(String, Option<String>), Profile>,
+    profile: VersionTask<(String, Option<String>), Profile>,
     value: Task<(Same<Sheet>, u64, usize), CellValue>,
     history: Task<(Same<Sheet>, u64, Vec<String>), RowHistory>,
     action: Task<Arc<str>, (Explained, Value)>,
 }
 
 fn read_values(sheet: Arc<Sheet>, row: u64, columns: &[usize], progress: &Progress) -> Result<RowValues> {
-    let patch = Patch::read(sheet, row..row + 1, columns, DIFF_LIMIT, progress)?;
+    let block = CellBlock::read(sheet, row..row + 1, columns, DIFF_LIMIT, progress)?;
     let mut values = Vec::new();
-    for (column, mut cells) in patch.columns {
+    for (column, mut cells) in block.columns {
         let Some(CellText { value, before }) = cells.pop() else {
             return Err(Error::internal(format!("there is no row {}.", row + 1)));
         };
@@ -76,7 +76,7 @@ fn read_values(sheet: Arc<Sheet>, row: u64, columns: &[usize], progress: &Progre
         let tree = value.as_deref().and_then(json_tree);
         let short = |text: Option<String>| text.map(|text| words::clipped(&text, VALUE_LIMIT).into_owned());
         let text = CellText { value: short(value), before: before.map(short) };
-        values.push((patch.sheet.names[column].clone(), CellValue { text, tree, diff }));
+        values.push((block.sheet.names[column].clone(), CellValue { text, tree, diff }));
     }
     Ok(values)
 }
@@ -91,7 +91,7 @@ impl Inspector {
 
     pub fn life(&mut self, cursor: &Cursor, id: FileId) -> Option<Arc<FileLife>> {
         let table = cursor.table.clone();
-        let load = self.life.get_in_turn(&cursor.jobs, (id, table.commit_count()), move |_, _| {
+        let load = self.life.get_queued(&cursor.jobs, (id, table.commit_count()), move |_, _| {
             Ok(FileLife { id, events: files::events_of(&table.index, id) })
         });
         load.latest().filter(|life| life.id == id).cloned()

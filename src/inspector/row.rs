@@ -17,9 +17,9 @@ use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::loaded;
 
 /// At most this many columns are listed. The search finds the others.
-const LISTED: usize = 200;
+const MAX_LISTED: usize = 200;
 /// A value is cut to this length here. The cell's own view shows more.
-const CHARACTERS: usize = 600;
+const MAX_CHARACTERS: usize = 600;
 const LINE: f32 = 24.0;
 
 pub fn show(ui: &mut Ui, session: &mut Session, sheet: &Arc<Sheet>, row: u64, scene: &mut Scene) {
@@ -34,8 +34,8 @@ pub fn show(ui: &mut Ui, session: &mut Session, sheet: &Arc<Sheet>, row: u64, sc
         dim(ui, "No column matches.");
         return;
     }
-    let more = columns.len().saturating_sub(LISTED);
-    columns.truncate(LISTED);
+    let more = columns.len().saturating_sub(MAX_LISTED);
+    columns.truncate(MAX_LISTED);
     loaded(ui, scene, &inspector.row(&session.cursor, sheet, row, columns), |ui, _, values| {
         for (at, (name, value)) in values.iter().enumerate() {
             // Laying out what is far below the edge would take most of a frame.
@@ -53,7 +53,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, sheet: &Arc<Sheet>, row: u64, sc
 fn entry(ui: &mut Ui, name: &str, value: &CellValue) {
     let palette = colors(ui);
     let Some(tree) = &value.tree else {
-        let short = |text: &Option<String>| text.as_ref().map(|text| words::clipped(text, CHARACTERS).into_owned());
+        let short = |text: &Option<String>| text.as_ref().map(|text| words::clipped(text, MAX_CHARACTERS).into_owned());
         let text = CellText { value: short(&value.text.value), before: value.text.before.as_ref().map(short) };
         return fact_in(ui, name, |face| Ink::default().cell(&text, face, palette));
     };

@@ -9,7 +9,7 @@ use deltaglass_query::rows::{Mark, RowSource};
 use deltaglass_table::Snapshot;
 use deltaglass_table::log::CommitIndex;
 
-use crate::grid::sheet::{CELL_LIMIT, CellText, Patch, Sheet};
+use crate::grid::sheet::{CELL_LIMIT, CellBlock, CellText, Sheet};
 
 /// A key that is not unique can match many rows, and a history shows this many per commit.
 const ROWS_PER_EVENT: u64 = 3;
@@ -46,10 +46,10 @@ impl RowHistory {
             }
             let sheet = Sheet::new(Arc::new(view), None, Vec::new()).into();
             let columns = Vec::from_iter(0..schema.fields().len());
-            let patch = Patch::read(sheet, rows.clone(), &columns, CELL_LIMIT, progress)?;
+            let block = CellBlock::read(sheet, rows.clone(), &columns, CELL_LIMIT, progress)?;
             for row in rows {
-                let Some(mark) = patch.mark(row) else { continue };
-                let cells = patch.columns.iter().map(|(at, cells)| (schema.field(*at).name(), &cells[row as usize]));
+                let Some(mark) = block.mark(row) else { continue };
+                let cells = block.columns.iter().map(|(at, cells)| (schema.field(*at).name(), &cells[row as usize]));
                 let changed = cells.filter(|(_, cell)| cell.before.is_some());
                 let cells = changed.map(|(name, cell)| (name.clone(), cell.clone())).collect();
                 events.push(RowEvent { commit_index: event.commit_index, mark, cells });

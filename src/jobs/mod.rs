@@ -1,14 +1,14 @@
 //! Runs work off the UI thread, and cancels it when nobody needs the result.
 
 pub mod task;
-pub mod trailing;
+pub mod version_task;
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
-use deltaglass_core::{Progress, Result, guarded, runtime};
+use deltaglass_core::{Progress, Result, catch_panic, runtime};
 use deltaglass_table::Config;
 use parking_lot::Mutex;
 use poll_promise::Promise;
@@ -99,10 +99,10 @@ impl Jobs {
     }
 
     /// A job that waits for consent to download more, and the bytes that it has downloaded.
-    pub fn question(&self) -> Option<(Progress, u64)> {
+    pub fn download_prompt(&self) -> Option<(Progress, u64)> {
         let running = self.0.running.lock();
         let mut wanted = running.iter().filter(|job| job.check().is_ok());
-        wanted.find_map(|job| Some((job.clone(), job.allowance().question()?)))
+        wanted.find_map(|job| Some((job.clone(), job.download_budget().awaiting_consent()?)))
     }
 
     /// Counts the jobs ever started. A job that begins and ends between two calls of `are_idle` shows only here.
@@ -144,15 +144,15 @@ impl Jobs {
         let jobs = self.clone();
         let progress = busy.progress.clone();
         self.0.started.fetch_add(1, SeqCst);
-        progress.allowance().set_limit(Some(self.0.download_limit.load(SeqCst)));
+        progress.download_budget().set_limit(Some(self.0.download_limit.load(SeqCst)));
         self.0.running.lock().push(progress.clone());
         // With `Promise::spawn_blocking`, the window could wake before the answer is there, and go back to sleep.
         runtime::tokio().spawn_blocking(move || {
-            let outcome = guarded(|| work(&progress));
+            let outcome = catch_panic(|| work(&progress));
             sender.send(Mutex::new(Some(outcome)));
             jobs.0.running.lock().retain(|job| !job.is_of_same_job(&progress));
             jobs.wake();
-            crate::allocator::tidy();
+            crate::allocator::release_memory();
         });
         Job { promise, busy }
     }

@@ -56,7 +56,7 @@ impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Task<K, V> {
         if let Some(running) = self.running.as_ref().filter(|running| running.key != key) {
             running.demand.withdraw();
         }
-        self.get_in_turn(jobs, key, work)
+        self.get_queued(jobs, key, work)
     }
 
     fn take_outcome(&mut self) {
@@ -78,7 +78,7 @@ impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Task<K, V> {
     }
 
     /// Lets work on another key finish first, for keys that a busy writer changes faster than the work takes.
-    pub fn get_in_turn(
+    pub fn get_queued(
         &mut self,
         jobs: &Jobs,
         key: K,
@@ -138,7 +138,7 @@ mod tests {
     }
 
     #[test]
-    fn a_new_question_cancels_the_old_one() {
+    fn a_new_key_cancels_work_on_the_old_one() {
         let jobs = Jobs::new(Default::default(), || {});
         let mut task = Task::default();
         task.get(&jobs, 1, endless);

@@ -22,20 +22,20 @@ struct Request<Q> {
 }
 
 /// A task that the user's changes cancel. After a writer's commits it finishes its work, and then catches up.
-pub struct Trailing<Q, V: Send + 'static> {
+pub struct VersionTask<Q, V: Send + 'static> {
     task: Task<Key<Q>, V>,
     request: Option<Request<Q>>,
     /// Whether the last answer is to `request`, even if it is for an earlier version.
     is_answered: bool,
 }
 
-impl<Q, V: Send + 'static> Default for Trailing<Q, V> {
+impl<Q, V: Send + 'static> Default for VersionTask<Q, V> {
     fn default() -> Self {
         Self { task: Task::default(), request: None, is_answered: false }
     }
 }
 
-impl<Q: PartialEq + Clone + Send + 'static, V: Send + 'static> Trailing<Q, V> {
+impl<Q: PartialEq + Clone + Send + 'static, V: Send + 'static> VersionTask<Q, V> {
     /// `base` is the version that the answer compares with, if it does.
     pub fn get(
         &mut self,
@@ -54,7 +54,7 @@ impl<Q: PartialEq + Clone + Send + 'static, V: Send + 'static> Trailing<Q, V> {
             self.is_answered = load.busy.is_none();
             return load;
         }
-        let load = self.task.get_in_turn(&cursor.jobs, key, work);
+        let load = self.task.get_queued(&cursor.jobs, key, work);
         if load.busy.is_none() || self.task.answers > answers {
             self.is_answered = true;
         }
@@ -62,7 +62,7 @@ impl<Q: PartialEq + Clone + Send + 'static, V: Send + 'static> Trailing<Q, V> {
     }
 
     /// Like [`Self::get`], for an answer that names its version and so can be used while the next is on its way.
-    pub fn get_dated(
+    pub fn get_or_previous(
         &mut self,
         cursor: &Cursor,
         question: Q,

@@ -13,7 +13,7 @@ use crate::views::storage::draw::severity_color;
 use crate::widgets::controls::field;
 use crate::widgets::theme::Palette;
 
-const SCHEMAS: &str = "Search the open schemas";
+const SEARCH_HINT: &str = "Search the open schemas";
 
 pub fn page(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
     ui.add_space(18.0);
@@ -27,7 +27,7 @@ pub fn page(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
         Some(Lake::Catalog(catalog)) => {
             catalog_tree::draw::heading(ui, catalog, &app.jobs, scene);
             ui.add_space(4.0);
-            search(ui, &mut catalog.search, SCHEMAS, 20);
+            search(ui, &mut catalog.search, SEARCH_HINT, 20);
             catalog_tree::draw::rows(ui, catalog, None, egui::vec2(14.0, 0.0), &app.jobs, scene);
         }
         None => {}
@@ -43,7 +43,7 @@ pub fn side(ui: &mut Ui, lake: &mut Lake, open: &Address, jobs: &Jobs, scene: &m
             tree::show(ui, folder, open, inset, scene);
         }
         Lake::Catalog(catalog) => {
-            search(ui, &mut catalog.search, SCHEMAS, 14);
+            search(ui, &mut catalog.search, SEARCH_HINT, 14);
             catalog_tree::draw::rows(ui, catalog, Some(open), inset, jobs, scene);
         }
     }
@@ -55,8 +55,8 @@ fn search(ui: &mut Ui, text: &mut String, hint: &str, margin: i8) {
 }
 
 /// A table's worst finding in words, and its colour.
-pub fn health(brief: Option<&Result<TableSummary>>, palette: &Palette) -> (String, Color32) {
-    match brief {
+pub fn health(summary: Option<&Result<TableSummary>>, palette: &Palette) -> (String, Color32) {
+    match summary {
         None => ("Looking…".into(), palette.dim),
         Some(Err(error)) => (words::sentence(&error.to_string()), palette.removed),
         Some(Ok(TableSummary { worst: Some(worst), .. })) => {

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use deltaglass_core::runtime::network;
-use deltaglass_core::{Progress, Result, guarded};
+use deltaglass_core::{Progress, Result, catch_panic};
 use deltaglass_query::rows::{Direction, Sort};
-use deltaglass_table::discovery::lakehouse::{Lakehouse, Listed};
+use deltaglass_table::discovery::lakehouse::{Lakehouse, ListedTable};
 use deltaglass_table::store::Address;
 use itertools::Itertools;
 
-use super::summary::{self, Sums, TableSummary};
+use super::summary::{self, LakeTotals, TableSummary};
 use crate::jobs::{Job, Jobs};
 
 /// Every table's log is read before any is examined, so that a large table holds up no other's size.
@@ -57,7 +57,7 @@ pub struct FolderTree {
     /// Whether every table's files are listed. That costs money in a bucket, so there the user must ask for it.
     pub examines: bool,
     /// Each table has a slot, which the job fills when it gets there.
-    briefs: Vec<Arc<Slot>>,
+    summaries: Vec<Arc<Slot>>,
     filling: Option<Job<()>>,
 }
 
@@ -66,7 +66,7 @@ impl FolderTree {
         let mut tree = Self {
             examines: folder.as_path().is_some(),
             folder,
-            briefs: found.tables.iter().map(|_| Arc::default()).collect(),
+            summaries: found.tables.iter().map(|_| Arc::default()).collect(),
             found: found.into(),
             search: String::new(),
             sort: Sort::default(),
@@ -75,19 +75,19 @@ impl FolderTree {
             visited: BTreeSet::new(),
             filling: None,
         };
-        tree.look_again(|_| true, jobs);
+        tree.summarize(|_| true, jobs);
         tree
     }
 
     pub fn examine_all(&mut self, jobs: &Jobs) {
         self.examines = true;
-        self.look_again(|_| false, jobs);
+        self.summarize(|_| false, jobs);
     }
 
     /// Summarizes the stale tables, and those that have no summary yet.
-    pub fn look_again(&mut self, is_stale: impl Fn(&Listed) -> bool, jobs: &Jobs) {
+    pub fn summarize(&mut self, is_stale: impl Fn(&ListedTable) -> bool, jobs: &Jobs) {
         let mut waiting = Vec::new();
-        for (listed, slot) in self.found.tables.iter().zip(&mut self.briefs) {
+        for (listed, slot) in self.found.tables.iter().zip(&mut self.summaries) {
             if is_stale(listed) || slot.stage(self.examines).get().is_none() {
                 // The slot is replaced, so that the job that is being cancelled cannot fill it.
                 *slot = Arc::default();
@@ -99,43 +99,44 @@ impl FolderTree {
         let waker = jobs.clone();
         self.filling = Some(jobs.start(move |progress: &Progress| {
             for is_examined in [false, examines].into_iter().dedup() {
-                let fill = |(listed, slot): &(Listed, Arc<Slot>)| -> Result<()> {
+                let fill = |(listed, slot): &(ListedTable, Arc<Slot>)| -> Result<()> {
                     progress.check()?;
-                    slot.stage(is_examined)
-                        .get_or_init(|| guarded(|| TableSummary::of(listed, is_examined, waker.config(), progress)));
+                    slot.stage(is_examined).get_or_init(|| {
+                        catch_panic(|| TableSummary::of(listed, is_examined, waker.config(), progress))
+                    });
                     waker.wake();
                     Ok(())
                 };
                 if is_on_disk {
                     waiting.iter().try_for_each(fill)?;
                 } else {
-                    network::side_by_side(&waiting, fill)?.into_iter().collect::<Result<()>>()?;
+                    network::parallel_map(&waiting, fill)?.into_iter().collect::<Result<()>>()?;
                 }
             }
             Ok(())
         }));
     }
 
-    pub fn brief(&self, table: usize) -> Option<&Result<TableSummary>> {
-        let slot = &self.briefs[table];
+    pub fn summary(&self, table: usize) -> Option<&Result<TableSummary>> {
+        let slot = &self.summaries[table];
         slot.examined.get().or(slot.from_log.get())
     }
 
     /// Counts the tables whose summaries are not complete.
     pub fn unfinished(&self) -> usize {
-        self.briefs.iter().filter(|slot| slot.stage(self.examines).get().is_none()).count()
+        self.summaries.iter().filter(|slot| slot.stage(self.examines).get().is_none()).count()
     }
 
-    pub fn sums(&self, tables: &[usize]) -> Sums {
-        let mut sums = Sums::default();
-        tables.iter().filter_map(|&table| self.brief(table)).for_each(|brief| sums.add(brief));
+    pub fn sums(&self, tables: &[usize]) -> LakeTotals {
+        let mut sums = LakeTotals::default();
+        tables.iter().filter_map(|&table| self.summary(table)).for_each(|summary| sums.add(summary));
         sums
     }
 
     /// The tables whose names match the search.
     fn searched(&self) -> impl Iterator<Item = usize> {
         let search = self.search.trim().to_lowercase();
-        let is_match = move |table: &Listed| search.is_empty() || table.name.to_lowercase().contains(&search);
+        let is_match = move |table: &ListedTable| search.is_empty() || table.name.to_lowercase().contains(&search);
         self.found.tables.iter().positions(is_match)
     }
 
@@ -147,16 +148,16 @@ impl FolderTree {
     }
 
     fn figure(&self, table: usize, column: LakeColumn) -> Option<i128> {
-        let brief = || self.brief(table)?.as_ref().ok();
+        let summary = || self.summary(table)?.as_ref().ok();
         Some(match column {
             LakeColumn::Name => table as i128,
-            LakeColumn::Live => brief()?.live?.bytes.into(),
-            LakeColumn::OnDisk => brief()?.footprint?.disk_bytes().into(),
-            LakeColumn::Reclaimable => brief()?.footprint?.reclaimable.bytes.into(),
-            LakeColumn::Files => brief()?.live?.files.into(),
-            LakeColumn::Changed => brief()?.changed.into(),
+            LakeColumn::Live => summary()?.live?.bytes.into(),
+            LakeColumn::OnDisk => summary()?.footprint?.disk_bytes().into(),
+            LakeColumn::Reclaimable => summary()?.footprint?.reclaimable.bytes.into(),
+            LakeColumn::Files => summary()?.live?.files.into(),
+            LakeColumn::Changed => summary()?.changed.into(),
             LakeColumn::Finding => {
-                summary::severity(self.brief(table)?).map_or(i128::from(i8::MIN), |worst| -(worst as i128))
+                summary::severity(self.summary(table)?).map_or(i128::from(i8::MIN), |worst| -(worst as i128))
             }
         })
     }

@@ -53,7 +53,7 @@ impl App {
         self.dialog = None;
         if let Some(Lake::Folder(tree)) = &mut self.lake {
             let visited = std::mem::take(&mut tree.visited);
-            tree.look_again(|listed| visited.contains(&listed.root.to_string()), &self.jobs);
+            tree.summarize(|listed| visited.contains(&listed.root.to_string()), &self.jobs);
         }
     }
 

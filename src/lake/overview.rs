@@ -1,7 +1,7 @@
 //! Draws the top of a lakehouse's page: its totals, and a treemap of its tables.
 
 use deltaglass_core::words::{self, count};
-use deltaglass_query::analysis::inventory::{Class, Shares};
+use deltaglass_query::analysis::inventory::{Class, SizeByClass};
 use egui::{Align, Rect, Stroke, StrokeKind, Ui, vec2};
 use itertools::Itertools;
 
@@ -15,7 +15,7 @@ use crate::widgets::ink::ink;
 use crate::widgets::theme::{Face, colors};
 
 /// This many tables get a tile, and the smaller ones share one.
-const TILES: usize = 60;
+const MAX_TILES: usize = 60;
 
 /// `shown` holds the tables that match the search.
 pub fn show(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize], jobs: &Jobs, scene: &mut Scene) {
@@ -61,9 +61,9 @@ fn headline(lake: &FolderTree) -> String {
 }
 
 /// For a table that has not been examined, only the live files are known.
-fn shares_of(lake: &FolderTree, table: usize) -> Option<Shares> {
-    let brief = lake.brief(table)?.as_ref().ok()?;
-    brief.footprint.map(|footprint| footprint.shares).or(Some(Shares::only(Class::Live, brief.live?)))
+fn shares_of(lake: &FolderTree, table: usize) -> Option<SizeByClass> {
+    let summary = lake.summary(table)?.as_ref().ok()?;
+    summary.footprint.map(|footprint| footprint.shares).or(Some(SizeByClass::only(Class::Live, summary.live?)))
 }
 
 fn map(ui: &mut Ui, lake: &FolderTree, shown: &[usize], scene: &mut Scene) {
@@ -74,12 +74,12 @@ fn map(ui: &mut Ui, lake: &FolderTree, shown: &[usize], scene: &mut Scene) {
     let known = shown.iter().filter_map(|&table| Some((Some(table), shares_of(lake, table)?)));
     let mut tiles =
         known.sorted_by_cached_key(|(table, shares)| (std::cmp::Reverse(shares.bytes()), *table)).collect_vec();
-    let mut all = Shares::default();
+    let mut all = SizeByClass::default();
     tiles.iter().for_each(|(_, shares)| all.merge(shares));
-    let lumped = tiles.len().saturating_sub(TILES);
+    let lumped = tiles.len().saturating_sub(MAX_TILES);
     if lumped > 0 {
-        let mut rest = Shares::default();
-        tiles.drain(TILES..).for_each(|(_, shares)| rest.merge(&shares));
+        let mut rest = SizeByClass::default();
+        tiles.drain(MAX_TILES..).for_each(|(_, shares)| rest.merge(&shares));
         tiles.insert(tiles.partition_point(|(_, shares)| shares.bytes() > rest.bytes()), (None, rest));
     }
     let sizes = tiles.iter().map(|(_, shares)| shares.bytes()).collect_vec();
@@ -100,7 +100,7 @@ fn map(ui: &mut Ui, lake: &FolderTree, shown: &[usize], scene: &mut Scene) {
     text.paint(ui.painter(), legend, Align::Min);
 }
 
-fn tile(ui: &Ui, lake: &FolderTree, table: usize, shares: &Shares, place: Rect, scene: &mut Scene) {
+fn tile(ui: &Ui, lake: &FolderTree, table: usize, shares: &SizeByClass, place: Rect, scene: &mut Scene) {
     let listed = &lake.found.tables[table];
     let response = shares_tile(ui, place, &listed.name, shares);
     if response.hovered() || lake.chosen.contains(&table) {

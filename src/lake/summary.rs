@@ -4,7 +4,7 @@ use deltaglass_core::{Progress, Result, Version};
 use deltaglass_query::analysis::doctor::{self, Finding, Severity};
 use deltaglass_query::analysis::footprint::Footprint;
 use deltaglass_query::analysis::inventory::Amount;
-use deltaglass_table::discovery::lakehouse::Listed;
+use deltaglass_table::discovery::lakehouse::ListedTable;
 use deltaglass_table::{Config, Table};
 
 pub struct TableSummary {
@@ -18,7 +18,7 @@ pub struct TableSummary {
 }
 
 impl TableSummary {
-    pub fn of(listed: &Listed, is_examined: bool, config: &Config, progress: &Progress) -> Result<Self> {
+    pub fn of(listed: &ListedTable, is_examined: bool, config: &Config, progress: &Progress) -> Result<Self> {
         let table = if is_examined {
             Table::at(listed.root.clone(), config, progress)?
         } else {
@@ -37,13 +37,13 @@ impl TableSummary {
 }
 
 /// A table that cannot be opened counts as an error.
-pub fn severity(brief: &Result<TableSummary>) -> Option<Severity> {
-    brief.as_ref().map_or(Some(Severity::Error), |brief| Some(brief.worst.as_ref()?.severity))
+pub fn severity(summary: &Result<TableSummary>) -> Option<Severity> {
+    summary.as_ref().map_or(Some(Severity::Error), |summary| Some(summary.worst.as_ref()?.severity))
 }
 
 /// The totals of the tables that have a summary.
 #[derive(Debug, Default)]
-pub struct Sums {
+pub struct LakeTotals {
     /// The number of tables that `live` covers.
     pub readable: usize,
     pub live: Amount,
@@ -56,15 +56,15 @@ pub struct Sums {
     pub warnings: usize,
 }
 
-impl Sums {
-    pub fn add(&mut self, brief: &Result<TableSummary>) {
-        self.errors += usize::from(severity(brief) == Some(Severity::Error));
-        self.warnings += usize::from(severity(brief) == Some(Severity::Warning));
-        let Ok(brief) = brief else { return };
-        self.readable += usize::from(brief.live.is_some());
-        self.live = self.live.plus(brief.live.unwrap_or_default());
-        self.changed = self.changed.max(Some(brief.changed));
-        if let Some(footprint) = &brief.footprint {
+impl LakeTotals {
+    pub fn add(&mut self, summary: &Result<TableSummary>) {
+        self.errors += usize::from(severity(summary) == Some(Severity::Error));
+        self.warnings += usize::from(severity(summary) == Some(Severity::Warning));
+        let Ok(summary) = summary else { return };
+        self.readable += usize::from(summary.live.is_some());
+        self.live = self.live.plus(summary.live.unwrap_or_default());
+        self.changed = self.changed.max(Some(summary.changed));
+        if let Some(footprint) = &summary.footprint {
             self.measured += 1;
             self.disk_bytes = self.disk_bytes.saturating_add(footprint.disk_bytes());
             self.reclaimable_bytes = self.reclaimable_bytes.saturating_add(footprint.reclaimable.bytes);

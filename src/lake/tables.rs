@@ -6,7 +6,7 @@ use egui::{Align, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 use super::batch::BatchKind;
 use super::draw::health;
 use super::folder::{FolderTree, LakeColumn};
-use super::summary::Sums;
+use super::summary::LakeTotals;
 use crate::app::Command;
 use crate::shell::Scene;
 use crate::widgets::controls::{empty, field, guarded_button, on_the_right, padded, row};
@@ -115,17 +115,17 @@ fn line(ui: &mut Ui, lake: &mut FolderTree, table: usize, rect: Rect, scene: &mu
     }
     let (folders, own) = listed.name.split_at(listed.name.rfind('.').map_or(0, |dot| dot + 1));
     let mut text = ink(folders, Face::Body, palette.dim).and(own, Face::Bold, palette.text);
-    if let Some(Ok(brief)) = lake.brief(table) {
-        text = text.and(&format!("  v{}", brief.version), Face::MonoSmall, palette.dim);
+    if let Some(Ok(summary)) = lake.summary(table) {
+        text = text.and(&format!("  v{}", summary.version), Face::MonoSmall, palette.dim);
         let sums = lake.sums(&[table]);
         paint_figures(ui, &sums, Face::Small, figures, scene);
     }
     text.paint(ui.painter(), name, Align::Min);
-    let (finding, color) = health(lake.brief(table), palette);
+    let (finding, color) = health(lake.summary(table), palette);
     ink("●  ", Face::Tiny, color).and(&finding, Face::Small, palette.dim).paint_whole(ui, finding_place, Align::Min);
 }
 
-fn paint_figures(ui: &Ui, sums: &Sums, face: Face, places: [Rect; 5], scene: &Scene) {
+fn paint_figures(ui: &Ui, sums: &LakeTotals, face: Face, places: [Rect; 5], scene: &Scene) {
     let palette = colors(ui);
     let has_files = sums.readable > 0;
     let is_measured = sums.measured > 0;
@@ -145,7 +145,7 @@ fn paint_figures(ui: &Ui, sums: &Sums, face: Face, places: [Rect; 5], scene: &Sc
     }
 }
 
-fn totals(ui: &Ui, sums: &Sums, tables: usize, band: Rect, scene: &Scene) {
+fn totals(ui: &Ui, sums: &LakeTotals, tables: usize, band: Rect, scene: &Scene) {
     let palette = colors(ui);
     let (_, [name, figures @ .., finding]) = places(band);
     let covered =

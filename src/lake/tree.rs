@@ -39,11 +39,11 @@ pub fn show(ui: &mut Ui, lake: &mut FolderTree, open: &Address, inset: Vec2, sce
                     scene.run(Command::Open(table.root.to_string()));
                 }
                 ink(&last_part(&table.name), Face::Bold, palette.text).paint(ui.painter(), name, Align::Min);
-                if let Some(Ok(brief)) = lake.brief(*index) {
-                    let bytes = brief.live.map_or("?".into(), |live| words::bytes(live.bytes));
+                if let Some(Ok(summary)) = lake.summary(*index) {
+                    let bytes = summary.live.map_or("?".into(), |live| words::bytes(live.bytes));
                     ink(&bytes, Face::Small, palette.text).paint(ui.painter(), size, Align::Max);
                 }
-                let (finding, color) = health(lake.brief(*index), palette);
+                let (finding, color) = health(lake.summary(*index), palette);
                 ink("●", Face::Tiny, color).paint(ui.painter(), dot, Align::Min);
                 response.on_hover_text_at_pointer(words::printable(&finding));
             }

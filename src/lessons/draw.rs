@@ -10,11 +10,11 @@ use crate::jobs::Jobs;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
 use crate::widgets::controls::{card, code_block, empty, filled_button, link, on_the_right, wrapped_row};
-use crate::widgets::focus::Group;
+use crate::widgets::focus::FocusGroup;
 use crate::widgets::ink::{Ink, dim, headline, ink};
 use crate::widgets::list::{cells, list_row};
 use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{progress, trouble};
+use crate::widgets::waiting::{error_box, progress};
 
 pub fn show(ui: &mut Ui, lessons: &mut LessonsState, cursor: Option<&Cursor>, jobs: &Jobs, scene: &mut Scene) {
     match lessons.lesson {
@@ -24,7 +24,7 @@ pub fn show(ui: &mut Ui, lessons: &mut LessonsState, cursor: Option<&Cursor>, jo
         }
     }
     if let Some(error) = &lessons.error {
-        trouble(ui, error);
+        error_box(ui, error);
     }
 }
 
@@ -43,9 +43,9 @@ pub fn prose(ui: &mut Ui, text: &str, color: Color32) {
     parts.fold(Ink::default(), |line, (part, face)| line.and(part, face, color)).wrap(ui);
 }
 
-fn go_on_button(ui: &mut Ui, label: &str, scene: &mut Scene) {
+fn continue_button(ui: &mut Ui, label: &str, scene: &mut Scene) {
     if ui.add(filled_button(ui, label, colors(ui).link)).on_hover_text("Or press N").clicked() {
-        scene.run(Command::GoOnLearning);
+        scene.run(Command::ContinueLesson);
     }
 }
 
@@ -59,7 +59,7 @@ fn contents(ui: &mut Ui, lessons: &LessonsState, scene: &mut Scene) {
     );
     ui.spacing_mut().item_spacing.y = 0.0;
     ui.add_space(6.0);
-    let mut group = Group::begin(ui, "lessons", LESSONS.len(), None);
+    let mut group = FocusGroup::begin(ui, "lessons", LESSONS.len(), None);
     for (at, lesson) in LESSONS.iter().enumerate() {
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 34.0));
         let name = format!("Lesson {}: {}", at + 1, lesson.title);
@@ -96,7 +96,7 @@ fn lesson(ui: &mut Ui, lessons: &mut LessonsState, at: usize, cursor: Option<&Cu
     if let Some(records) = &lessons.records
         && let Err(error) = &records.done[at]
     {
-        trouble(ui, error);
+        error_box(ui, error);
     }
     let mut newest = None;
     for (number, (step, result)) in lesson.steps.iter().zip(&done).enumerate() {
@@ -112,7 +112,7 @@ fn lesson(ui: &mut Ui, lessons: &mut LessonsState, at: usize, cursor: Option<&Cu
             code(ui, step);
             match &lessons.job {
                 Some(job) => progress(ui, &job.busy),
-                None => go_on_button(ui, "Run this step", scene),
+                None => continue_button(ui, "Run this step", scene),
             }
         });
     }
@@ -122,7 +122,7 @@ fn lesson(ui: &mut Ui, lessons: &mut LessonsState, at: usize, cursor: Option<&Cu
     }
     let buttons = wrapped_row(ui, |ui| {
         if is_finished && at + 1 < LESSONS.len() {
-            go_on_button(ui, "Next lesson", scene);
+            continue_button(ui, "Next lesson", scene);
         }
         if !done.is_empty() && ui.button("All lessons").clicked() {
             scene.run(Command::ChooseLesson(None));

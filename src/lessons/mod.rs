@@ -10,8 +10,8 @@ use std::time::Duration;
 use deltaglass_core::model::time::At;
 use deltaglass_core::{Error, Progress, Result, Version};
 use deltaglass_learn::lesson::LESSONS;
-use deltaglass_learn::play::Play;
-use deltaglass_learn::sandbox::{Attempt, Record, Sandbox, StepResult};
+use deltaglass_learn::play::WriteForm;
+use deltaglass_learn::sandbox::{Attempt, LessonProgress, Sandbox, StepResult};
 use deltaglass_table::store::Address;
 
 use crate::app::App;
@@ -20,21 +20,21 @@ use crate::jobs::{Job, Jobs, finished};
 use crate::session::Session;
 use crate::session::cursor::Cursor;
 use crate::views::View;
-use crate::views::trace::Preset;
+use crate::views::trace::TracePreset;
 
-pub struct Records {
+pub struct LessonRecords {
     sandbox: Sandbox,
     /// The record of each lesson, in the order of `LESSONS`.
-    pub done: Vec<Result<Record>>,
+    pub done: Vec<Result<LessonProgress>>,
 }
 
 pub struct LessonsState {
     root: PathBuf,
     pub lesson: Option<usize>,
-    pub records: Option<Records>,
-    pub job: Option<Job<Records>>,
+    pub records: Option<LessonRecords>,
+    pub job: Option<Job<LessonRecords>>,
     pub error: Option<Error>,
-    pub play: Play,
+    pub play: WriteForm,
     pub guess: String,
     has_guessed: bool,
     /// How long a second of a lesson's stream lasts.
@@ -51,7 +51,7 @@ impl LessonsState {
             records: None,
             job: None,
             error: None,
-            play: Play::default(),
+            play: WriteForm::default(),
             guess: String::new(),
             has_guessed: false,
             second: Duration::from_secs(1),
@@ -68,7 +68,7 @@ impl LessonsState {
             jobs.start(move |progress| {
                 let sandbox = Sandbox::at(&root)?;
                 work(&sandbox, progress)?;
-                Ok(Records { done: LESSONS.iter().map(|lesson| sandbox.record(lesson)).collect(), sandbox })
+                Ok(LessonRecords { done: LESSONS.iter().map(|lesson| sandbox.record(lesson)).collect(), sandbox })
             })
         });
     }
@@ -77,7 +77,7 @@ impl LessonsState {
         self.records.as_ref().zip(table.as_path()).is_some_and(|(records, root)| records.sandbox.holds(root))
     }
 
-    fn record(&self, lesson: usize) -> Option<&Record> {
+    fn record(&self, lesson: usize) -> Option<&LessonProgress> {
         self.records.as_ref()?.done[lesson].as_ref().ok()
     }
 
@@ -190,7 +190,7 @@ impl App {
                 base: None,
                 view: View::named(&LESSONS[lesson].steps.get(step)?.view),
                 filter: Some(result.filter.clone().unwrap_or_default()),
-                trace: result.measure.clone().map(|measure| Preset { measure, by: None, tip: None }),
+                trace: result.measure.clone().map(|measure| TracePreset { measure, by: None, tip: None }),
             };
             let root = result.table.split('/').fold(lessons.folder()?, |path, part| path.join(part));
             Some(Place { root: root.into(), destination })
@@ -202,7 +202,7 @@ impl App {
         }
     }
 
-    pub fn go_on_learning(&mut self) {
+    pub fn continue_lesson(&mut self) {
         let Some(lessons) = &mut self.lessons else { return };
         let next = match lessons.lesson {
             Some(at) if lessons.done(at).len() < LESSONS[at].steps.len() => return lessons.advance(&self.jobs),

@@ -1,6 +1,6 @@
 //! Draws the forms with which the learner changes a sandbox table freely.
 
-use deltaglass_learn::play::{COLUMN_TYPES, Verb};
+use deltaglass_learn::play::{COLUMN_TYPES, WriteKind};
 use egui::{TextEdit, Ui};
 use strum::VariantArray;
 
@@ -16,33 +16,33 @@ pub fn show(ui: &mut Ui, lessons: &mut LessonsState, cursor: &Cursor) {
     dim(ui, &format!("Change {} yourself, and watch the log.", cursor.table.name()));
     let play = &mut lessons.play;
     wrapped_row(ui, |ui| {
-        for &verb in Verb::VARIANTS {
+        for &verb in WriteKind::VARIANTS {
             choice(ui, verb.name(), &mut play.verb, verb);
         }
     });
     let width = ui.available_width();
     let column_hint = match play.verb {
-        Verb::Update => Some("Column to set"),
-        Verb::Merge => Some("Key column"),
-        Verb::AddColumn => Some("New column's name"),
-        Verb::Append | Verb::Delete => None,
+        WriteKind::Update => Some("Column to set"),
+        WriteKind::Merge => Some("Key column"),
+        WriteKind::AddColumn => Some("New column's name"),
+        WriteKind::Append | WriteKind::Delete => None,
     };
     if let Some(hint) = column_hint {
         field(ui, &mut play.column, "Column", hint, width);
     }
-    if play.verb == Verb::Update {
+    if play.verb == WriteKind::Update {
         field(ui, &mut play.value, "New value", "New value, such as 'paid' or age + 1", width);
     }
     match play.verb {
-        Verb::Update | Verb::Delete => {
+        WriteKind::Update | WriteKind::Delete => {
             field(ui, &mut play.condition, "Condition", "Which rows, such as id = 7", width);
         }
-        Verb::AddColumn => wrapped_row(ui, |ui| {
+        WriteKind::AddColumn => wrapped_row(ui, |ui| {
             for (at, kind) in COLUMN_TYPES.into_iter().enumerate() {
                 choice(ui, kind, &mut play.column_type, at);
             }
         }),
-        Verb::Append | Verb::Merge => {
+        WriteKind::Append | WriteKind::Merge => {
             let schema = cursor.table.newest_definition().and_then(|definition| definition.schema().ok());
             let names: Vec<&str> =
                 schema.iter().flat_map(|schema| &schema.columns).map(|column| column.name.as_str()).collect();

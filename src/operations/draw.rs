@@ -13,7 +13,7 @@ use super::{Maintenance, on_spark};
 use crate::app::Command;
 use crate::connections::cluster::ClusterForm;
 use crate::grid::Grid;
-use crate::grid::tools::{column_menu, tick};
+use crate::grid::tools::{column_menu, list_checkbox};
 use crate::jobs::Jobs;
 use crate::jobs::task::{Load, Same};
 use crate::shell::Scene;
@@ -21,13 +21,13 @@ use crate::widgets::controls::{callout, chip, field, filled_button, labelled, on
 use crate::widgets::facts::fact;
 use crate::widgets::ink::{body, dim, ink};
 use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{loaded, progress, trouble};
+use crate::widgets::waiting::{error_box, loaded, progress};
 
 const NOTES_HEIGHT: f32 = 220.0;
 /// The footer holds the buttons, and the field for the table's name.
 const FOOTER_HEIGHT: f32 = 80.0;
 /// A table in a bucket adds the consent to write, and perhaps a hazard with its checkbox.
-pub const LEAVE_HEIGHT: f32 = 34.0;
+pub const CONSENT_HEIGHT: f32 = 34.0;
 pub const HAZARD_HEIGHT: f32 = 96.0;
 const LABEL_WIDTH: f32 = 140.0;
 
@@ -54,7 +54,7 @@ pub fn show(
         let load = maintenance.load(jobs);
         let needed = load.latest().map(|planned| maintenance.needed(planned)).unwrap_or_default();
         let has_hazard = needed.iter().any(|consent| matches!(consent, Consent::SoleWriter { .. }));
-        room -= LEAVE_HEIGHT + if has_hazard { HAZARD_HEIGHT } else { 0.0 };
+        room -= CONSENT_HEIGHT + if has_hazard { HAZARD_HEIGHT } else { 0.0 };
     }
     // The scroll bar stays visible, or nothing would show that a warning lies below.
     ui.spacing_mut().scroll.dormant_handle_opacity = 0.7;
@@ -128,7 +128,7 @@ pub fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
         Input::Columns { chosen, offered, when_empty } => {
             let label = if chosen.is_empty() { when_empty.into() } else { words::list(&*chosen) };
             column_menu(ui, &label, offered.iter(), |ui, name, label| {
-                tick(ui, chosen, name, label);
+                list_checkbox(ui, chosen, name, label);
             });
         }
     });
@@ -222,7 +222,7 @@ fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has
         if let Some(planned) = load.latest().filter(|planned| planned.plan.has_work()) {
             let is_ready = load.current().is_some() && has_runner && maintenance.can_apply(planned);
             let response = apply_button(ui, planned, maintenance, is_ready);
-            if response.on_disabled_hover_text(obstacle(planned, maintenance, has_runner)).clicked() {
+            if response.on_disabled_hover_text(disabled_reason(planned, maintenance, has_runner)).clicked() {
                 scene.run(Command::ApplyPlan);
             }
             if !maintenance.is_on_spark && planned.commits() {
@@ -253,7 +253,7 @@ fn spark_button(ui: &mut Ui, planned: &Planned) -> Response {
 }
 
 /// Why the plan cannot be applied yet.
-fn obstacle(planned: &Arc<Planned>, maintenance: &Maintenance, has_runner: bool) -> String {
+fn disabled_reason(planned: &Arc<Planned>, maintenance: &Maintenance, has_runner: bool) -> String {
     match maintenance.given(planned).first_missing(maintenance.needed(planned)) {
         _ if planned.plan.open_question().is_some() => "First choose a key.".into(),
         _ if !has_runner => "First name a cluster.".into(),
@@ -274,7 +274,7 @@ fn result(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut S
             callout(ui, colors(ui).added, &outcome.message);
             outcome.warnings.iter().for_each(|warning| callout(ui, colors(ui).warning, warning));
         }
-        Err(error) => trouble(ui, error),
+        Err(error) => error_box(ui, error),
     }
     ui.add_space(6.0);
     row_from_right(ui, |ui| {

@@ -98,7 +98,7 @@ pub trait Preview: Send + Sync {
     }
 
     /// The commits of this table that applying the plan makes unreadable, ascending. The timeline marks them.
-    fn lost_steps(&self, _: &Table) -> &[CommitIndex] {
+    fn lost_commits(&self, _: &Table) -> &[CommitIndex] {
         &[]
     }
 }

@@ -107,7 +107,7 @@ impl Maintenance {
         let given = self.given(&planned);
         self.applying = Some(jobs.start(move |progress| {
             // The plan has said how much it reads.
-            progress.allowance().set_limit(None);
+            progress.download_budget().set_limit(None);
             match cluster {
                 Some(cluster) => planned.on_spark.clone()?.apply(&cluster, given, progress),
                 None => planned.plan.apply(given, progress),

@@ -10,7 +10,7 @@ use crate::jobs::Jobs;
 use crate::widgets::controls::{callout, code_block};
 use crate::widgets::ink::{dim, ink, section};
 use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::trouble;
+use crate::widgets::waiting::error_box;
 
 const STATEMENT_HEIGHT: f32 = 170.0;
 
@@ -20,7 +20,7 @@ pub fn show(ui: &mut Ui, planned: &Planned, form: &mut ClusterForm, is_applying:
     let run = match &planned.on_spark {
         Ok(run) => run,
         Err(error) => {
-            trouble(ui, error);
+            error_box(ui, error);
             return false;
         }
     };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use deltaglass_core::{Result, Version};
 use deltaglass_table::log::CommitIndex;
-use deltaglass_table::table::availability::{Availability, State};
+use deltaglass_table::table::availability::{Availability, VersionState};
 use deltaglass_table::{Snapshot, Table};
 
 use crate::jobs::Jobs;
@@ -36,7 +36,7 @@ impl Cursor {
         self.pinned_base.or_else(|| self.table.index.parent(self.commit_index))
     }
 
-    pub fn state(&self, commit_index: CommitIndex) -> State {
+    pub fn state(&self, commit_index: CommitIndex) -> VersionState {
         self.availability.state(&self.table, commit_index)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
-use deltaglass_core::{Progress, Result, guarded, runtime};
+use deltaglass_core::{Progress, Result, catch_panic, runtime};
 use deltaglass_table::Table;
 use deltaglass_table::table::Update;
 use deltaglass_table::table::watch::{Watch, WatchRequests};
@@ -26,7 +26,7 @@ impl Follower {
         runtime::tokio().spawn_blocking(move || {
             let mut watch = Watch::new(table, requests);
             loop {
-                let update = guarded(|| watch.next(&progress));
+                let update = catch_panic(|| watch.next(&progress));
                 if sender.send(update).is_err() || progress.check().is_err() {
                     break;
                 }

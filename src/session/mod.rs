@@ -37,7 +37,7 @@ pub struct Session {
     /// The rows on screen, which Export takes.
     pub shown: Option<Arc<Sheet>>,
     /// Why the table cannot be followed at the moment.
-    pub trouble: Option<Error>,
+    pub follow_error: Option<Error>,
     /// A version to go to as soon as the follower finds it.
     pub awaited: Option<Version>,
     pub history: History,
@@ -45,7 +45,7 @@ pub struct Session {
     pub columns: HashMap<View, ColumnChoices>,
     /// Whether the grid on screen is to open its search.
     pub wants_find: bool,
-    pub cell_filter: Option<cell_filter::Reading>,
+    pub cell_filter: Option<cell_filter::ConditionJob>,
     pub inspector: Inspector,
     /// Whether the user has asked for the files to be listed, however many a bucket holds.
     lists_files: bool,
@@ -76,7 +76,7 @@ impl Session {
             selection: Selection::default(),
             overview: Arc::default(),
             shown: None,
-            trouble: None,
+            follow_error: None,
             awaited: None,
             history: History::default(),
             views: Views::default(),
@@ -98,21 +98,21 @@ impl Session {
     /// A hidden table is not watched, since each poll of a bucket costs money.
     pub fn suspend(&mut self) {
         self.follower = None;
-        self.trouble = None;
+        self.follow_error = None;
     }
 
     pub fn resume(&mut self) {
         self.follower = Some(Follower::new(self.cursor.table.clone(), self.cursor.jobs.clone()));
-        self.look_for_commits();
+        self.poll_log();
         self.invalidate_files();
     }
 
     pub fn is_querying(&self) -> bool {
-        self.views.sql.coming().is_some()
+        self.views.sql.spark_progress().is_some()
     }
 
     pub fn invalidate_files(&mut self) {
-        self.cursor.table.store.forget_survey();
+        self.cursor.table.store.forget_folder_listing();
         self.cursor.files_generation += 1;
     }
 
@@ -132,9 +132,9 @@ impl Session {
         Some(follower.fraction().unwrap_or(0.0))
     }
 
-    pub fn look_for_commits(&self) {
+    pub fn poll_log(&self) {
         if let Some(follower) = &self.follower {
-            follower.requests.look();
+            follower.requests.poll();
         }
     }
 
@@ -153,14 +153,14 @@ impl Session {
 
     /// Takes in new commits, and returns any message for the user.
     pub fn poll(&mut self) -> Option<&'static str> {
-        let mut news = None;
+        let mut message = None;
         while let Some(update) = self.follower.as_ref().and_then(Follower::next_update) {
-            self.trouble = update.as_ref().err().cloned();
+            self.follow_error = update.as_ref().err().cloned();
             match update {
                 Ok(Update::Extended(table)) => self.extend(table),
                 Ok(Update::Reloaded(table, why)) => {
                     self.replace(table);
-                    news = why.or(news);
+                    message = why.or(message);
                 }
                 // A listing would fail too, and lose what the last one showed.
                 Err(error) if error.is_interruption() => {}
@@ -173,18 +173,18 @@ impl Session {
         }
         let jobs = &self.cursor.jobs;
         let table = self.cursor.table.clone();
-        let overview = self.overview_task.get_in_turn(jobs, Same(table.clone()), |table, _| Ok(Overview::of(&table.0)));
+        let overview = self.overview_task.get_queued(jobs, Same(table.clone()), |table, _| Ok(Overview::of(&table.0)));
         self.overview = overview.latest().unwrap_or(&self.overview).clone();
         if self.is_preview() {
-            return news;
+            return message;
         }
         let lists_files = self.lists_files;
-        let check = move |_, progress: &Progress| Availability::glance(&table, lists_files, progress);
-        let load = self.availability_task.get_in_turn(jobs, self.cursor.files_generation, check);
+        let check = move |_, progress: &Progress| Availability::check_if_cheap(&table, lists_files, progress);
+        let load = self.availability_task.get_queued(jobs, self.cursor.files_generation, check);
         if let Some(availability) = load.latest() {
             self.cursor.availability = availability.clone();
         }
-        news
+        message
     }
 
     fn extend(&mut self, table: Arc<Table>) {

@@ -7,7 +7,7 @@ use deltaglass_core::words;
 use deltaglass_maintain::write::gate::Runner;
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::analysis::inventory::Amount;
-use deltaglass_query::analysis::stream::{Verdict, changes_schema};
+use deltaglass_query::analysis::stream::{StreamOutcome, changes_schema};
 use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
 use strum::VariantArray;
@@ -57,7 +57,7 @@ impl Overview {
                 has_checkpoint: table.index.checkpoints.whole.contains_key(&commit.version),
                 changes_schema: changes_schema(table, commit_index),
                 changes_protocol: effect.sets_protocol && commit.version > 0,
-                breaks_streams: Verdict::of(table, commit_index).breaks(),
+                breaks_streams: StreamOutcome::of(table, commit_index).breaks(),
             }
         };
         let mut overview = Self { bars: table.commit_indexes().map(bar).collect(), ..Self::default() };

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::app::{App, Picture};
 
 /// The capture waits this many frames, so that the menu has gone and the view has been drawn.
-const SETTLING: u8 = 12;
+const DELAY_FRAMES: u8 = 12;
 
 type Taken = (Picture, Option<image::RgbaImage>);
 
@@ -21,7 +21,7 @@ pub struct Capture {
 
 impl Capture {
     pub fn request(&mut self, picture: Picture) {
-        self.wanted = Some((picture, SETTLING));
+        self.wanted = Some((picture, DELAY_FRAMES));
     }
 
     pub fn advance(&mut self, context: &Context, places: &HashMap<Picture, Rect>, app: &mut App) {

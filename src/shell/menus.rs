@@ -107,7 +107,7 @@ impl Menu {
             }
             Self::Help => {
                 add("Lessons", control(Key::L), Learn);
-                add("Next step of the lesson", bare(Key::N), GoOnLearning);
+                add("Next step of the lesson", bare(Key::N), ContinueLesson);
                 add("All commands…", control(Key::K), Palette);
                 add("Keyboard shortcuts", bare(Key::F1), Shortcuts);
             }
@@ -136,7 +136,7 @@ impl MenuEntry {
         format!("{}{}", self.label, if is_on { "  ✓" } else { "" })
     }
 
-    pub fn other_words(&self) -> &'static str {
+    pub fn synonyms(&self) -> &'static str {
         use Command::*;
         match self.command {
             Maintain(operation) => operation.spec().synonyms,

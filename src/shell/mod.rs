@@ -18,7 +18,7 @@ use deltaglass_core::{Result, bail, error};
 use deltaglass_table::settings::{Settings, Theme};
 use egui::{Context, Rect, Ui, ViewportBuilder, ViewportCommand, ViewportId};
 
-use crate::allocator::Purging;
+use crate::allocator::PurgeControl;
 use crate::app::{App, Command, Launch, Picture, WindowRequest};
 use crate::dialogs;
 use crate::jobs::Jobs;
@@ -26,7 +26,7 @@ use crate::operations::Operation;
 use crate::widgets::clock::Clock;
 use crate::widgets::theme;
 
-const SMALLEST: [f32; 2] = [900.0, 600.0];
+const MIN_SIZE: [f32; 2] = [900.0, 600.0];
 
 pub fn open_window(launch: Launch, signals: &Signals) -> Result<()> {
     const INSTEAD: &str = "In a terminal, use history, detail, files, diff, rows, trace, restore, revert or vacuum: \
@@ -38,8 +38,8 @@ pub fn open_window(launch: Launch, signals: &Signals) -> Result<()> {
     let size = settings.as_ref().map_or(Settings::default().window, |(settings, _)| settings.window);
     let viewport = ViewportBuilder::default()
         .with_app_id("deltaglass")
-        .with_inner_size(egui::Vec2::from(size).clamp(SMALLEST.into(), egui::Vec2::splat(8192.0)))
-        .with_min_inner_size(SMALLEST)
+        .with_inner_size(egui::Vec2::from(size).clamp(MIN_SIZE.into(), egui::Vec2::splat(8192.0)))
+        .with_min_inner_size(MIN_SIZE)
         .with_icon(eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).unwrap_or_default());
     let options = eframe::NativeOptions { viewport, renderer: eframe::Renderer::Glow, ..Default::default() };
     eframe::run_native(
@@ -76,7 +76,7 @@ pub struct Window {
     pub app: App,
     panels: workspace::PanelState,
     capture: capture::Capture,
-    purging: Purging,
+    purge_control: PurgeControl,
     title: String,
 }
 
@@ -89,7 +89,7 @@ impl Window {
             app: App::new(launch, jobs, settings),
             panels: Default::default(),
             capture: Default::default(),
-            purging: Purging::default(),
+            purge_control: PurgeControl::default(),
             title: String::new(),
         }
     }
@@ -132,11 +132,11 @@ impl Window {
         }
         self.capture.advance(&context, &scene.pictures, app);
         app.jobs.end_frame();
-        self.purging.follow(app.session.as_ref().map_or(0, |session| session.cursor.moves));
-        self.keep_up_with_window(&context);
+        self.purge_control.follow(app.session.as_ref().map_or(0, |session| session.cursor.moves));
+        self.sync_window(&context);
     }
 
-    fn keep_up_with_window(&mut self, context: &Context) {
+    fn sync_window(&mut self, context: &Context) {
         let name = self.app.session.as_ref().map(|session| session.cursor.table.name());
         let title = name
             .map_or("deltaglass".into(), |name| format!("{} · deltaglass", deltaglass_core::words::printable(&name)));

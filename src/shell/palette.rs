@@ -16,7 +16,7 @@ use crate::widgets::table::{table, text_cell};
 use crate::widgets::theme::{Face, colors};
 
 /// The palette lists at most this many tables. Typing more narrows them down.
-const TABLES: usize = 30;
+const MAX_TABLES: usize = 30;
 
 struct Choice {
     name: String,
@@ -43,7 +43,7 @@ fn tables(app: &App, wanted: &str) -> Vec<Choice> {
     for address in open.chain(listed.iter().map(|table| table.root.clone())).chain(recent) {
         let name = address.name().unwrap_or_default();
         let folder = address.parent().and_then(|parent| parent.name()).unwrap_or_default();
-        if choices.len() == TABLES || !has_all(&format!("{folder}.{name} {folder}/{name}"), wanted) {
+        if choices.len() == MAX_TABLES || !has_all(&format!("{folder}.{name} {folder}/{name}"), wanted) {
             continue;
         }
         let hint = address.to_string();
@@ -59,7 +59,7 @@ fn tables(app: &App, wanted: &str) -> Vec<Choice> {
 /// Lists the commands that match by name, then tables, then the commands that match by a synonym.
 fn choices(ui: &Ui, app: &App, wanted: &str) -> Vec<Choice> {
     let mut entries = menus::entries();
-    entries.retain(|entry| has_all(&format!("{} {}", entry.label, entry.other_words()), wanted));
+    entries.retain(|entry| has_all(&format!("{} {}", entry.label, entry.synonyms()), wanted));
     let (named, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| has_all(&entry.label, wanted));
     let choice = |entry: MenuEntry| Choice {
         caption: entry.caption(app),
@@ -87,7 +87,7 @@ pub fn commands(ui: &mut Ui, search: &mut String, chosen: &mut usize, app: &App,
     if choices.is_empty() {
         dim(ui, "No command or table matches. Try open, undo or theme.");
     }
-    let list = List { chosen: Some(*chosen), is_steered: true, ..List::new("commands", choices.len(), 30.0) };
+    let list = List { chosen: Some(*chosen), follows_field: true, ..List::new("commands", choices.len(), 30.0) };
     list.show(ui, 375.0, |ui, at, rect| {
         let choice = &choices[at];
         let disabled_reason = app.disabled_reason(&choice.command);

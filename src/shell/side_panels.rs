@@ -5,7 +5,7 @@ use egui::{CursorIcon, Rect, Role, Sense, Stroke, Ui, UiBuilder, WidgetInfo};
 
 use crate::widgets::theme::colors;
 
-const NARROWEST: f32 = 200.0;
+const MIN_WIDTH: f32 = 200.0;
 /// A panel can always have this share of the window, and more while both leave the centre this wide.
 const SHARE: f32 = 0.26;
 const CENTRE: f32 = 600.0;
@@ -19,20 +19,20 @@ pub enum Side {
 pub struct SidePanel {
     side: Side,
     pub rect: Rect,
-    widest: f32,
+    max_width: f32,
 }
 
 impl SidePanel {
     /// Cuts the panel off `rest`, which is what is left of `whole`.
     pub fn take(side: Side, width: f32, whole: Rect, rest: &mut Rect) -> Self {
-        let widest = (whole.width() * SHARE).max((whole.width() - CENTRE) / 2.0).max(NARROWEST);
-        let width = width.clamp(NARROWEST, widest).round();
+        let max_width = (whole.width() * SHARE).max((whole.width() - CENTRE) / 2.0).max(MIN_WIDTH);
+        let width = width.clamp(MIN_WIDTH, max_width).round();
         let rect;
         match side {
             Side::Left => (rect, *rest) = rest.split_left_right_at_x(rest.left() + width),
             Side::Right => (*rest, rect) = rest.split_left_right_at_x(rest.right() - width),
         }
-        Self { side, rect, widest }
+        Self { side, rect, max_width }
     }
 
     pub fn show(&self, ui: &mut Ui, name: &str, add: impl FnOnce(&mut Ui)) {
@@ -50,7 +50,7 @@ impl SidePanel {
         if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.drag_delta().x != 0.0) {
             let outer =
                 if self.side == Side::Left { pointer.x - self.rect.left() } else { self.rect.right() - pointer.x };
-            *width = outer.clamp(NARROWEST, self.widest).round();
+            *width = outer.clamp(MIN_WIDTH, self.max_width).round();
             ui.ctx().request_repaint();
         }
         let color = if response.hovered() || response.dragged() { colors(ui).link } else { colors(ui).line };

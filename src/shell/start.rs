@@ -7,12 +7,12 @@ use itertools::Itertools;
 use super::Scene;
 use crate::app::{App, Command};
 use crate::widgets::controls::{entered, field, filled_button, on_the_right, row, wrapped_row};
-use crate::widgets::focus::Group;
+use crate::widgets::focus::FocusGroup;
 use crate::widgets::ink::{dim, ink, section};
 use crate::widgets::list::{cells, list_row};
 use crate::widgets::theme::{Face, colors};
 
-const RECENT: usize = 7;
+const MAX_RECENT: usize = 7;
 
 pub fn show(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
     let palette = colors(ui);
@@ -87,8 +87,8 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
     if !app.settings.recent.is_empty() {
         section(ui, "Recent");
     }
-    let mut recents = Group::begin(ui, "recent", app.settings.recent.len().min(RECENT), None);
-    for (at, recent) in app.settings.recent.iter().take(RECENT).enumerate() {
+    let mut recents = FocusGroup::begin(ui, "recent", app.settings.recent.len().min(MAX_RECENT), None);
+    for (at, recent) in app.settings.recent.iter().take(MAX_RECENT).enumerate() {
         let address = Address::of(recent);
         let parent = address.parent().unwrap_or(address.clone());
         if recents.item(at, || entry(ui, recent, &address.name().unwrap_or_default(), &parent.to_string())) {
@@ -99,7 +99,7 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
         section(ui, "Connections");
     }
     let catalogs = usize::from(app.settings.catalog.is_some());
-    let mut connections = Group::begin(ui, "connections", catalogs + app.settings.connections.len(), None);
+    let mut connections = FocusGroup::begin(ui, "connections", catalogs + app.settings.connections.len(), None);
     if app.settings.catalog.is_some() {
         // A flag or the environment may have taken the saved one's place.
         let catalog = app.jobs.config().catalog.connection();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use deltaglass_core::Progress;
 use deltaglass_core::words::{self, count};
 use deltaglass_table::bucket::Bucket;
-use deltaglass_table::table::availability::State;
+use deltaglass_table::table::availability::VersionState;
 use egui::{Align2, Area, Color32, Context, Frame, Id, Order, Panel, Rect, Stroke, StrokeKind, Ui, vec2};
 
 use super::Scene;
@@ -19,7 +19,7 @@ use crate::widgets::list::hotspot;
 use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::remedy_button;
 
-const NOTICE_LIFE: Duration = Duration::from_secs(4);
+const NOTICE_DURATION: Duration = Duration::from_secs(4);
 
 /// The line is drawn last, so that it can tell who has the keyboard, and so that Tab comes to it last.
 pub fn reserve(ui: &mut Ui) -> Rect {
@@ -101,9 +101,9 @@ fn position(session: &Session) -> String {
     let commit = cursor.table.commit(cursor.commit_index);
     let rows = commit.totals.rows().map_or("rows not counted in the log".into(), |rows| count(rows, "row"));
     let content = match cursor.state(cursor.commit_index) {
-        State::LogOnly => "cannot be rebuilt".into(),
-        State::DataMissing => format!("{rows} · {}, some missing", count(commit.totals.files, "file")),
-        State::Readable => format!("{rows} · {}", count(commit.totals.files, "file")),
+        VersionState::LogOnly => "cannot be rebuilt".into(),
+        VersionState::DataMissing => format!("{rows} · {}, some missing", count(commit.totals.files, "file")),
+        VersionState::Readable => format!("{rows} · {}", count(commit.totals.files, "file")),
     };
     let place = match cursor.table.latest_version() - commit.version {
         0 => "the latest".into(),
@@ -113,10 +113,10 @@ fn position(session: &Session) -> String {
 }
 
 /// Draws a box over the bottom of the window, and over any dialog.
-fn floating<R>(context: &Context, name: &str, is_trouble: bool, add: impl FnOnce(&mut Ui) -> R) -> R {
+fn floating<R>(context: &Context, name: &str, is_warning: bool, add: impl FnOnce(&mut Ui) -> R) -> R {
     let area = Area::new(Id::unique(name)).anchor(Align2::CENTER_BOTTOM, vec2(0.0, -42.0)).order(Order::Tooltip);
     let shown = area.default_width(560.0).show(context, |ui| {
-        let edge = Stroke::new(1.0, if is_trouble { colors(ui).warning } else { colors(ui).added });
+        let edge = Stroke::new(1.0, if is_warning { colors(ui).warning } else { colors(ui).added });
         let content = |ui: &mut Ui| {
             ui.set_max_width(560.0);
             add(ui)
@@ -127,7 +127,7 @@ fn floating<R>(context: &Context, name: &str, is_trouble: bool, add: impl FnOnce
 }
 
 /// Asks whether a job may go on downloading.
-fn question(ui: &mut Ui, job: &Progress, bytes: u64) {
+fn download_prompt(ui: &mut Ui, job: &Progress, bytes: u64) {
     let text = format!(
         "This view has downloaded {}, and needs more. Your cloud may charge for it. A filter or fewer columns \
          would read less.",
@@ -136,7 +136,7 @@ fn question(ui: &mut Ui, job: &Progress, bytes: u64) {
     ink(&text, Face::Body, colors(ui).text).wrap(ui);
     ui.horizontal(|ui| {
         if ui.add(filled_button(ui, "Read on", colors(ui).link)).clicked() {
-            job.allowance().set_limit(None);
+            job.download_budget().set_limit(None);
         }
         if ui.button("Stop").clicked() {
             job.cancel();
@@ -145,25 +145,25 @@ fn question(ui: &mut Ui, job: &Progress, bytes: u64) {
 }
 
 pub fn notice(context: &Context, app: &mut App, scene: &mut Scene) {
-    if let Some((job, bytes)) = app.jobs.question() {
-        return floating(context, "question", true, |ui| question(ui, &job, bytes));
+    if let Some((job, bytes)) = app.jobs.download_prompt() {
+        return floating(context, "question", true, |ui| download_prompt(ui, &job, bytes));
     }
-    app.notice.take_if(|notice| !notice.is_trouble && notice.since.elapsed() >= NOTICE_LIFE);
+    app.notice.take_if(|notice| !notice.is_warning && notice.since.elapsed() >= NOTICE_DURATION);
     // These dialogs show the notice themselves.
     if matches!(app.dialog, Some(Dialog::Open | Dialog::GoTo(_))) {
         return;
     }
     let Some(notice) = &app.notice else { return };
-    if !notice.is_trouble {
-        context.request_repaint_after(NOTICE_LIFE.saturating_sub(notice.since.elapsed()));
+    if !notice.is_warning {
+        context.request_repaint_after(NOTICE_DURATION.saturating_sub(notice.since.elapsed()));
     }
-    let is_dismissed = floating(context, "notice", notice.is_trouble, |ui| {
+    let is_dismissed = floating(context, "notice", notice.is_warning, |ui| {
         ink(&notice.text, Face::Body, colors(ui).text).selectable(ui);
         let buttons = |ui: &mut Ui| {
             remedy_button(ui, notice.remedy.as_ref(), scene);
             ui.button("Dismiss").clicked()
         };
-        notice.is_trouble && ui.horizontal(buttons).inner
+        notice.is_warning && ui.horizontal(buttons).inner
     });
     if is_dismissed {
         app.notice = None;

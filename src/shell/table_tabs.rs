@@ -7,7 +7,7 @@ use egui::{Align, CornerRadius, Popup, Rect, Role, Sense, Stroke, StrokeKind, Ui
 use super::Scene;
 use crate::app::{App, Command};
 use crate::widgets::controls::chip;
-use crate::widgets::focus::Group;
+use crate::widgets::focus::FocusGroup;
 use crate::widgets::ink::{Ink, ink};
 use crate::widgets::list::hotspot;
 use crate::widgets::theme::{Face, colors};
@@ -62,7 +62,7 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
     let widths: Vec<f32> = titles.iter().map(|title| (title.clone().width(ui) + 14.0 + CLOSE).min(room)).collect();
     let shown = fitting(&widths, current.unwrap_or(0), room);
     ui.spacing_mut().item_spacing.x = GAP;
-    Group::begin(ui, "tables", 1, None).item(0, || {
+    FocusGroup::begin(ui, "tables", 1, None).item(0, || {
         for at in shown.clone() {
             let (_, rect) = ui.allocate_space(vec2(widths[at], HEIGHT));
             tab(ui, &app.tables[at].bookmark.address, titles[at].clone(), rect, Some(at) == current, scene);

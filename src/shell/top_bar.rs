@@ -35,7 +35,7 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
                 on_the_left(ui, |ui| {
                     ui.push_id("tabs", |ui| table_tabs::show(ui, app, scene));
                     if let Some(session) = &app.session {
-                        identity(ui, app, session, scene);
+                        table_summary(ui, app, session, scene);
                     }
                 });
             });
@@ -63,17 +63,17 @@ fn menus(ui: &mut Ui, app: &App, scene: &mut Scene) {
 }
 
 /// Leaves out what a narrow window has no room for.
-fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
+fn table_summary(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
     let table = &session.cursor.table;
     let palette = colors(ui);
     if ui.available_width() > 560.0 {
         ui.spacing_mut().item_spacing.x = 5.0;
         ui.add_space(4.0);
-        let mut joints = ["in", if table.store.catalog_name().is_some() { "." } else { "/" }].into_iter();
+        let mut separators = ["in", if table.store.catalog_name().is_some() { "." } else { "/" }].into_iter();
         let folders: Vec<_> = std::iter::successors(table.address().parent(), Address::parent).take(2).collect();
         for folder in folders.into_iter().rev() {
             let Some(name) = folder.name() else { continue };
-            ink(joints.next().unwrap_or_default(), Face::Body, palette.dim).word(ui);
+            ink(separators.next().unwrap_or_default(), Face::Body, palette.dim).word(ui);
             let label = egui::WidgetText::from(ink(&words::clipped(&name, 16), Face::Body, palette.dim));
             let button = Button::new(label).frame(false).sense(egui::Sense::CLICK);
             if ui.add(button).on_hover_text("Show the tables in this folder").clicked() {
@@ -87,7 +87,7 @@ fn identity(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
         return;
     }
     let plain = |text: &str| ink(text, Face::Small, palette.text);
-    let (color, state, hint) = match &session.trouble {
+    let (color, state, hint) = match &session.follow_error {
         Some(error) => (palette.removed, "Out of reach", words::sentence(&error.to_string())),
         None => (palette.added, "Watching", "New commits appear as they are made.".into()),
     };

@@ -111,7 +111,7 @@ fn timeline(ui: &mut Ui, app: &mut App, timeline: &mut Timeline, scene: &mut Sce
     let options = TimelineOptions {
         by_time: app.time_axis,
         marks_breaks: app.settings.mark_stream_breaks,
-        lost: planned.as_ref().map_or(&[][..], |planned| planned.preview.lost_steps(&session.cursor.table)),
+        lost: planned.as_ref().map_or(&[][..], |planned| planned.preview.lost_commits(&session.cursor.table)),
         attempts: app.lessons.as_ref().map(|lessons| lessons.attempts(session.cursor.version())).unwrap_or_default(),
     };
     let height = if ui.available_height() < 640.0 { 108.0 } else { 140.0 };

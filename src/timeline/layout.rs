@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
-use deltaglass_table::table::availability::{Availability, State};
+use deltaglass_table::table::availability::{Availability, VersionState};
 use egui::Rangef;
 
 use crate::jobs::task::Same;
@@ -55,7 +55,7 @@ impl<'a> Axis<'a> {
     }
 
     /// Returns the first commit that does not lie before a place.
-    fn step_from(&self, place: f64) -> CommitIndex {
+    fn first_commit_from(&self, place: f64) -> CommitIndex {
         if self.by_time {
             self.table.index.commits.partition_point(|commit| (commit.time as f64) < place)
         } else {
@@ -63,9 +63,9 @@ impl<'a> Axis<'a> {
         }
     }
 
-    pub fn step_at(&self, x: f32) -> CommitIndex {
+    pub fn nearest_commit(&self, x: f32) -> CommitIndex {
         let place = self.place_at(x);
-        let after = self.step_from(place).min(self.table.last_index());
+        let after = self.first_commit_from(place).min(self.table.last_index());
         let before = after.previous().unwrap_or(after);
         if place - self.place_of(before) < self.place_of(after) - place { before } else { after }
     }
@@ -81,7 +81,7 @@ pub struct Bucket {
     pub x: f32,
     /// The bar has the size of the largest commit, the marks of all, and the totals of the last.
     pub bar: Bar,
-    pub state: State,
+    pub state: VersionState,
 }
 
 type Key = (Same<Overview>, Same<Availability>, [f64; 2], Rangef);
@@ -103,17 +103,22 @@ impl Buckets {
         self.key = key;
         self.list.clear();
         let bars = &session.overview.bars;
-        let mut first = axis.step_from(axis.span[0]);
-        let end = axis.step_from(axis.span[1]).min(CommitIndex::at(bars.len()));
+        let mut first = axis.first_commit_from(axis.span[0]);
+        let end = axis.first_commit_from(axis.span[1]).min(CommitIndex::at(bars.len()));
         while first < end {
             let x = axis.x_of(first);
-            let next = axis.step_from(axis.place_at(x + PITCH - 0.01)).clamp(first.next(), end);
+            let next = axis.first_commit_from(axis.place_at(x + PITCH - 0.01)).clamp(first.next(), end);
             let last = next.previous().unwrap_or(first);
             // The first and last commits stand for the bucket's state, since unreadable versions come in runs.
             let states = [first, last].map(|commit_index| session.cursor.state(commit_index));
-            let state = states.into_iter().find(|state| *state != State::Readable && !session.is_preview());
+            let state = states.into_iter().find(|state| *state != VersionState::Readable && !session.is_preview());
             let bar = bars[first.position()..next.position()].iter().copied().reduce(merge).unwrap_or_default();
-            self.list.push(Bucket { commit_indexes: first..=last, x, bar, state: state.unwrap_or(State::Readable) });
+            self.list.push(Bucket {
+                commit_indexes: first..=last,
+                x,
+                bar,
+                state: state.unwrap_or(VersionState::Readable),
+            });
             first = next;
         }
     }

@@ -7,19 +7,19 @@ use crate::session::overview::Bar;
 use crate::widgets::ink::ink;
 use crate::widgets::theme::{Face, Palette};
 
-pub struct Entry {
+pub struct LegendEntry {
     mark: &'static str,
     color: Color32,
     pub meaning: String,
 }
 
-impl Entry {
+impl LegendEntry {
     pub fn new(mark: &'static str, color: Color32, meaning: &str) -> Self {
         Self { mark, color, meaning: meaning.into() }
     }
 }
 
-pub fn of_bars(buckets: &[Bucket], marks_breaks: bool, palette: &Palette) -> Vec<Entry> {
+pub fn of_bars(buckets: &[Bucket], marks_breaks: bool, palette: &Palette) -> Vec<LegendEntry> {
     type Test = fn(&Bar) -> bool;
     let kinds: [(&str, Color32, &str, Test); 7] = [
         ("▮", palette.added, "bytes added", |bar| bar.added > 0 && !bar.rearranges),
@@ -33,16 +33,16 @@ pub fn of_bars(buckets: &[Bucket], marks_breaks: bool, palette: &Palette) -> Vec
     let mut entries = Vec::new();
     for (mark, color, meaning, applies) in kinds {
         if (marks_breaks || mark != "▼") && buckets.iter().any(|bucket| applies(&bucket.bar)) {
-            entries.push(Entry::new(mark, color, meaning));
+            entries.push(LegendEntry::new(mark, color, meaning));
         }
     }
     entries
 }
 
 /// Paints the legend against the right end of `place`, and returns the legend's left edge.
-pub fn paint(painter: &Painter, place: Rect, entries: &[Entry], palette: &Palette) -> f32 {
+pub fn paint(painter: &Painter, place: Rect, entries: &[LegendEntry], palette: &Palette) -> f32 {
     let mut line = ink("", Face::Tiny, palette.dim);
-    for Entry { mark, color, meaning } in entries {
+    for LegendEntry { mark, color, meaning } in entries {
         line = line.and(&format!("  {mark}"), Face::MonoSmall, *color);
         line = line.and(&format!(" {meaning}"), Face::Tiny, palette.dim);
     }

@@ -9,7 +9,7 @@ use deltaglass_core::words;
 use deltaglass_learn::sandbox::Attempt;
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_table::log::CommitIndex;
-use deltaglass_table::table::availability::State;
+use deltaglass_table::table::availability::VersionState;
 use egui::{CursorIcon, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
 use crate::app::{Command, Picture};
@@ -38,7 +38,7 @@ struct Zoom {
 #[derive(Default)]
 pub struct Timeline {
     zoom: Option<Zoom>,
-    shown_step: CommitIndex,
+    shown_commit: CommitIndex,
     buckets: Buckets,
 }
 
@@ -56,7 +56,7 @@ impl Timeline {
         let label = ui.interact(place, response.id.with("legend"), Sense::hover());
         label.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("Legend: {legend}")));
         race::show(ui, rect.shrink2(vec2(0.0, 22.0)), &axis, &options.attempts);
-        if let Some(commit_index) = response.interact_pointer_pos().map(|pointer| axis.step_at(pointer.x)) {
+        if let Some(commit_index) = response.interact_pointer_pos().map(|pointer| axis.nearest_commit(pointer.x)) {
             if ui.input(|input| input.modifiers.shift) {
                 if cursor.pinned_base != Some(commit_index) {
                     scene.run(Command::CompareWith(Some(commit_index)));
@@ -66,7 +66,7 @@ impl Timeline {
                 scene.run(if is_press { Command::Select(commit_index) } else { Command::Scrub(commit_index) });
             }
         } else if let Some(pointer) = response.hover_pos() {
-            let commit_index = axis.step_at(pointer.x);
+            let commit_index = axis.nearest_commit(pointer.x);
             let response = response.clone().on_hover_cursor(CursorIcon::PointingHand);
             response.on_hover_ui_at_pointer(|ui| tooltip(ui, session, commit_index, scene));
         }
@@ -102,10 +102,10 @@ impl Timeline {
             start = anchor - (anchor - start) * zoomed / length - f64::from(wheel.x / axis.pixels.span()) * zoomed;
             length = zoomed;
         }
-        if self.shown_step != commit_index && !(start..=start + length).contains(&place) {
+        if self.shown_commit != commit_index && !(start..=start + length).contains(&place) {
             start = place - length / 2.0;
         }
-        self.shown_step = commit_index;
+        self.shown_commit = commit_index;
         start = start.min(whole[1] - length).max(whole[0]);
         let is_zoomed = length < (whole[1] - whole[0]) * 0.999;
         self.zoom = is_zoomed.then_some(Zoom { span: [start, start + length], by_time: axis.by_time });
@@ -133,8 +133,8 @@ fn tooltip(ui: &mut Ui, session: &Session, commit_index: CommitIndex, scene: &Sc
         (bar.changes_schema, "■ Changes the schema"),
         (bar.changes_protocol, "● Changes the protocol"),
         (bar.breaks_streams, "▼ Stops a stream"),
-        (state == State::DataMissing, "Some of its data files are gone"),
-        (state == State::LogOnly && !session.is_preview(), "The log cannot rebuild it"),
+        (state == VersionState::DataMissing, "Some of its data files are gone"),
+        (state == VersionState::LogOnly && !session.is_preview(), "The log cannot rebuild it"),
     ];
     for (_, remark) in remarks.into_iter().filter(|(applies, _)| *applies) {
         ink(remark, Face::Small, palette.warning).word(ui);

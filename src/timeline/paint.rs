@@ -4,18 +4,18 @@ use deltaglass_core::model::time;
 use deltaglass_core::words;
 use deltaglass_query::trace::curve::Curve;
 use deltaglass_table::log::CommitIndex;
-use deltaglass_table::table::availability::State;
+use deltaglass_table::table::availability::VersionState;
 use egui::epaint::QuadraticBezierShape;
 use egui::{Align, Color32, Painter, Rangef, Rect, Shape, Stroke, Ui, pos2, vec2};
 use itertools::Itertools;
 
 use super::TimelineOptions;
 use super::layout::{Axis, Bucket};
-use super::legend::{self, Entry};
+use super::legend::{self, LegendEntry};
 use crate::session::Session;
 use crate::session::overview::RestoreArc;
 use crate::views::trace::chart::round_up;
-use crate::widgets::charts::{diamond, hatch, staircase};
+use crate::widgets::charts::{diamond, hatch, step_line};
 use crate::widgets::clock::Clock;
 use crate::widgets::ink::ink;
 use crate::widgets::theme::{Face, Palette, colors, tint};
@@ -53,7 +53,7 @@ pub fn all(
     canvas.bars();
     let mut entries = legend::of_bars(buckets, options.marks_breaks, canvas.palette);
     if !session.overview.restores.is_empty() {
-        entries.push(Entry::new("∩", canvas.palette.link, "undoes"));
+        entries.push(LegendEntry::new("∩", canvas.palette.link, "undoes"));
     }
     entries.extend(match &session.views.trace.curve {
         Some(curve) => canvas.measure(curve),
@@ -90,7 +90,7 @@ impl Canvas<'_> {
             // The square root keeps a small commit visible beside a huge one.
             let height = |bytes: u64, room: f32| 3.0 + (room - 3.0) * (bytes as f32 / most).sqrt();
             let draw = |from: f32, to: f32, color: Color32| {
-                let color = color.gamma_multiply(if *state == State::Readable { 1.0 } else { 0.4 });
+                let color = color.gamma_multiply(if *state == VersionState::Readable { 1.0 } else { 0.4 });
                 self.painter.rect_filled(Rect::from_x_y_ranges(x - half..=x + half, from..=to), rounding, color);
             };
             let (up, down) = if bar.rearranges {
@@ -115,7 +115,7 @@ impl Canvas<'_> {
         let is_vacuumed = |bucket: &Bucket| {
             let commit_indexes = bucket.commit_indexes.start().through(*bucket.commit_indexes.end());
             let mut incomplete =
-                commit_indexes.filter(|&commit_index| session.cursor.state(commit_index) == State::DataMissing);
+                commit_indexes.filter(|&commit_index| session.cursor.state(commit_index) == VersionState::DataMissing);
             incomplete.all(|commit_index| session.cursor.availability.is_vacuumed(commit_index))
         };
         let cause = |bucket: &&Bucket| {
@@ -124,10 +124,10 @@ impl Canvas<'_> {
                 _ if next_lost.is_some_and(|commit_index| bucket.commit_indexes.contains(commit_index)) => {
                     Some(("This vacuum ends", self.palette.removed))
                 }
-                State::DataMissing if is_vacuumed(bucket) => Some(("Vacuumed,", self.palette.dim)),
-                State::DataMissing => Some(("Data missing,", self.palette.dim)),
-                State::LogOnly => Some(("Log only,", self.palette.dim)),
-                State::Readable => None,
+                VersionState::DataMissing if is_vacuumed(bucket) => Some(("Vacuumed,", self.palette.dim)),
+                VersionState::DataMissing => Some(("Data missing,", self.palette.dim)),
+                VersionState::LogOnly => Some(("Log only,", self.palette.dim)),
+                VersionState::Readable => None,
             }
         };
         for (cause, run) in &self.buckets.iter().chunk_by(cause) {
@@ -149,32 +149,32 @@ impl Canvas<'_> {
         }
     }
 
-    fn live_rows(&self) -> Option<Entry> {
+    fn live_rows(&self) -> Option<LegendEntry> {
         let most = self.buckets.iter().filter_map(|bucket| bucket.bar.rows).max().filter(|&most| most > 0)?;
         let y = |rows: u64| self.ground - 6.0 - (self.ground - self.plot.min - 10.0) * rows as f32 / most as f32;
         for (_, run) in &self.buckets.iter().chunk_by(|bucket| bucket.bar.rows.is_some()) {
             let points = run.filter_map(|bucket| Some(pos2(bucket.x, y(bucket.bar.rows?)))).collect();
             self.painter.line(points, Stroke::new(1.0, self.palette.dim));
         }
-        Some(Entry::new("—", self.palette.dim, &format!("live rows, up to {}", words::compact(most))))
+        Some(LegendEntry::new("—", self.palette.dim, &format!("live rows, up to {}", words::compact(most))))
     }
 
     /// Paints the line of the trace that moved most.
-    fn measure(&self, curve: &Curve) -> Option<Entry> {
+    fn measure(&self, curve: &Curve) -> Option<LegendEntry> {
         let line = curve.lines.first()?;
         let [least, most] = line.heights?;
         let room = Rangef::new(self.ground - 8.0, self.plot.min + 3.0);
         let y =
             |height: f64| egui::lerp(room, if most > least { ((height - least) / (most - least)) as f32 } else { 0.5 });
         let points = curve.points(line).map(|(commit_index, height)| pos2(self.axis.x_of(commit_index), y(height)));
-        self.painter.line(staircase(points), Stroke::new(1.5, self.palette.warning));
+        self.painter.line(step_line(points), Stroke::new(1.5, self.palette.warning));
         let measure = words::clipped(&curve.question.measure, 32);
         let name = if line.label.is_empty() {
             measure.into()
         } else {
             format!("{measure} for {}", words::clipped(&line.label, 20))
         };
-        Some(Entry::new("—", self.palette.warning, &name))
+        Some(LegendEntry::new("—", self.palette.warning, &name))
     }
 
     fn marks(&self, marks_breaks: bool) {
@@ -233,7 +233,7 @@ impl Canvas<'_> {
             [1000, 10_000, 60_000, 600_000, time::HOUR, 6 * time::HOUR, time::DAY, 2 * time::DAY, 7 * time::DAY]
                 .map(|millis| millis as f64);
         let stride = lengths.into_iter().find(|&length| axis.by_time && length >= wanted).unwrap_or(round);
-        let time_at = |x: f32| table.commit(axis.step_at(x)).time;
+        let time_at = |x: f32| table.commit(axis.nearest_commit(x)).time;
         let visible_millis =
             if axis.by_time { stride as u64 * 4 } else { time_at(axis.pixels.max).abs_diff(time_at(axis.pixels.min)) };
         let pattern = match visible_millis {

@@ -13,7 +13,7 @@ use crate::grid::Grid;
 use crate::session::Session;
 use crate::shell::Scene;
 use crate::widgets::controls::{callout, chip, link, on_the_left, on_the_right, padded, row};
-use crate::widgets::focus::Group;
+use crate::widgets::focus::FocusGroup;
 use crate::widgets::ink::ink;
 use crate::widgets::list::hotspot;
 use crate::widgets::theme::{Face, colors};
@@ -26,7 +26,7 @@ pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<View, Grid>, scene: 
     ui.add_space(8.0);
     let caveat = session.cursor.table.caveat();
     // Both errors usually come from the same connection, so only one is shown.
-    if let Some(error) = session.trouble.as_ref().or(session.cursor.availability.trouble.as_ref()) {
+    if let Some(error) = session.follow_error.as_ref().or(session.cursor.availability.trouble.as_ref()) {
         padded(ui, |ui| {
             callout(ui, colors(ui).warning, &words::sentence(&error.to_string()));
             remedy_button(ui, error.remedy.as_deref(), scene);
@@ -78,7 +78,7 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let compares = session.view.spec().compares;
     let has_room = on_the_left(&mut inner, |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
-        Group::begin(ui, "tabs", 1, None).item(0, || {
+        FocusGroup::begin(ui, "tabs", 1, None).item(0, || {
             for &view in View::VARIANTS {
                 let width = ui.painter().layout_no_wrap(view.name().into(), face.font(), palette.text).size().x;
                 let (_, rect) = ui.allocate_space(vec2(width + gap, band.height()));
@@ -119,7 +119,7 @@ fn comparison(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let label = if has_other { "a table ▾" } else { &label };
     egui::Popup::menu(&chip(ui, label, has_other || cursor.pinned_base.is_some())).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 3.0);
-        let oldest = super::storage::reach(cursor);
+        let oldest = super::storage::oldest_readable(cursor);
         for (label, base) in
             [("The previous version", None), ("The oldest readable", oldest), ("The latest", Some(table.last_index()))]
         {

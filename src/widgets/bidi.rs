@@ -7,7 +7,7 @@ use egui::text::{ByteIndex, LayoutJob, LayoutSection};
 use egui::{Painter, TextFormat};
 use unicode_bidi::{BidiClass, Direction, Level, ParagraphBidiInfo, bidi_class, get_base_direction};
 
-fn is_letter(letter: char) -> bool {
+fn is_rtl_letter(letter: char) -> bool {
     // The Unicode lookup is slow, and every arrow and dash in the window comes by here.
     let may_be = matches!(letter, '\u{590}'..='\u{8ff}' | '\u{200f}' | '\u{fb1d}'..);
     may_be && matches!(bidi_class(letter), BidiClass::R | BidiClass::AL)
@@ -19,7 +19,7 @@ fn is_arabic_digit(letter: char) -> bool {
 }
 
 pub fn is_needed(text: &str) -> bool {
-    !text.is_ascii() && text.chars().any(|letter| is_letter(letter) || is_arabic_digit(letter))
+    !text.is_ascii() && text.chars().any(|letter| is_rtl_letter(letter) || is_arabic_digit(letter))
 }
 
 pub fn starts_on_right(text: &str) -> bool {
@@ -52,7 +52,9 @@ fn pieces(line: &str, level: Level) -> Vec<String> {
         for letter in text.chars() {
             let is_mark = matches!(bidi_class(letter), BidiClass::NSM | BidiClass::BN);
             match words.last_mut() {
-                Some(word) if is_mark || (is_letter(letter) && word.starts_with(is_letter)) => word.push(letter),
+                Some(word) if is_mark || (is_rtl_letter(letter) && word.starts_with(is_rtl_letter)) => {
+                    word.push(letter)
+                }
                 _ => words.push(mirrored(letter).into()),
             }
         }

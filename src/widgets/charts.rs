@@ -1,7 +1,7 @@
 //! Small charts: bars, histograms, step lines and treemaps.
 
 use deltaglass_core::words;
-use deltaglass_query::analysis::inventory::{Class, Shares};
+use deltaglass_query::analysis::inventory::{Class, SizeByClass};
 use deltaglass_query::analysis::lookups::{DRAWN_FILES, FileRange};
 use egui::{Align, Color32, Painter, Pos2, Rect, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2};
 use itertools::Itertools;
@@ -36,7 +36,7 @@ pub fn stack(painter: &Painter, rect: Rect, parts: &[(u64, Color32)], gap: f32) 
     }
 }
 
-pub fn storage_bar(ui: &mut Ui, shares: &Shares) {
+pub fn storage_bar(ui: &mut Ui, shares: &SizeByClass) {
     let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), 24.0), Sense::hover());
     let parts: Vec<_> =
         shares.present().map(|(class, amount)| (amount.bytes, class_color(class, colors(ui)))).collect();
@@ -44,7 +44,7 @@ pub fn storage_bar(ui: &mut Ui, shares: &Shares) {
 }
 
 /// Draws one tile of a treemap, split by what its files are for. Its tooltip has the figures.
-pub fn shares_tile(ui: &Ui, place: Rect, label: &str, shares: &Shares) -> Response {
+pub fn shares_tile(ui: &Ui, place: Rect, label: &str, shares: &SizeByClass) -> Response {
     let palette = colors(ui);
     let place = place.shrink(1.5);
     let faded = |class| class_color(class, palette).gamma_multiply(0.42);
@@ -115,7 +115,7 @@ pub fn histogram(ui: &mut Ui, counts: &[u64], color: Color32, ends: [&str; 2], d
 }
 
 /// Returns the corners of a step line. Of the points in one pixel, only the extremes and the last stay.
-pub fn staircase(points: impl Iterator<Item = Pos2>) -> Vec<Pos2> {
+pub fn step_line(points: impl Iterator<Item = Pos2>) -> Vec<Pos2> {
     let mut corners: Vec<Pos2> = Vec::new();
     let mut points = points.peekable();
     while let Some(first) = points.next() {
@@ -171,9 +171,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_staircase_drops_flat_stretches_and_keeps_a_spike_within_one_pixel() {
+    fn a_step_line_drops_flat_stretches_and_keeps_a_spike_within_one_pixel() {
         let points = [(0.0, 9.0), (1.0, 9.1), (2.0, 9.0), (2.1, 1.0), (2.2, 9.0), (3.0, 5.0), (4.0, 5.0), (5.0, 5.0)];
         let corners = [(0.0, 9.0), (2.0, 9.0), (2.0, 1.0), (2.0, 9.0), (3.0, 9.0), (3.0, 5.0), (5.0, 5.0)];
-        assert_eq!(staircase(points.into_iter().map(Pos2::from)), corners.map(Pos2::from));
+        assert_eq!(step_line(points.into_iter().map(Pos2::from)), corners.map(Pos2::from));
     }
 }

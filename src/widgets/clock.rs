@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use chrono::{Datelike, Local, NaiveDate, NaiveDateTime, TimeDelta};
 use deltaglass_core::model::time;
-use deltaglass_core::model::typed_time::SpelledDate;
+use deltaglass_core::model::typed_time::PartialDate;
 use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
 
@@ -39,7 +39,7 @@ impl Clock {
     /// The day, minute or second that a text like [`Self::short`] names. Without a year there is one for each year
     /// of the table's life, newest first. Any other text names none.
     pub fn spans(self, text: &str, table: &Table) -> Vec<Range<i64>> {
-        let Some(date) = SpelledDate::parse(text) else { return Vec::new() };
+        let Some(date) = PartialDate::parse(text) else { return Vec::new() };
         let [first, last] =
             [CommitIndex::FIRST, table.last_index()].map(|commit_index| table.commit(commit_index).time);
         let years = match date.year {

@@ -12,17 +12,18 @@ use super::theme::{Face, colors, tint};
 use crate::app::{App, Command};
 use crate::shell::Scene;
 
-pub const CONTROL: f32 = 28.0;
+pub const CONTROL_HEIGHT: f32 = 28.0;
 
 /// Lays controls out side by side, centred on one line.
 pub fn row<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
-    ui.allocate_ui_with_layout(vec2(ui.available_width(), CONTROL), Layout::left_to_right(Align::Center), add).inner
+    ui.allocate_ui_with_layout(vec2(ui.available_width(), CONTROL_HEIGHT), Layout::left_to_right(Align::Center), add)
+        .inner
 }
 
 /// A [`row`] that goes on to a new line where it must.
 pub fn wrapped_row<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
     let layout = Layout::left_to_right(Align::Center).with_main_wrap(true);
-    ui.allocate_ui_with_layout(vec2(ui.available_width(), CONTROL), layout, add).inner
+    ui.allocate_ui_with_layout(vec2(ui.available_width(), CONTROL_HEIGHT), layout, add).inner
 }
 
 /// A [`wrapped_row`] that starts with a label, in a column of this width.

@@ -12,7 +12,7 @@ const PAGE: usize = 10;
 
 /// What a group remembers between frames.
 #[derive(Clone, Copy, Default)]
-struct Stop {
+struct TabStop {
     item: usize,
     part: usize,
     /// The number of parts that the item had.
@@ -38,11 +38,11 @@ struct Item {
     chosen: Option<usize>,
 }
 
-pub struct Group {
+pub struct FocusGroup {
     context: Context,
     id: Id,
     count: usize,
-    stop: Stop,
+    stop: TabStop,
     has_focus: bool,
     takes_focus: bool,
     /// Whether a key has just moved the stop.
@@ -78,12 +78,12 @@ pub fn presses(context: &Context, key: Key) -> usize {
     presses
 }
 
-impl Group {
+impl FocusGroup {
     /// Handles the keys if the group has the focus. The stop follows `chosen` whenever that changes.
     pub fn begin(ui: &Ui, name: &str, count: usize, chosen: Option<usize>) -> Self {
         let context = ui.ctx().clone();
         let id = ui.make_persistent_id((name, "stop"));
-        let mut stop: Stop = ui.data(|data| data.get_temp(id)).unwrap_or_default();
+        let mut stop: TabStop = ui.data(|data| data.get_temp(id)).unwrap_or_default();
         let focused = ui.memory(|memory| memory.focused());
         let has_focus = focused.is_some() && focused == stop.widget;
         let takes_focus = has_focus || (std::mem::take(&mut stop.was_clicked) && focused.is_none());
@@ -152,7 +152,7 @@ impl Group {
             self.stop.part = resting.unwrap_or(self.stop.part).min(item.parts.saturating_sub(1));
         }
         if let Some(part) = item.clicked.filter(|_| self.count > 1) {
-            self.stop = Stop { item: at, part, was_clicked: true, chosen: self.stop.chosen, ..Stop::default() };
+            self.stop = TabStop { item: at, part, was_clicked: true, chosen: self.stop.chosen, ..TabStop::default() };
             self.takes_focus = false;
             self.context.request_repaint();
         }
@@ -160,7 +160,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for FocusGroup {
     fn drop(&mut self) {
         self.context.data_mut(|data| data.insert_temp(self.id, self.stop));
     }
@@ -168,7 +168,7 @@ impl Drop for Group {
 
 /// Makes a row of painted controls one Tab stop.
 pub fn one_stop<R>(ui: &Ui, name: &str, draw: impl FnOnce() -> R) -> R {
-    Group::begin(ui, name, 1, None).item(0, draw)
+    FocusGroup::begin(ui, name, 1, None).item(0, draw)
 }
 
 fn current_item(ui: &Ui) -> Option<Item> {

@@ -10,9 +10,9 @@ use super::theme::{Face, Palette, colors};
 use crate::grid::sheet::CellText;
 
 /// Text is cut at this length. No line is so wide, and no paragraph worth reading is so long.
-const LONGEST: usize = 20_001;
+const MAX_LENGTH: usize = 20_001;
 /// A text of up to this many bytes is first laid out uncut.
-const SHORT: usize = 40;
+const SHORT_BYTES: usize = 40;
 
 #[derive(Default, Clone)]
 pub struct Ink(LayoutJob);
@@ -48,13 +48,13 @@ pub fn sort_arrow(direction: Direction) -> &'static str {
 impl Ink {
     /// Appends text, with the secrets in its URLs hidden.
     pub fn and(self, text: &str, face: Face, color: Color32) -> Self {
-        self.and_data(&secrets::hidden(&words::clipped(text, LONGEST)), face, color)
+        self.and_data(&secrets::redact(&words::clipped(text, MAX_LENGTH)), face, color)
     }
 
     /// Appends a row's value, in which nothing is hidden.
     pub fn and_data(mut self, text: &str, face: Face, color: Color32) -> Self {
         let format = TextFormat { valign: Align::Center, ..TextFormat::simple(face.font(), color) };
-        self.0.append(&words::printable(&words::clipped(text, LONGEST)), 0.0, format);
+        self.0.append(&words::printable(&words::clipped(text, MAX_LENGTH)), 0.0, format);
         self
     }
 
@@ -109,7 +109,7 @@ impl Ink {
         }
         let mut job = bidi::reordered(self.0);
         // A short text mostly fits, and then shares its layout with `width` and with every other size of `rect`.
-        let whole = (job.text.len() <= SHORT).then(|| painter.layout_job(job.clone()));
+        let whole = (job.text.len() <= SHORT_BYTES).then(|| painter.layout_job(job.clone()));
         let galley = whole.filter(|galley| galley.size().x <= rect.width()).unwrap_or_else(|| {
             job.wrap = TextWrapping::truncate_at_width(rect.width().max(1.0));
             painter.layout_job(job)

@@ -10,7 +10,7 @@ use super::ink::{dim, ink};
 use super::theme::{Face, colors};
 use crate::inspector::exact_json::{has_branches, json_tree};
 
-const CHILDREN: usize = 200;
+const MAX_CHILDREN: usize = 200;
 /// Longer JSON inside a string would be slow to decode on every frame.
 const EMBEDDED_BYTES: usize = 64 << 10;
 
@@ -18,11 +18,12 @@ const EMBEDDED_BYTES: usize = 64 << 10;
 pub fn tree(ui: &mut Ui, value: &Value, action: Option<&str>, depth: usize) {
     let (children, total): (Vec<(String, &Value)>, usize) = match value {
         Value::Object(fields) => {
-            (fields.iter().take(CHILDREN).map(|(name, value)| (name.clone(), value)).collect(), fields.len())
+            (fields.iter().take(MAX_CHILDREN).map(|(name, value)| (name.clone(), value)).collect(), fields.len())
         }
-        Value::Array(items) => {
-            (items.iter().take(CHILDREN).enumerate().map(|(at, item)| (at.to_string(), item)).collect(), items.len())
-        }
+        Value::Array(items) => (
+            items.iter().take(MAX_CHILDREN).enumerate().map(|(at, item)| (at.to_string(), item)).collect(),
+            items.len(),
+        ),
         leaf => (vec![("value".into(), leaf)], 1),
     };
     let spacing = std::mem::replace(&mut ui.spacing_mut().item_spacing.y, 3.0);
@@ -30,8 +31,8 @@ pub fn tree(ui: &mut Ui, value: &Value, action: Option<&str>, depth: usize) {
         branch(ui, name, value, action, depth);
     }
     ui.spacing_mut().item_spacing.y = spacing;
-    if total > CHILDREN {
-        dim(ui, &format!("and {} more", words::number((total - CHILDREN) as u64)));
+    if total > MAX_CHILDREN {
+        dim(ui, &format!("and {} more", words::number((total - MAX_CHILDREN) as u64)));
     }
 }
 
@@ -51,7 +52,7 @@ fn branch(ui: &mut Ui, name: &str, value: &Value, action: Option<&str>, depth: u
     }
     let mut text = plain_text(value);
     if action.is_some() {
-        text = secrets::hidden(&text).into();
+        text = secrets::redact(&text).into();
     }
     let text = (!value.is_null()).then(|| words::clipped(&text, 600));
     let line = key.and("  ", Face::Mono, palette.dim).value(text.as_deref(), Face::Mono, palette.text, palette);

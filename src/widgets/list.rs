@@ -8,11 +8,11 @@ use deltaglass_core::secrets;
 use deltaglass_query::rows::{Direction, Sort};
 use egui::{Align, Id, Rangef, Rect, Response, Role, Sense, Ui, UiBuilder, WidgetInfo, pos2, vec2};
 
-use super::focus::{self, Group};
+use super::focus::{self, FocusGroup};
 use super::ink::{ink, sort_arrow};
 use super::theme::{Face, colors};
 
-const BAR: f32 = 11.0;
+const BAR_WIDTH: f32 = 11.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Scroll {
@@ -23,27 +23,27 @@ pub struct Scroll {
 
 /// Rows of one height, in a place on screen.
 #[derive(Clone, Copy)]
-pub struct Lanes {
+pub struct RowArea {
     pub rect: Rect,
     pub count: u64,
     pub height: f32,
 }
 
-impl Lanes {
+impl RowArea {
     fn fitting(&self) -> f64 {
         f64::from(self.rect.height().max(0.0) / self.height)
     }
 }
 
 impl Scroll {
-    fn shift(&mut self, rows: f64, lanes: Lanes) {
+    fn shift(&mut self, rows: f64, area: RowArea) {
         let total = self.hidden + rows;
-        let whole = lanes.fitting().ceil();
-        let end = Self { first: lanes.count.saturating_sub(whole as u64), hidden: whole - lanes.fitting() };
+        let whole = area.fitting().ceil();
+        let end = Self { first: area.count.saturating_sub(whole as u64), hidden: whole - area.fitting() };
         let first = self.first.checked_add_signed(total.floor() as i64);
         let moved = first.map(|first| Self { first, hidden: total - total.floor() });
         *self = match moved {
-            _ if (lanes.count as f64) <= lanes.fitting() => Self::default(),
+            _ if (area.count as f64) <= area.fitting() => Self::default(),
             Some(moved) if (moved.first, moved.hidden) < (end.first, end.hidden) => moved,
             None if rows < 0.0 => Self::default(),
             _ => end,
@@ -51,43 +51,43 @@ impl Scroll {
     }
 
     /// Applies the mouse wheel, and returns the rows that are on screen.
-    pub fn visible(&mut self, ui: &Ui, lanes: Lanes) -> Range<u64> {
-        let has_wheel = ui.rect_contains_pointer(lanes.rect) && lanes.count as f64 > lanes.fitting();
+    pub fn visible(&mut self, ui: &Ui, area: RowArea) -> Range<u64> {
+        let has_wheel = ui.rect_contains_pointer(area.rect) && area.count as f64 > area.fitting();
         let wheel =
             if has_wheel { ui.input_mut(|input| std::mem::take(&mut input.smooth_scroll_delta.y)) } else { 0.0 };
-        self.shift(f64::from(-wheel / lanes.height), lanes);
-        self.first..self.first.saturating_add((self.hidden + lanes.fitting()).ceil() as u64).min(lanes.count)
+        self.shift(f64::from(-wheel / area.height), area);
+        self.first..self.first.saturating_add((self.hidden + area.fitting()).ceil() as u64).min(area.count)
     }
 
-    pub fn place(&self, row: u64, lanes: Lanes) -> Rect {
+    pub fn place(&self, row: u64, area: RowArea) -> Rect {
         let top =
-            lanes.rect.top() + ((i128::from(row) - i128::from(self.first)) as f64 - self.hidden) as f32 * lanes.height;
-        Rect::from_min_size(pos2(lanes.rect.left(), top.round()), vec2(lanes.rect.width(), lanes.height))
+            area.rect.top() + ((i128::from(row) - i128::from(self.first)) as f64 - self.hidden) as f32 * area.height;
+        Rect::from_min_size(pos2(area.rect.left(), top.round()), vec2(area.rect.width(), area.height))
     }
 
-    pub fn row_at(&self, y: f32, lanes: Lanes) -> u64 {
-        let rows = (f64::from((y - lanes.rect.top()) / lanes.height) + self.hidden).floor();
-        self.first.saturating_add_signed(rows as i64).min(lanes.count.saturating_sub(1))
+    pub fn row_at(&self, y: f32, area: RowArea) -> u64 {
+        let rows = (f64::from((y - area.rect.top()) / area.height) + self.hidden).floor();
+        self.first.saturating_add_signed(rows as i64).min(area.count.saturating_sub(1))
     }
 
     /// Scrolls just enough to show the row, or centres it if it is far away.
-    pub fn reveal(&mut self, row: u64, lanes: Lanes) {
+    pub fn reveal(&mut self, row: u64, area: RowArea) {
         let ahead = (i128::from(row) - i128::from(self.first)) as f64 - self.hidden;
         let above = match ahead {
-            _ if ahead < -2.0 || ahead > lanes.fitting() + 2.0 => ((lanes.fitting() - 1.0) / 2.0).floor().max(0.0),
-            _ => ahead.min(lanes.fitting() - 1.0).max(0.0),
+            _ if ahead < -2.0 || ahead > area.fitting() + 2.0 => ((area.fitting() - 1.0) / 2.0).floor().max(0.0),
+            _ => ahead.min(area.fitting() - 1.0).max(0.0),
         };
         *self = Self { first: row, hidden: 0.0 };
-        self.shift(-above, lanes);
+        self.shift(-above, area);
     }
 
     /// Call this after drawing the rows, so that the bar lies over them.
-    pub fn bar(&mut self, ui: &Ui, id: Id, lanes: Lanes) {
-        let range = lanes.count as f64 - lanes.fitting();
-        let track = Rect::from_x_y_ranges(lanes.rect.right() - BAR..=lanes.rect.right(), lanes.rect.y_range());
+    pub fn bar(&mut self, ui: &Ui, id: Id, area: RowArea) {
+        let range = area.count as f64 - area.fitting();
+        let track = Rect::from_x_y_ranges(area.rect.right() - BAR_WIDTH..=area.rect.right(), area.rect.y_range());
         let position = (self.first as f64 + self.hidden) / range;
-        if let Some(share) = scroll_bar(ui, id, track, position, lanes.fitting() / lanes.count as f64) {
-            self.first = if share >= 1.0 { lanes.count } else { (share * range) as u64 };
+        if let Some(share) = scroll_bar(ui, id, track, position, area.fitting() / area.count as f64) {
+            self.first = if share >= 1.0 { area.count } else { (share * range) as u64 };
             self.hidden = (share * range).fract();
         }
     }
@@ -126,21 +126,21 @@ pub struct List<'a> {
     /// This row is scrolled into view whenever it changes.
     pub chosen: Option<usize>,
     /// Whether a text field moves `chosen`, and so keeps the keyboard.
-    pub is_steered: bool,
+    pub follows_field: bool,
 }
 
 /// A list that has its place on screen, and has yet to be drawn.
 pub struct PlacedList<'a> {
     list: List<'a>,
-    lanes: Lanes,
+    area: RowArea,
     scroll: Scroll,
-    group: Group,
+    group: FocusGroup,
     pub visible: Range<u64>,
 }
 
 impl<'a> List<'a> {
     pub fn new(name: &'a str, count: usize, row_height: f32) -> Self {
-        Self { name, count, row_height, chosen: None, is_steered: false }
+        Self { name, count, row_height, chosen: None, follows_field: false }
     }
 
     /// Takes the height of its rows, up to `max_height`.
@@ -153,16 +153,17 @@ impl<'a> List<'a> {
         let id = ui.make_persistent_id(self.name);
         let height = (self.count as f32 * self.row_height).min(max_height).max(0.0);
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), height));
-        let lanes = Lanes { rect, count: self.count as u64, height: self.row_height };
+        let area = RowArea { rect, count: self.count as u64, height: self.row_height };
         let (mut scroll, chosen) = ui.data(|data| data.get_temp::<(Scroll, Option<usize>)>(id)).unwrap_or_default();
-        let mut group = Group::begin(ui, self.name, self.count, self.chosen);
+        let mut group = FocusGroup::begin(ui, self.name, self.count, self.chosen);
         if let Some(row) = group.reached().or(self.chosen.filter(|_| self.chosen != chosen)) {
-            scroll.reveal(row as u64, lanes);
+            scroll.reveal(row as u64, area);
         }
-        let visible = scroll.visible(ui, lanes);
-        let stops = if self.is_steered { self.count..self.count } else { visible.start as usize..visible.end as usize };
+        let visible = scroll.visible(ui, area);
+        let stops =
+            if self.follows_field { self.count..self.count } else { visible.start as usize..visible.end as usize };
         group.keep_within(stops);
-        PlacedList { list: self, lanes, scroll, group, visible }
+        PlacedList { list: self, area, scroll, group, visible }
     }
 }
 
@@ -170,12 +171,12 @@ impl PlacedList<'_> {
     pub fn draw(mut self, ui: &mut Ui, mut draw: impl FnMut(&mut Ui, usize, Rect)) {
         let List { name, row_height, chosen, .. } = self.list;
         let id = ui.make_persistent_id(name);
-        let rect = self.lanes.rect;
+        let rect = self.area.rect;
         let mut inner = ui.new_child(UiBuilder::new().id_salt(name).max_rect(rect));
         inner.shrink_clip_rect(rect);
         ui.ctx().allow_widget_id_changes_in(rect.expand(row_height));
         for row in self.visible {
-            let place = self.scroll.place(row, self.lanes);
+            let place = self.scroll.place(row, self.area);
             self.group.item(row as usize, || {
                 draw(&mut inner, row as usize, place);
                 // Rows that are only read must scroll by the keyboard too.
@@ -185,7 +186,7 @@ impl PlacedList<'_> {
                 }
             });
         }
-        self.scroll.bar(ui, id, self.lanes);
+        self.scroll.bar(ui, id, self.area);
         ui.data_mut(|data| data.insert_temp(id, (self.scroll, chosen)));
     }
 }
@@ -193,7 +194,7 @@ impl PlacedList<'_> {
 /// Makes a painted area a named button.
 pub fn hotspot(ui: &Ui, key: impl Hash + Debug, rect: Rect, name: &str, is_chosen: bool) -> Response {
     let response = focus::interact(ui, ui.make_persistent_id(key), rect, Sense::CLICK, is_chosen);
-    response.widget_info(|| WidgetInfo::selected(Role::Button, true, is_chosen, secrets::hidden(name)));
+    response.widget_info(|| WidgetInfo::selected(Role::Button, true, is_chosen, secrets::redact(name)));
     response
 }
 
@@ -252,12 +253,12 @@ mod tests {
 
     #[test]
     fn the_last_of_a_trillion_rows_lies_exactly_at_the_bottom() {
-        let lanes =
-            Lanes { rect: Rect::from_min_size(pos2(0.0, 0.0), vec2(100.0, 510.0)), count: 1 << 40, height: 20.0 };
+        let area =
+            RowArea { rect: Rect::from_min_size(pos2(0.0, 0.0), vec2(100.0, 510.0)), count: 1 << 40, height: 20.0 };
         let mut scroll = Scroll::default();
-        scroll.reveal(lanes.count - 1, lanes);
-        assert_eq!(scroll.place(lanes.count - 1, lanes).bottom(), 510.0);
-        scroll.shift(-1.0, lanes);
-        assert_eq!(scroll.row_at(505.0, lanes), lanes.count - 2);
+        scroll.reveal(area.count - 1, area);
+        assert_eq!(scroll.place(area.count - 1, area).bottom(), 510.0);
+        scroll.shift(-1.0, area);
+        assert_eq!(scroll.row_at(505.0, area), area.count - 2);
     }
 }

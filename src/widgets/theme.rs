@@ -119,11 +119,11 @@ pub fn install(context: &Context) {
     }
     fonts.families.entry(FontFamily::Monospace).or_default().insert(1, "regular".into());
     context.set_fonts(fonts);
-    context.style_mut_of(Theme::Dark, |style| dress(style, &DARK));
-    context.style_mut_of(Theme::Light, |style| dress(style, &LIGHT));
+    context.style_mut_of(Theme::Dark, |style| apply_palette(style, &DARK));
+    context.style_mut_of(Theme::Light, |style| apply_palette(style, &LIGHT));
 }
 
-fn dress(style: &mut Style, palette: &Palette) {
+fn apply_palette(style: &mut Style, palette: &Palette) {
     let faces = [
         (TextStyle::Body, Face::Body),
         (TextStyle::Button, Face::Body),

@@ -49,7 +49,12 @@ pub fn loaded<V>(ui: &mut Ui, scene: &mut Scene, load: &Load<V>, draw: impl FnOn
 }
 
 /// Like [`loaded`], but never dims the last answer. It suits answers that a live table keeps renewing.
-pub fn renewed<V>(ui: &mut Ui, scene: &mut Scene, mut load: Load<V>, draw: impl FnOnce(&mut Ui, &mut Scene, &Arc<V>)) {
+pub fn loaded_live<V>(
+    ui: &mut Ui,
+    scene: &mut Scene,
+    mut load: Load<V>,
+    draw: impl FnOnce(&mut Ui, &mut Scene, &Arc<V>),
+) {
     if load.answer.is_some() {
         load.busy = None;
     }
@@ -74,7 +79,7 @@ pub fn progress(ui: &mut Ui, busy: &Busy) {
     });
 }
 
-pub fn trouble(ui: &mut Ui, error: &Error) {
+pub fn error_box(ui: &mut Ui, error: &Error) {
     let is_mild = matches!(error.kind, ErrorKind::Missing | ErrorKind::Cancelled | ErrorKind::Conflict);
     let color = if is_mild { colors(ui).warning } else { colors(ui).removed };
     callout(ui, color, &words::sentence(&error.to_string().replace('\n', " ")));
@@ -83,7 +88,7 @@ pub fn trouble(ui: &mut Ui, error: &Error) {
 fn failure(ui: &mut Ui, scene: &mut Scene, error: &Error) {
     let margin = if ui.available_width() > 700.0 { 20 } else { 4 };
     Frame::new().inner_margin(egui::Margin::symmetric(margin, 4)).show(ui, |ui| {
-        trouble(ui, error);
+        error_box(ui, error);
         // A request that is wrong would only fail again.
         if error.kind != ErrorKind::Invalid {
             row(ui, |ui| {

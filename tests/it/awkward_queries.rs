@@ -33,12 +33,12 @@ fn awkward() -> Fixture {
 fn check(cases: &[(&str, &str)]) {
     let fixture = awkward();
     for (query, wanted) in cases {
-        assert_eq!(fixture.ask(query).as_deref(), Ok(*wanted), "{query}");
+        assert_eq!(fixture.sql(query).as_deref(), Ok(*wanted), "{query}");
     }
 }
 
 #[test]
-fn a_float_meets_a_decimal_as_a_double_and_decimals_stay_exact() {
+fn a_float_and_a_decimal_compare_as_doubles_and_decimals_stay_exact() {
     check(&[
         ("SELECT id FROM t WHERE x = 8.2", "0"),
         ("SELECT x * 1.5 AS y FROM t WHERE id < 2", "12.299999999999999 NaN"),
@@ -98,7 +98,7 @@ fn timestamps_are_microseconds_throughout() {
 }
 
 #[test]
-fn set_operations_count_duplicates_and_a_null_leaves_a_list_open() {
+fn set_operations_count_duplicates_and_a_null_makes_not_in_unknown() {
     check(&[
         ("SELECT n FROM t WHERE id > 2 EXCEPT ALL SELECT 7 ORDER BY 1", " 7"),
         ("SELECT n FROM t INTERSECT ALL SELECT n FROM t WHERE id > 3 ORDER BY 1", " 7"),
@@ -111,7 +111,7 @@ fn set_operations_count_duplicates_and_a_null_leaves_a_list_open() {
 }
 
 #[test]
-fn an_overflow_is_an_error_and_a_sum_may_pass_through_one() {
+fn an_overflow_is_an_error_except_in_a_partial_sum() {
     check(&[("SELECT sum(n) FROM t WHERE id < 3", "9223372036854775807")]);
     let fixture = awkward();
     let nines = "9".repeat(38);
@@ -126,7 +126,7 @@ fn an_overflow_is_an_error_and_a_sum_may_pass_through_one() {
         &format!("SELECT {nines} + 1"),
         &format!("SELECT sum({nines}) FROM t WHERE id < 4"),
     ] {
-        assert_has(&fixture.ask(query).expect_err(query).message, &["overflow"]);
+        assert_has(&fixture.sql(query).expect_err(query).message, &["overflow"]);
     }
 }
 
@@ -146,7 +146,7 @@ fn the_syntax_of_other_engines_is_refused_and_never_ignored() {
         "SELECT array_agg(id LIMIT 1) FROM t",
         "SELECT * FROM range(3) WITH ORDINALITY",
     ] {
-        assert_eq!(fixture.ask(query).expect_err(query).kind, ErrorKind::Invalid, "{query}");
+        assert_eq!(fixture.sql(query).expect_err(query).kind, ErrorKind::Invalid, "{query}");
     }
 }
 
@@ -155,20 +155,20 @@ fn a_long_chain_runs_and_a_deeper_one_is_refused() {
     let fixture = awkward();
     let chain = |terms: usize| (0..terms).map(|id| format!("id = {}", id + 5)).join(" OR ");
     assert_eq!(
-        output(&["sql", fixture.text(), &format!("SELECT id FROM t WHERE {}", chain(300)), "--format", "csv"]),
+        output(&["sql", fixture.path(), &format!("SELECT id FROM t WHERE {}", chain(300)), "--format", "csv"]),
         "id\n5\n"
     );
     // A command line on Windows holds 32,767 characters.
-    assert_has(&refusal(&["rows", fixture.text(), "--where", &chain(2000)]), &["more than 1000 terms", "IN (1, 2, 3)"]);
+    assert_has(&refusal(&["rows", fixture.path(), "--where", &chain(2000)]), &["more than 1000 terms", "IN (1, 2, 3)"]);
     for query in [format!("SELECT {}", ["1"; 9000].join("+")), ["SELECT 1"; 2000].join(" UNION ")] {
-        assert_has(&refusal(&["sql", fixture.text(), &query]), &["more than 1000 terms"]);
+        assert_has(&refusal(&["sql", fixture.path(), &query]), &["more than 1000 terms"]);
     }
 }
 
 #[test]
 fn a_chain_of_arithmetic_goes_from_left_to_right_and_checks_each_step() {
     let fixture = awkward();
-    let ask = |expression: &str| fixture.ask(&format!("SELECT {expression} FROM t WHERE id = 5"));
+    let ask = |expression: &str| fixture.sql(&format!("SELECT {expression} FROM t WHERE id = 5"));
     assert_eq!(ask("id * 7 div 2 % 10 - 1 - (id - 3) + 0.25").unwrap(), "4.25");
     assert_eq!(ask(&["id"; 100].join(" + ")).unwrap(), "500");
     assert_has(&ask("id + 9223372036854775807 - 10").unwrap_err().message, &["overflow"]);
@@ -178,7 +178,7 @@ fn a_chain_of_arithmetic_goes_from_left_to_right_and_checks_each_step() {
 fn what_would_take_for_ever_to_plan_is_refused() {
     let fixture = awkward();
     let nested = |template: &str| (0..20).fold("id".to_owned(), |inner, _| template.replace('_', &inner));
-    let ask = |expression: String| fixture.ask(&format!("SELECT {expression} AS n FROM t WHERE id = 5"));
+    let ask = |expression: String| fixture.sql(&format!("SELECT {expression} AS n FROM t WHERE id = 5"));
     for template in ["coalesce(_, 1)", "ifnull(_, 1)", "(_ BETWEEN 1 AND 2)::INT"] {
         assert_has(&ask(nested(template)).unwrap_err().message, &["more than 20000 terms"]);
     }
@@ -187,7 +187,7 @@ fn what_would_take_for_ever_to_plan_is_refused() {
 }
 
 #[test]
-fn no_refusal_shows_rust() {
+fn no_error_message_shows_rust_debug_output() {
     let fixture = awkward();
     for query in [
         "SELECT ts + x FROM t",
@@ -206,7 +206,7 @@ fn no_refusal_shows_rust() {
         "SELECT x.y FROM t",
         "SELECT 1 / 0",
     ] {
-        let error = fixture.ask(query).expect_err(query);
+        let error = fixture.sql(query).expect_err(query);
         let signs = ["{", "Some(", "None", "::", "Int64", "Float64", "Utf8", "Ident", "Span", "DataFusion", "\n"];
         assert!(!signs.iter().any(|sign| error.to_string().contains(sign)), "{query}: {error}");
         assert!(matches!(error.kind, ErrorKind::Invalid | ErrorKind::Unsupported), "{query}: {error}");

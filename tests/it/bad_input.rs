@@ -9,11 +9,11 @@ use crate::support::*;
 #[test]
 fn a_folder_that_is_not_a_table_says_so() {
     let fixture = Fixture::empty();
-    assert_has(&refusal(&["history", fixture.outside("nowhere").to_str().unwrap()]), &["nowhere", "cannot open"]);
-    assert_has(&refusal(&["history", fixture.outside("").to_str().unwrap()]), &["no `_delta_log` folder"]);
-    assert_has(&refusal(&["history", fixture.text()]), &["_delta_log", "holds no commits"]);
+    assert_has(&refusal(&["history", fixture.sibling("nowhere").to_str().unwrap()]), &["nowhere", "cannot open"]);
+    assert_has(&refusal(&["history", fixture.sibling("").to_str().unwrap()]), &["no `_delta_log` folder"]);
+    assert_has(&refusal(&["history", fixture.path()]), &["_delta_log", "holds no commits"]);
     assert_has(&refusal(&["history", "hdfs://cluster/table"]), &["`hdfs:`", "local folder", "s3://"]);
-    assert!(!fixture.outside("nowhere").exists());
+    assert!(!fixture.sibling("nowhere").exists());
 }
 
 #[test]
@@ -24,10 +24,10 @@ fn versions_before_a_gap_or_a_cut_off_commit_still_open() {
             "gap" => fs::remove_file(fixture.log_file(3)).unwrap(),
             _ => fs::write(fixture.log_file(3), &fs::read(fixture.log_file(3)).unwrap()[..90]).unwrap(),
         }
-        assert_has(&refusal(&["rows", fixture.text()]), &["00000000000000000003.json", cause]);
-        assert_has(&refusal(&["vacuum", fixture.text(), "--yes"]), &[cause]);
+        assert_has(&refusal(&["rows", fixture.path()]), &["00000000000000000003.json", cause]);
+        assert_has(&refusal(&["vacuum", fixture.path(), "--yes"]), &[cause]);
         assert_eq!(rows_of(&fixture.at(2)).unwrap(), ["3,Cy"]);
-        assert_eq!(run(&["doctor", fixture.text()]).status, 1);
+        assert_eq!(run(&["doctor", fixture.path()]).status, 1);
     }
 }
 
@@ -35,9 +35,9 @@ fn versions_before_a_gap_or_a_cut_off_commit_still_open() {
 fn a_damaged_or_swapped_data_file_is_named() {
     let fixture = Fixture::people();
     fs::copy(fixture.root.join("a.parquet"), fixture.root.join("d.parquet")).unwrap();
-    assert_has(&refusal(&["rows", fixture.text()]), &["d.parquet", "holds 2 rows, and the log says 1"]);
+    assert_has(&refusal(&["rows", fixture.path()]), &["d.parquet", "holds 2 rows, and the log says 1"]);
     fs::write(fixture.root.join("c.parquet"), "PAR1").unwrap();
-    assert_has(&refusal(&["rows", fixture.text()]), &["c.parquet", "damaged"]);
+    assert_has(&refusal(&["rows", fixture.path()]), &["c.parquet", "damaged"]);
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn commits_that_passed_through_an_editor_read_the_same() {
             fs::write(&path, edit(&fs::read_to_string(&path).unwrap())).unwrap();
         }
         assert_eq!(fixture.rows(), ["3,Cy", "4,Di", "5,Ed"]);
-        output(&["restore", fixture.text(), "--to", "1", "--yes"]);
+        output(&["restore", fixture.path(), "--to", "1", "--yes"]);
         assert_eq!(fixture.rows(), ["1,Ann", "2,Bob"]);
     }
 }
@@ -77,7 +77,7 @@ fn each_limit_is_named() {
     let deep =
         (0..45).fold(json!("long"), |inner, _| json!({ "type": "array", "elementType": inner, "containsNull": true }));
     assert_has(&refused(metadata(vec![field("deep", deep)], &[], json!({}))), &["40 deep", "limit"]);
-    let mut add = Fixture::people().adopt("c.parquet", 1);
+    let mut add = Fixture::people().add_existing("c.parquet", 1);
     add["add"]["deletionVector"] =
         json!({ "storageType": "i", "pathOrInlineDv": "", "sizeInBytes": 1_u64 << 40, "cardinality": 0 });
     assert_has(&refused(add), &["c.parquet", "limit of 256 MiB"]);
@@ -89,12 +89,12 @@ fn each_limit_is_named() {
 #[test]
 fn huge_versions_and_row_counts_allocate_nothing() {
     let fixture = Fixture::people();
-    let mut add = fixture.adopt("c.parquet", 1);
+    let mut add = fixture.add_existing("c.parquet", 1);
     add["add"]["stats"] = json!({ "numRecords": 1_u64 << 62 }).to_string().into();
     fixture.commit([add]);
     assert_has(&fixture.try_rows().unwrap_err().to_string(), &["c.parquet", "the log says"]);
     fs::copy(fixture.log_file(3), fixture.log_file(i64::MAX as u64)).unwrap();
-    assert_eq!(json_lines(&["history", fixture.text(), "--json"]).len(), 7);
+    assert_eq!(json_lines(&["history", fixture.path(), "--json"]).len(), 7);
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn control_characters_never_reach_the_terminal_raw() {
     let name = if cfg!(windows) { "\u{9b}.parquet" } else { "\x07.parquet" };
     fixture.commit([info("\x1b[2J", days_ago(1)), fixture.add(name, ID_NAME, "1,a\x1b]0;x\x07b")]);
     for command in ["history", "files", "rows", "log"] {
-        let text = output(&[command, fixture.text()]);
+        let text = output(&[command, fixture.path()]);
         assert!(text.contains('\\') && !text.contains(['\x1b', '\x07', '\u{9b}']), "{text}");
     }
 }

@@ -9,7 +9,7 @@ use deltaglass_table::settings::Settings;
 use egui::Key;
 use serde_json::{Value, json};
 
-use crate::support::catalog::{CannedCatalog, TOKEN};
+use crate::support::catalog::{MockCatalog, TOKEN};
 use crate::support::driver::Driver;
 use crate::support::*;
 
@@ -32,7 +32,7 @@ fn stage(fixture: &Fixture, version: u64, name: &str) -> Value {
     json!({ "version": version, "file-name": file_name })
 }
 
-fn ask(catalog: &CannedCatalog, host: &str, arguments: &[&str]) -> String {
+fn ask(catalog: &MockCatalog, host: &str, arguments: &[&str]) -> String {
     let home = tempfile::tempdir().unwrap();
     let mut command = program(home.path());
     let token = if host == catalog.url { TOKEN } else { "" };
@@ -44,7 +44,7 @@ fn ask(catalog: &CannedCatalog, host: &str, arguments: &[&str]) -> String {
 
 #[test]
 fn a_managed_table_has_the_commits_that_its_catalog_names_and_no_others() {
-    let catalog = CannedCatalog::start();
+    let catalog = MockCatalog::start();
     let fixture = managed_people();
     catalog.register("main.sales.people", &fixture);
     stage(&fixture, 6, "Rejected");
@@ -64,7 +64,7 @@ fn a_managed_tables_folder_gives_rows_only_when_asked_and_every_command_says_why
     const CAVEAT: &str = "A catalog manages this table";
     let fixture = managed_people();
     stage(&fixture, 6, "Flo");
-    let (table, lake, report) = (fixture.text(), fixture.outside(""), fixture.outside("report.md"));
+    let (table, lake, report) = (fixture.path(), fixture.sibling(""), fixture.sibling("report.md"));
     let (lake, other) = (lake.to_str().unwrap(), Fixture::people());
     for command in [
         &["rows", table][..],
@@ -74,7 +74,7 @@ fn a_managed_tables_folder_gives_rows_only_when_asked_and_every_command_says_why
         &["blame", table, "--where", "id = 3"],
         &["trace", table, "count(*)"],
         &["bisect", table, "count(*) > 2"],
-        &["compare", other.text(), table],
+        &["compare", other.path(), table],
         &["report", table, "3", "5", "--output", report.to_str().unwrap()],
     ] {
         assert_has(&refusal(command), &["may be stale", "--accept-stale"]);
@@ -108,27 +108,27 @@ fn the_window_shows_a_managed_tables_folder_once_that_is_accepted() {
 
 #[test]
 fn a_folder_on_the_catalogs_machine_is_not_taken_for_ours() {
-    let catalog = CannedCatalog::start_without_logins();
+    let catalog = MockCatalog::start_without_logins();
     let fixture = Fixture::people();
     catalog.register("main.sales.people", &fixture);
     // The mock catalog is the proxy too, so the name is never looked up.
-    let far = "http://catalog.invalid";
-    assert_has(&ask(&catalog, far, &["rows", "uc://main.sales.people"]), &["the catalog's machine", "--also-read"]);
-    assert_has(&ask(&catalog, far, &["rows", "uc://main.sales.people", "--also-read", fixture.text()]), &["Cy"]);
+    let remote = "http://catalog.invalid";
+    assert_has(&ask(&catalog, remote, &["rows", "uc://main.sales.people"]), &["the catalog's machine", "--also-read"]);
+    assert_has(&ask(&catalog, remote, &["rows", "uc://main.sales.people", "--also-read", fixture.path()]), &["Cy"]);
 }
 
 #[test]
 fn a_local_table_asks_no_catalog() {
-    let catalog = CannedCatalog::start();
+    let catalog = MockCatalog::start();
     let fixture = Fixture::people();
-    assert_has(&ask(&catalog, &catalog.url, &["sql", fixture.text(), "SELECT * FROM a.b.c"]), &["no table `a.b.c`"]);
-    assert_eq!(catalog.asked.lock().len(), 0);
+    assert_has(&ask(&catalog, &catalog.url, &["sql", fixture.path(), "SELECT * FROM a.b.c"]), &["no table `a.b.c`"]);
+    assert_eq!(catalog.requests.lock().len(), 0);
 }
 
 /// No other test may set the catalog of this process.
 #[test]
-fn the_window_connects_unfolds_joins_and_follows() {
-    let catalog = CannedCatalog::start();
+fn the_window_connects_to_a_catalog_and_browses_joins_and_follows_its_tables() {
+    let catalog = MockCatalog::start();
     let (people, others) = (managed_people(), Fixture::people());
     let tables = [catalog.register("main.sales.people", &people), json!({ "name": "recent", "table_type": "VIEW" })];
     catalog.register("main.hr.people", &others);
@@ -146,7 +146,7 @@ fn the_window_connects_unfolds_joins_and_follows() {
     driver.enter("Token", TOKEN);
     driver.shows(&["has 2 catalogs"]);
     driver.click("Connect");
-    assert!(catalog.asked.lock().iter().all(|path| path == "catalogs"));
+    assert!(catalog.requests.lock().iter().all(|path| path == "catalogs"));
     driver.click("Catalog system");
     driver.shows(&["Not for you", "USE CATALOG"]);
     driver.click("Catalog main");
@@ -159,7 +159,7 @@ fn the_window_connects_unfolds_joins_and_follows() {
     driver.click("View main.sales.recent");
     driver.click("Delta table main.sales.people");
     driver.shows(&["v5 · 3 rows"]);
-    assert!(!driver.text().contains("may hold commits") && !catalog.asked.lock().contains(&"tables main hr".into()));
+    assert!(!driver.text().contains("may hold commits") && !catalog.requests.lock().contains(&"tables main hr".into()));
 
     let staged = stage(&people, 6, "Flo");
     catalog.reply(COMMITS, 200, json!({ "latest-table-version": 6, "commits": [staged] }));

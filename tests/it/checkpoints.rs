@@ -19,7 +19,7 @@ use crate::support::*;
 /// Writes a checkpoint, deletes the commits before it, and returns its actions.
 fn checkpointed(fixture: &Fixture) -> Vec<Value> {
     let mut before = contents(&fixture.root);
-    let plan = json_lines(&["checkpoint", fixture.text(), "--yes", "--json"]).remove(0);
+    let plan = json_lines(&["checkpoint", fixture.path(), "--yes", "--json"]).remove(0);
     let after = contents(&fixture.root);
     before.retain(|path, _| !path.ends_with("_last_checkpoint"));
     assert!(before.iter().all(|(path, content)| after[path] == *content) && after.len() == before.len() + 2);
@@ -40,17 +40,17 @@ fn of_kind<'a>(actions: &'a [Value], kind: &str) -> Vec<&'a Value> {
 fn a_plan_writes_nothing_and_a_version_gets_one_checkpoint() {
     let fixture = Fixture::people();
     let before = contents(&fixture.root);
-    assert_has(&output(&["checkpoint", fixture.text()]), &["version 4 will spare every reader 5 commits", "classic"]);
-    assert_has(&refusal(&["checkpoint", fixture.text(), "--yes", "--read-only"]), &["--read-only"]);
+    assert_has(&output(&["checkpoint", fixture.path()]), &["version 4 will spare every reader 5 commits", "classic"]);
+    assert_has(&refusal(&["checkpoint", fixture.path(), "--yes", "--read-only"]), &["--read-only"]);
     assert_eq!(contents(&fixture.root), before);
     checkpointed(&fixture);
-    assert_eq!((fixture.rows(), fixture.table().latest_version()), (peer_rows(&fixture.at(4)), 4));
+    assert_eq!((fixture.rows(), fixture.table().latest_version()), (delta_rs_rows(&fixture.at(4)), 4));
     assert_eq!(fixture.rows(), ["3,Cy", "4,Di", "5,Ed"]);
-    assert_has(&output(&["checkpoint", fixture.text(), "--yes"]), &["Nothing to write"]);
+    assert_has(&output(&["checkpoint", fixture.path(), "--yes"]), &["Nothing to write"]);
 }
 
 #[test]
-fn it_holds_the_newest_action_on_each_key_as_it_was_spelled() {
+fn a_checkpoint_holds_the_newest_action_for_each_key_verbatim() {
     let fixture = tracked();
     let txn = |version: i64| json!({ "txn": { "appId": "stream", "version": version, "lastUpdated": 5 } });
     let odd =
@@ -78,14 +78,14 @@ fn it_holds_the_newest_action_on_each_key_as_it_was_spelled() {
 
     let actions = checkpointed(&fixture);
     assert_eq!(tracked_rows(&fixture), rows);
-    assert_eq!(peer_rows(&fixture.at(6)), ["2,Bob", "3,Cy", "8,Odd"]);
+    assert_eq!(delta_rs_rows(&fixture.at(6)), ["2,Bob", "3,Cy", "8,Odd"]);
     assert_eq!(of_kind(&actions, "txn"), [&txn(2)["txn"]]);
     assert_eq!(
-        Vec::from_iter(of_kind(&actions, "domainMetadata").iter().map(|it| &it["domain"])),
+        Vec::from_iter(of_kind(&actions, "domainMetadata").iter().map(|action| &action["domain"])),
         ["delta.rowTracking"]
     );
     assert_eq!(
-        Vec::from_iter(of_kind(&actions, "remove").iter().map(|it| &it["path"])),
+        Vec::from_iter(of_kind(&actions, "remove").iter().map(|action| &action["path"])),
         ["a.parquet", "new%20%C3%BC.parquet"]
     );
     let back = of_kind(&actions, "add").into_iter().find(|add| add["path"] == "back.parquet").unwrap();
@@ -93,7 +93,7 @@ fn it_holds_the_newest_action_on_each_key_as_it_was_spelled() {
 }
 
 #[test]
-fn it_is_v2_and_typed_where_the_table_asks() {
+fn a_checkpoint_is_v2_and_has_struct_statistics_where_the_table_asks() {
     let fixture = Fixture::empty();
     let properties = json!({
         "delta.checkpointPolicy": "v2",
@@ -119,7 +119,7 @@ fn it_is_v2_and_typed_where_the_table_asks() {
         (&add["stats_parsed"]["tightBounds"], &add["stats_parsed"]["maxValues"]),
         (&json!(false), &json!({ "id": 1 }))
     );
-    assert_eq!(peer_rows(&fixture.at(1)), ["1,,2024-02-29"]);
+    assert_eq!(delta_rs_rows(&fixture.at(1)), ["1,,2024-02-29"]);
     let table = fixture.table();
     let mut text = String::new();
     folder::each_action(&table.store, &table.index.checkpoints.whole[&1][0][0], &quiet(), |line| text += line).unwrap();
@@ -131,7 +131,7 @@ fn an_action_that_does_not_fit_or_a_table_made_again_publishes_nothing() {
     let fixture = Fixture::people();
     fixture.commit([with(fixture.add("f.parquet", ID_NAME, "6,Flo"), json!({ "modificationTime": "12" }))]);
     let before = contents(&fixture.root);
-    assert_has(&refusal(&["checkpoint", fixture.text(), "--yes"]), &["not published", "f.parquet"]);
+    assert_has(&refusal(&["checkpoint", fixture.path(), "--yes"]), &["not published", "f.parquet"]);
     assert_eq!(contents(&fixture.root), before);
 
     let fixture = Fixture::defined(ID_NAME);
@@ -143,7 +143,7 @@ fn an_action_that_does_not_fit_or_a_table_made_again_publishes_nothing() {
 }
 
 #[test]
-fn the_doctors_long_tail_leads_to_its_fix() {
+fn the_doctors_finding_of_a_long_log_leads_to_a_checkpoint() {
     let fixture = Fixture::people();
     for _ in 0..100 {
         fixture.commit([info("WRITE", days_ago(0))]);
@@ -159,5 +159,5 @@ fn the_doctors_long_tail_leads_to_its_fix() {
         assert!(driver.harness.ctx.cumulative_frame_nr() < 2000, "the finding stays");
         driver.settle();
     }
-    assert!(!output(&["doctor", fixture.text()]).contains("checkpoint"));
+    assert!(!output(&["doctor", fixture.path()]).contains("checkpoint"));
 }

@@ -9,7 +9,7 @@ use std::fs;
 
 use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
-use deltaglass_table::table::availability::{Availability, State};
+use deltaglass_table::table::availability::{Availability, VersionState};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use crate::support::*;
@@ -29,7 +29,7 @@ fn reading_never_changes_the_table() {
         ("vacuum", "Vacuum will delete 1 file"),
         ("optimize", "Optimize will rewrite 3 files"),
     ] {
-        assert_has(&output(&[command, fixture.text()]), &[sign]);
+        assert_has(&output(&[command, fixture.path()]), &[sign]);
     }
     assert_eq!(contents(&fixture.root), before);
 }
@@ -59,27 +59,27 @@ fn pages_never_overlap_and_a_table_says_when_it_is_cut_short() {
         )]);
     }
     assert_eq!(
-        output(&["rows", fixture.text(), "--offset", "8", "--limit", "4", "--format", "csv"]),
+        output(&["rows", fixture.path(), "--offset", "8", "--limit", "4", "--format", "csv"]),
         "id\n8\n9\n10\n11\n"
     );
-    let ran = run(&["rows", fixture.text()]);
+    let ran = run(&["rows", fixture.path()]);
     assert_eq!(ran.out.lines().count(), 21);
     assert_has(&ran.err, &["first 20 rows"]);
 }
 
 #[test]
-fn plain_csv_is_faithful_and_a_spreadsheets_cannot_run() {
+fn plain_csv_is_exact_and_spreadsheet_csv_escapes_formulas() {
     let fixture = Fixture::defined(ID_NAME);
     fixture.commit([fixture.add("a.parquet", ID_NAME, "-1,=1+1\n2,")]);
-    assert_eq!(output(&["rows", fixture.text(), "--format", "csv"]), "id,name\n-1,=1+1\n2,\n");
-    assert_eq!(output(&["rows", fixture.text(), "--format", "spreadsheet"]), "id,name\n-1,'=1+1\n2,\n");
+    assert_eq!(output(&["rows", fixture.path(), "--format", "csv"]), "id,name\n-1,=1+1\n2,\n");
+    assert_eq!(output(&["rows", fixture.path(), "--format", "spreadsheet"]), "id,name\n-1,'=1+1\n2,\n");
 }
 
 #[test]
 fn an_export_is_whole_or_absent_and_never_inside_the_table() {
     let fixture = Fixture::people();
-    let target = fixture.outside("out.parquet");
-    output(&["rows", fixture.text(), "--output", target.to_str().unwrap()]);
+    let target = fixture.sibling("out.parquet");
+    output(&["rows", fixture.path(), "--output", target.to_str().unwrap()]);
     let exported = fs::read(&target).unwrap();
     let batches: Vec<_> = ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(exported))
         .unwrap()
@@ -89,13 +89,13 @@ fn an_export_is_whole_or_absent_and_never_inside_the_table() {
         .collect();
     assert_eq!(sorted_lines(&batches, &["id", "name"]), fixture.rows());
     fs::write(fixture.root.join("e.parquet"), "damaged").unwrap();
-    let before = contents(&fixture.outside(""));
-    assert_has(&refusal(&["rows", fixture.text(), "--output", target.to_str().unwrap()]), &["e.parquet"]);
+    let before = contents(&fixture.sibling(""));
+    assert_has(&refusal(&["rows", fixture.path(), "--output", target.to_str().unwrap()]), &["e.parquet"]);
     assert_has(
-        &refusal(&["rows", fixture.text(), "--at", "1", "--output", &format!("{}/x.csv", fixture.text())]),
+        &refusal(&["rows", fixture.path(), "--at", "1", "--output", &format!("{}/x.csv", fixture.path())]),
         &["inside the table"],
     );
-    assert_eq!(contents(&fixture.outside("")), before);
+    assert_eq!(contents(&fixture.sibling("")), before);
 }
 
 #[test]
@@ -109,10 +109,10 @@ fn the_demo_has_a_full_history_and_never_writes_over_anything() {
     assert_eq!((table.commit_count(), table.index.checkpoints.whole.len()), (64, 6));
     let availability = Availability::check(&table, &quiet()).unwrap();
     assert_eq!(
-        [1, 30].map(|commit_index| availability.state(&table, CommitIndex::at(commit_index))),
-        [State::DataMissing, State::Readable]
+        [1, 30].map(|position| availability.state(&table, CommitIndex::at(position))),
+        [VersionState::DataMissing, VersionState::Readable]
     );
-    assert_eq!(peer_rows(&table.latest().unwrap()).len() as u64, table.latest().unwrap().totals().rows().unwrap());
+    assert_eq!(delta_rs_rows(&table.latest().unwrap()).len() as u64, table.latest().unwrap().totals().rows().unwrap());
     assert_eq!(json_lines(&["tables", folder.path().to_str().unwrap(), "--json"]).len(), 16);
     let before = contents(folder.path());
     write();
@@ -122,17 +122,17 @@ fn the_demo_has_a_full_history_and_never_writes_over_anything() {
 #[test]
 fn an_error_has_its_hint_on_a_line_of_its_own_and_verbose_tells_what_was_read() {
     let fixture = Fixture::people();
-    let ran = run(&["rows", fixture.text(), "--where", "nmae = 1"]);
+    let ran = run(&["rows", fixture.path(), "--where", "nmae = 1"]);
     assert_eq!(ran.err, "error: there is no column `nmae`. (line 1, column 1)\nhint: Did you mean `name`?\n");
-    assert_eq!(run(&["rows", fixture.text()]).err, "");
-    assert_has(&run(&["rows", fixture.text(), "--verbose"]).err, &["00000000000000000004.json", "e.parquet"]);
+    assert_eq!(run(&["rows", fixture.path()]).err, "");
+    assert_has(&run(&["rows", fixture.path(), "--verbose"]).err, &["00000000000000000004.json", "e.parquet"]);
 }
 
 #[test]
-fn a_path_as_spark_spells_it_opens_or_is_corrected() {
+fn a_path_in_sparks_syntax_opens_or_is_corrected() {
     let fixture = Fixture::named("a`b");
     fixture.commit([plain_protocol(), metadata(fields("id long"), &[], serde_json::json!({}))]);
-    let root = fixture.text();
+    let root = fixture.path();
     let name = root.replace('`', "``");
     for typed in [format!("delta.`{name}`"), format!(" DELTA.`{name}`;\n"), format!("`{name}`"), format!("“{root}”")]
     {

@@ -27,7 +27,7 @@ pub fn staging() -> Fixture {
 #[test]
 fn two_tables_differ_by_schema_and_by_keyed_rows() {
     let (people, staging) = (Fixture::people(), staging());
-    let compare = |more: &[&str]| output(&[&["compare", people.text(), staging.text()], more].concat());
+    let compare = |more: &[&str]| output(&[&["compare", people.path(), staging.path()], more].concat());
     assert_eq!(
         compare(&["--key", "id", "--format", "csv"]),
         "NAME,id,_change_type\nDi,4,update_preimage\nDiana,4,update_postimage\nFlo,6,insert\nEd,5,delete\n"
@@ -51,10 +51,10 @@ fn two_tables_differ_by_schema_and_by_keyed_rows() {
 fn a_key_that_one_table_lacks_or_no_common_column_is_refused() {
     let (people, staging, other) = (Fixture::people(), staging(), Fixture::defined("x long"));
     assert_has(
-        &refusal(&["compare", people.text(), staging.text(), "--key", "note"]),
+        &refusal(&["compare", people.path(), staging.path(), "--key", "note"]),
         &["no column `note`", "such as `id`"],
     );
-    assert_has(&refusal(&["compare", people.text(), other.text()]), &["no column in common"]);
+    assert_has(&refusal(&["compare", people.path(), other.path()]), &["no column in common"]);
 }
 
 #[test]

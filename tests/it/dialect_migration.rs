@@ -26,10 +26,10 @@ fn partitioned() -> Fixture {
 fn old_home(fixture: &Fixture, settings: Value) -> tempfile::TempDir {
     let home = tempfile::tempdir().unwrap();
     let view = json!({
-        "address": fixture.text(), "view": "Rows", "query": "SELECT 7 / 2", "query_name": "half",
+        "address": fixture.path(), "view": "Rows", "query": "SELECT 7 / 2", "query_name": "half",
         "rows_filter": "id / 2 = 2", "changes_filter": "id / 2 = 1", "measure": "max(id) / 2", "measure_filter": "id > 1",
     });
-    let tabs = json!({ "format": 1, "current": fixture.text(), "tables": [view] });
+    let tabs = json!({ "format": 1, "current": fixture.path(), "tables": [view] });
     fs::write(home.path().join("tabs.json"), tabs.to_string()).unwrap();
     fs::write(home.path().join("settings.json"), settings.to_string()).unwrap();
     home
@@ -38,11 +38,11 @@ fn old_home(fixture: &Fixture, settings: Value) -> tempfile::TempDir {
 #[test]
 fn the_command_line_reads_spark_sql_whatever_the_old_variable_says() {
     let fixture = partitioned();
-    let mut command = program(&fixture.outside("home"));
-    command.args(["sql", fixture.text(), "SELECT 7 / 2 AS half", "--format", "csv"]);
+    let mut command = program(&fixture.sibling("home"));
+    command.args(["sql", fixture.path(), "SELECT 7 / 2 AS half", "--format", "csv"]);
     assert_eq!(output_of(command.env("DELTAGLASS_DIALECT", "datafusion")).stdout, b"half\n3.5\n");
     for command in [&["rows"][..], &["blame"], &["code", "--as", "pyspark"]] {
-        let with = |condition| [command, &[fixture.text(), "--where", condition]].concat();
+        let with = |condition| [command, &[fixture.path(), "--where", condition]].concat();
         assert_has(&output(&with("name = \"Bob\"")), &["Bob"]);
         assert_has(&refusal(&with("\"name\" = 'Bob'")), &["`name`", "'name'"]);
     }
@@ -52,7 +52,7 @@ fn the_command_line_reads_spark_sql_whatever_the_old_variable_says() {
 fn a_date_without_quotes_is_refused() {
     let fixture = Fixture::defined("day date");
     fixture.commit([fixture.add("a.parquet", "day date", "2026-03-01\n2026-03-03")]);
-    assert_has(&refusal(&["rows", fixture.text(), "--where", "day > 2026-03-02"]), &["do not go together"]);
+    assert_has(&refusal(&["rows", fixture.path(), "--where", "day > 2026-03-02"]), &["do not go together"]);
 }
 
 #[test]
@@ -160,6 +160,6 @@ fn every_example_runs() {
     let examples = examples(&driver.session().cursor);
     assert_eq!(examples.len(), 6);
     for example in examples {
-        output(&["sql", fixture.text(), &example.text]);
+        output(&["sql", fixture.path(), &example.text]);
     }
 }

@@ -8,7 +8,7 @@ use deltaglass_learn::vectors;
 use deltaglass_maintain::Plan;
 use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
-use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_query::analysis::{doctor, file_detail};
 use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::pager::Pager;
@@ -46,9 +46,9 @@ fn commits_before_the_only_checkpoint_are_log_only() {
     for version in 0..5 {
         fs::remove_file(fixture.log_file(version)).unwrap();
     }
-    let states = column(&json_lines(&["history", fixture.text(), "--json"]), "state");
+    let states = column(&json_lines(&["history", fixture.path(), "--json"]), "state");
     assert_eq!(states, [vec!["readable"; 3], vec!["log-only"; 5]].concat());
-    assert_has(&refusal(&["rows", fixture.text(), "--at", "7"]), &["version 7", "versions 10 to 12"]);
+    assert_has(&refusal(&["rows", fixture.path(), "--at", "7"]), &["version 7", "versions 10 to 12"]);
     assert_eq!(fixture.rows().len(), 12);
 }
 
@@ -56,13 +56,13 @@ fn commits_before_the_only_checkpoint_are_log_only() {
 fn a_vacuumed_version_lists_its_files_but_not_its_rows() {
     let fixture = Fixture::people();
     fs::remove_file(fixture.root.join("a.parquet")).unwrap();
-    assert_eq!(json_lines(&["history", fixture.text(), "--json"])[3]["state"], "data-missing");
-    assert_eq!(column(&json_lines(&["files", fixture.text(), "--at", "1", "--json"]), "path"), ["a.parquet"]);
-    assert_eq!(column(&json_lines(&["diff", fixture.text(), "1", "2", "--json"]), "change"), ["removed", "added"]);
+    assert_eq!(json_lines(&["history", fixture.path(), "--json"])[3]["state"], "data-missing");
+    assert_eq!(column(&json_lines(&["files", fixture.path(), "--at", "1", "--json"]), "path"), ["a.parquet"]);
+    assert_eq!(column(&json_lines(&["diff", fixture.path(), "1", "2", "--json"]), "change"), ["removed", "added"]);
     for command in [
-        &["rows", fixture.text(), "--at", "1"][..],
-        &["changes", fixture.text(), "1", "2"],
-        &["restore", fixture.text(), "--to", "1", "--yes"],
+        &["rows", fixture.path(), "--at", "1"][..],
+        &["changes", fixture.path(), "1", "2"],
+        &["restore", fixture.path(), "--to", "1", "--yes"],
     ] {
         assert_has(&refusal(command), &["a.parquet"]);
     }
@@ -115,9 +115,9 @@ fn a_damaged_checkpoint_is_named_and_the_commits_stand_in() {
     let fixture = checkpointed();
     fs::write(fixture.root.join(CHECKPOINT), "PAR1 not really").unwrap();
     assert_eq!(fixture.rows().len(), 12);
-    assert_has(&run(&["doctor", fixture.text()]).out, &["broken-checkpoint", "10.checkpoint.parquet"]);
+    assert_has(&run(&["doctor", fixture.path()]).out, &["broken-checkpoint", "10.checkpoint.parquet"]);
     fs::remove_file(fixture.log_file(0)).unwrap();
-    assert_has(&refusal(&["rows", fixture.text()]), &["10.checkpoint.parquet", "damaged"]);
+    assert_has(&refusal(&["rows", fixture.path()]), &["10.checkpoint.parquet", "damaged"]);
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn commit_info_may_be_absent_or_hold_anything() {
     let fixture = Fixture::defined("id long");
     fixture.commit([fixture.add("a.parquet", "id long", "1")]);
     fixture.commit([json!({ "commitInfo": { "timestamp": "noon", "operation": "ODD", "operationParameters": { "n": 1, "o": { "k": [2] } } } })]);
-    let lines = json_lines(&["history", fixture.text(), "--json"]);
+    let lines = json_lines(&["history", fixture.path(), "--json"]);
     assert_eq!(column(&lines, "operation"), [json!("ODD"), Value::Null, json!("CREATE TABLE")]);
     assert_eq!(lines[0]["operationParameters"], json!({ "n": 1, "o": { "k": [2] } }));
 }
@@ -152,7 +152,7 @@ fn odd_characters_in_the_path_work_by_path_and_by_url() {
     ]);
     let url = url::Url::from_directory_path(&fixture.root).unwrap();
     for name in
-        [fixture.text(), url.as_str(), &format!("\"{}/\" ", fixture.text()), fixture.log_file(0).to_str().unwrap()]
+        [fixture.path(), url.as_str(), &format!("\"{}/\" ", fixture.path()), fixture.log_file(0).to_str().unwrap()]
     {
         assert_eq!(output(&["rows", name, "--format", "csv"]), "id\n7\n");
     }
@@ -180,8 +180,8 @@ fn a_renamed_column_shows_under_each_versions_own_name() {
         add,
     ]);
     fixture.commit([metadata(vec![mapped("new", "long", 1)], &[], mode)]);
-    assert_eq!(output(&["rows", fixture.text(), "--at", "0", "--format", "csv"]), "old\n7\n");
-    assert_eq!(output(&["rows", fixture.text(), "--format", "csv"]), "new\n7\n");
+    assert_eq!(output(&["rows", fixture.path(), "--at", "0", "--format", "csv"]), "old\n7\n");
+    assert_eq!(output(&["rows", fixture.path(), "--format", "csv"]), "new\n7\n");
 }
 
 #[test]
@@ -197,7 +197,7 @@ fn the_year_9999_in_int96_survives_reading_and_optimize() {
         values.close().unwrap();
         group.close().unwrap();
         writer.close().unwrap();
-        fixture.commit([fixture.adopt(name, 1)]);
+        fixture.commit([fixture.add_existing(name, 1)]);
     }
     assert_eq!(fixture.rows(), ["9999-12-31T00:00:00Z"; 2]);
     Optimize::plan(&fixture.table(), &Options::default(), &quiet()).unwrap().apply(Consents::ALL, &quiet()).unwrap();
@@ -211,12 +211,12 @@ fn rows_hidden_by_a_vector_are_left_out_everywhere() {
     fixture.commit([protocol(&["deletionVectors"], &[]), metadata(fields("id long"), &[], json!({})), add]);
     vectors::delete(&fixture.at(0), "id IN (3, 4)", &quiet()).unwrap();
     assert_eq!(fixture.rows().concat(), "01256789");
-    assert_eq!(peer_rows(&fixture.at(1)), fixture.rows());
-    assert_eq!(json_lines(&["detail", fixture.text(), "--json"])[0]["numRows"], 8);
-    assert_eq!(output(&["sql", fixture.text(), "SELECT count(*) n FROM t", "--format", "csv"]), "n\n8\n");
-    assert_eq!(column(&json_lines(&["diff", fixture.text(), "0", "1", "--json"]), "change"), ["vector"]);
+    assert_eq!(delta_rs_rows(&fixture.at(1)), fixture.rows());
+    assert_eq!(json_lines(&["detail", fixture.path(), "--json"])[0]["numRows"], 8);
+    assert_eq!(output(&["sql", fixture.path(), "SELECT count(*) n FROM t", "--format", "csv"]), "n\n8\n");
+    assert_eq!(column(&json_lines(&["diff", fixture.path(), "0", "1", "--json"]), "change"), ["vector"]);
     assert_eq!(
-        output(&["changes", fixture.text(), "1", "0", "--format", "csv"]),
+        output(&["changes", fixture.path(), "1", "0", "--format", "csv"]),
         "id,_change_type\n3,insert\n4,insert\n"
     );
 }
@@ -225,7 +225,7 @@ fn rows_hidden_by_a_vector_are_left_out_everywhere() {
 fn a_shallow_clone_reads_but_never_deletes_its_sources_files() {
     let source = Fixture::people();
     let clone = Fixture::defined(ID_NAME);
-    let mut add = source.adopt("c.parquet", 1);
+    let mut add = source.add_existing("c.parquet", 1);
     add["add"]["path"] = url::Url::from_file_path(source.root.join("c.parquet")).unwrap().as_str().into();
     clone.commit([info("CLONE", days_ago(30)), add.clone()]);
     assert_eq!(clone.rows(), ["3,Cy"]);
@@ -234,7 +234,7 @@ fn a_shallow_clone_reads_but_never_deletes_its_sources_files() {
         json!({ "remove": { "path": add["add"]["path"], "dataChange": true } }),
     ]);
     let before = contents(&source.root);
-    output(&["vacuum", clone.text(), "--retain-hours", "0", "--force", "--yes"]);
+    output(&["vacuum", clone.path(), "--retain-hours", "0", "--force", "--yes"]);
     assert_eq!(contents(&source.root), before);
 }
 
@@ -246,7 +246,7 @@ fn decimals_keep_every_digit() {
     add["add"]["stats"] = format!(r#"{{"numRecords":2,"minValues":{{"d":0E-16}},"maxValues":{{"d":{BIG}}}}}"#).into();
     fixture.commit([add]);
     assert_eq!(
-        output(&["rows", fixture.text(), "--where", &format!("d = {BIG}"), "--format", "jsonl"]),
+        output(&["rows", fixture.path(), "--where", &format!("d = {BIG}"), "--format", "jsonl"]),
         format!("{{\"d\":{BIG}}}\n")
     );
     let (_, stats) = file_detail::file_detail(&fixture.table(), FileId::FIRST, &quiet()).unwrap().statistics.remove(0);
@@ -270,10 +270,10 @@ fn vacuum_just_after_an_overwrite_says_what_retention_keeps() {
     fixture.commit([info("WRITE", days_ago(1)), fixture.add("a.parquet", "id long", "1")]);
     fixture.commit([info("WRITE", time::now()), remove("a.parquet", time::now())]);
     assert_has(
-        &output(&["vacuum", fixture.text(), "--yes"]),
+        &output(&["vacuum", fixture.path(), "--yes"]),
         &["Nothing can be deleted yet", "7 days", "The next file expires at"],
     );
-    assert_has(&refusal(&["vacuum", fixture.text(), "--retain-hours", "0", "--yes"]), &["--force", "version 1"]);
+    assert_has(&refusal(&["vacuum", fixture.path(), "--retain-hours", "0", "--yes"]), &["--force", "version 1"]);
     assert_eq!(fixture.table().latest_version(), 2);
 }
 
@@ -286,7 +286,7 @@ fn optimize_with_one_file_per_partition_commits_nothing() {
     fixture
         .commit([plain_protocol(), metadata(fields("id long, p string"), &["p"], json!({}))].into_iter().chain(adds));
     assert_has(
-        &output(&["optimize", fixture.text(), "--yes"]),
+        &output(&["optimize", fixture.path(), "--yes"]),
         &["Nothing to optimize", "partitions are never merged"],
     );
     assert_eq!(fixture.table().latest_version(), 0);
@@ -296,9 +296,9 @@ fn optimize_with_one_file_per_partition_commits_nothing() {
 fn a_stream_tells_appends_changes_and_rearrangements_apart() {
     let fixture = Fixture::people();
     fixture.commit([remove("e.parquet", 1)]);
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     fixture.commit([metadata(fields("id long, name string, age long"), &[], json!({}))]);
-    use Verdict::*;
+    use StreamOutcome::*;
     let table = fixture.table();
     let expected = [
         NothingToRead,
@@ -310,8 +310,11 @@ fn a_stream_tells_appends_changes_and_rearrangements_apart() {
         SkipsRearrangement,
         StopsAtSchemaChange,
     ];
-    assert_eq!(Vec::from_iter(table.commit_indexes().map(|commit_index| Verdict::of(&table, commit_index))), expected);
-    assert_has(&run(&["restore", fixture.text(), "--to", "1"]).err, &["Streams", "repeat rows"]);
+    assert_eq!(
+        Vec::from_iter(table.commit_indexes().map(|commit_index| StreamOutcome::of(&table, commit_index))),
+        expected
+    );
+    assert_has(&run(&["restore", fixture.path(), "--to", "1"]).err, &["Streams", "repeat rows"]);
 }
 
 #[test]
@@ -334,18 +337,18 @@ fn stray_files_in_the_log_are_never_commits() {
 fn an_unknown_reader_feature_blocks_only_the_rows() {
     let fixture = Fixture::people();
     fixture.commit([protocol(&["timeCrystals"], &[])]);
-    assert_has(&refusal(&["rows", fixture.text()]), &["timeCrystals"]);
-    assert_eq!(json_lines(&["files", fixture.text(), "--json"]).len(), 3);
+    assert_has(&refusal(&["rows", fixture.path()]), &["timeCrystals"]);
+    assert_eq!(json_lines(&["files", fixture.path(), "--json"]).len(), 3);
 }
 
 #[test]
-fn a_page_is_right_before_at_and_after_the_point_where_the_dictionary_was_given_up() {
+fn a_page_is_right_before_at_and_after_a_dictionary_fallback() {
     let fixture = Fixture::defined("id long");
     let ids: arrow::array::ArrayRef = Arc::new(arrow::array::Int64Array::from_iter_values(0..200_000));
     fixture.commit([fixture.add_batch("a.parquet", &arrow::array::RecordBatch::try_from_iter([("id", ids)]).unwrap())]);
     for first in [0, 50_000, 125_000, 190_000] {
         let page =
-            output(&["rows", fixture.text(), "--offset", &first.to_string(), "--limit", "9000", "--format", "csv"]);
+            output(&["rows", fixture.path(), "--offset", &first.to_string(), "--limit", "9000", "--format", "csv"]);
         assert!(page.lines().skip(1).eq((first..first + 9000).map(|id| id.to_string())), "from row {first}");
     }
 }

@@ -12,7 +12,7 @@ fn marks() -> Vec<KeyValue> {
 }
 
 fn warning(command: &str, fixture: &Fixture, more: &[&str]) -> String {
-    run(&[&[command, fixture.text()], more].concat()).err
+    run(&[&[command, fixture.path()], more].concat()).err
 }
 
 #[test]
@@ -25,7 +25,7 @@ fn a_plan_says_that_it_undoes_vorder_wherever_that_is_marked() {
         let properties = json!({ "delta.parquet.vorder.enabled": (place == "property").to_string() });
         fixture.commit([
             metadata(fields(COLUMNS), &[], properties),
-            with(fixture.add_marked("a.parquet", &rows, marks), tags),
+            with(fixture.add_with_footer("a.parquet", &rows, marks), tags),
             fixture.add_batch("b.parquet", &rows),
         ]);
         assert_eq!(warning("optimize", &fixture, &[]).contains("V-Order"), place != "nowhere", "{place}");
@@ -33,7 +33,7 @@ fn a_plan_says_that_it_undoes_vorder_wherever_that_is_marked() {
 }
 
 #[test]
-fn a_revert_says_so_only_if_it_rewrites_such_a_file() {
+fn a_revert_warns_of_vorder_only_if_it_rewrites_a_vordered_file() {
     let fixture = Fixture::defined(COLUMNS);
     let ordered =
         |path: &str, csv: &str| with(fixture.add(path, COLUMNS, csv), json!({ "tags": { "VORDER": "true" } }));
@@ -43,11 +43,12 @@ fn a_revert_says_so_only_if_it_rewrites_such_a_file() {
 }
 
 #[test]
-fn a_large_plan_finds_it_in_files_that_only_a_checkpoint_names() {
+fn a_large_plan_finds_vorder_in_files_that_only_a_checkpoint_names() {
     let fixture = Fixture::defined(COLUMNS);
     let rows = generated("value AS id", 1);
-    let version = fixture.commit((0..100).map(|file| fixture.add_marked(&format!("{file}.parquet"), &rows, marks())));
-    output(&["checkpoint", fixture.text(), "--yes"]);
+    let version =
+        fixture.commit((0..100).map(|file| fixture.add_with_footer(&format!("{file}.parquet"), &rows, marks())));
+    output(&["checkpoint", fixture.path(), "--yes"]);
     for version in 0..=version {
         std::fs::remove_file(fixture.log_file(version)).unwrap();
     }

@@ -51,18 +51,18 @@ fn revert(table: &Arc<Table>, condition: Option<&str>) -> Box<dyn Plan> {
     Box::new(Revert::plan(table, &options, &quiet()).unwrap())
 }
 
-/// Applies a plan, with `meddle` run before and after each store call. Returns the outcome and the call count.
+/// Applies a plan, with `hook` run before and after each store call. Returns the outcome and the call count.
 fn apply_with(
     fixture: &Fixture,
     planner: Planner,
-    meddle: impl Fn(usize, StoreCall, Phase) -> io::Result<()> + Send + Sync + 'static,
+    hook: impl Fn(usize, StoreCall, Phase) -> io::Result<()> + Send + Sync + 'static,
 ) -> (Result<()>, usize) {
     let calls = Arc::new(AtomicUsize::new(0));
     let is_applying = Arc::new(AtomicBool::new(false));
     let counter = calls.clone();
     let armed = is_applying.clone();
     let intercept = move |call, moment, _: &str| {
-        if armed.load(SeqCst) { meddle(counter.fetch_add(1, SeqCst), call, moment) } else { Ok(()) }
+        if armed.load(SeqCst) { hook(counter.fetch_add(1, SeqCst), call, moment) } else { Ok(()) }
     };
     let plan = planner(&fixture.intercepted(intercept));
     is_applying.store(true, SeqCst);
@@ -167,7 +167,7 @@ fn a_fault_or_an_append_at_any_call_of_a_checkpoint_leaves_a_whole_one_or_none()
         assert!(table.index.checkpoints.whole.contains_key(&5) || outcome.is_err());
         let findings = doctor::examine(&table, &quiet()).unwrap();
         assert!(findings.iter().all(|finding| finding.severity == Severity::Info), "{findings:?}");
-        assert_eq!(peer_rows(&table.latest().unwrap()), rows);
+        assert_eq!(delta_rs_rows(&table.latest().unwrap()), rows);
     };
     for nth in 0..apply_with(&prepared(), CHECKPOINT, |_, _, _| Ok(())).1 {
         for is_kill in [false, true] {
@@ -203,20 +203,20 @@ fn a_commit_that_lands_and_reports_a_failure_counts_once_and_keeps_its_files() {
         itertools::iproduct!(OPERATIONS, [io::ErrorKind::AlreadyExists, io::ErrorKind::TimedOut])
     {
         let fixture = Fixture::people();
-        let calm = Fixture::people();
+        let control = Fixture::people();
         let lose_reply = move |_, call, moment| match (call, moment) {
             (StoreCall::Publish, Phase::After) => Err(failure.into()),
             _ => Ok(()),
         };
         apply_with(&fixture, planner, lose_reply).0.unwrap();
-        apply_with(&calm, planner, |_, _, _| Ok(())).0.unwrap();
+        apply_with(&control, planner, |_, _, _| Ok(())).0.unwrap();
         assert_eq!(fixture.rows(), planned);
-        assert_eq!(fixture.table().latest_version(), calm.table().latest_version());
+        assert_eq!(fixture.table().latest_version(), control.table().latest_version());
     }
 }
 
 #[test]
-fn a_commit_whose_fate_cannot_be_read_keeps_its_files_and_says_so() {
+fn a_commit_with_an_unknown_outcome_keeps_its_files_and_says_so() {
     let fixture = Fixture::people();
     let is_cut_off = AtomicBool::new(false);
     let cut_off = move |_, call, moment| {
@@ -253,7 +253,7 @@ fn a_failed_read_gives_its_own_cause_and_never_other_rows() {
 }
 
 #[test]
-fn vacuum_gets_through_beside_a_writer_that_commits_at_every_look() {
+fn vacuum_finishes_beside_a_writer_that_commits_at_every_listing() {
     let fixture = Arc::new(Fixture::people());
     let rival = fixture.clone();
     let race = move |nth: usize, call, moment| {

@@ -53,7 +53,7 @@ fn a_table_made_again_is_reloaded_and_its_plan_dropped() {
     let other = Fixture::defined("x long");
     let mut driver = Driver::open(&fixture.root);
     driver.click("Vacuum…");
-    fs::rename(&fixture.root, fixture.outside("old")).unwrap();
+    fs::rename(&fixture.root, fixture.sibling("old")).unwrap();
     fs::rename(&other.root, &fixture.root).unwrap();
     driver.wait_for("deleted and made again");
     driver.shows(&["v0 · 0 rows"]);
@@ -63,18 +63,18 @@ fn a_table_made_again_is_reloaded_and_its_plan_dropped() {
 #[test]
 fn history_follow_prints_new_commits() {
     let fixture = Fixture::people();
-    let mut command = program(&fixture.outside("home"));
+    let mut command = program(&fixture.sibling("home"));
     let mut child = command
-        .args(["history", fixture.text(), "--follow", "--limit", "1", "--json"])
+        .args(["history", fixture.path(), "--follow", "--limit", "1", "--json"])
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
     let (sender, lines) = std::sync::mpsc::channel();
     let pipe = BufReader::new(child.stdout.take().unwrap());
     std::thread::spawn(move || pipe.lines().try_for_each(|line| sender.send(line.unwrap())));
-    let first = lines.recv_timeout(PATIENCE);
+    let first = lines.recv_timeout(TIMEOUT);
     fixture.commit([info("LATER", days_ago(0))]);
-    let second = lines.recv_timeout(PATIENCE);
+    let second = lines.recv_timeout(TIMEOUT);
     child.kill().and_then(|()| child.wait()).unwrap();
     assert_has(&first.unwrap(), &["\"version\":4"]);
     assert_has(&second.unwrap(), &["\"version\":5", "LATER"]);
@@ -136,7 +136,7 @@ fn a_commit_that_vanished_while_the_log_was_read_does_not_linger() {
 }
 
 #[test]
-fn f5_reloads_what_the_follower_cannot_see_and_keeps_the_place() {
+fn f5_reloads_an_edited_commit_and_keeps_the_version() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
     driver.key(Key::ArrowLeft);

@@ -90,7 +90,7 @@ fn log_lines_parse_or_fail_and_always_get_a_sentence() {
 }
 
 #[test]
-fn only_the_exact_spelling_names_a_commit() {
+fn only_the_exact_file_name_is_a_commit() {
     let seeds = [
         "00000000000000000012.json",
         "00000000000000000012.checkpoint.0000000001.0000000002.parquet",
@@ -126,7 +126,7 @@ fn a_duration_or_size_that_parses_is_never_negative_or_shortened() {
 #[test]
 fn time_travel_sql_never_becomes_a_write() {
     let fixture = Fixture::people();
-    let before = contents(&fixture.outside(""));
+    let before = contents(&fixture.sibling(""));
     let seeds = [
         "SELECT * FROM t VERSION AS OF 1",
         "select a from x.y for timestamp as of date '2026-03-01' b",
@@ -134,15 +134,15 @@ fn time_travel_sql_never_becomes_a_write() {
         "(DESC t); DROP TABLE t",
     ];
     for text in mutations(&seeds) {
-        if let Err(error) = fixture.ask(&text) {
+        if let Err(error) = fixture.sql(&text) {
             assert_ne!(error.kind, ErrorKind::Internal, "{text}: {error}");
         }
     }
-    assert_eq!(contents(&fixture.outside("")), before);
+    assert_eq!(contents(&fixture.sibling("")), before);
 }
 
 #[test]
-fn spark_sql_gives_rows_or_an_error_of_the_users() {
+fn spark_sql_never_gives_an_internal_error() {
     let fixture = Fixture::people();
     let seeds = [
         "SELECT id * 1.5, substr(name, -2, 9) || 'é', CAST(id AS DECIMAL(5, 2)) / 3 FROM t WHERE name LIKE '%a_' ORDER BY 1",
@@ -154,7 +154,7 @@ fn spark_sql_gives_rows_or_an_error_of_the_users() {
     ];
     let mut answered = 0;
     for text in mutations(&seeds) {
-        match fixture.ask(&text) {
+        match fixture.sql(&text) {
             Ok(_) => answered += 1,
             Err(error) => assert_ne!(error.kind, ErrorKind::Internal, "{text}: {error}"),
         }

@@ -39,18 +39,18 @@ fn deep(fixture: &Fixture) -> Vec<Finding> {
 }
 
 #[test]
-fn partitions_join_the_spellings_of_null_and_count_files_without_statistics() {
+fn partitions_treat_empty_as_null_and_count_files_without_statistics() {
     let fixture =
         by_city([(json!("Oslo"), 2), (json!(""), 1), (json!("Lima"), 4), (Value::Null, 3), (json!("Oslo"), 5)]);
     let uncounted = json!({ "stats": null, "partitionValues": { "city": "Lima" } });
     fixture.commit([with(fixture.add("bare.parquet", "id long", "1\n2"), uncounted)]);
-    let lines = json_lines(&["partitions", fixture.text(), "--json"]);
+    let lines = json_lines(&["partitions", fixture.path(), "--json"]);
     let figures =
         lines.iter().map(|line| json!([line["partition"]["city"], line["files"], line["rows"]])).collect_vec();
     assert_eq!(figures, [json!(["Lima", 2, 6]), json!(["Oslo", 2, 7]), json!(["", 2, 4])]);
     assert_eq!(lines.iter().map(|line| line["size"].as_u64().unwrap()).sum::<u64>(), fixture.at(1).totals().bytes());
-    assert_eq!(json_lines(&["partitions", fixture.text(), "--at", "0", "--json"])[0]["rows"], 4);
-    assert_eq!(json_lines(&["partitions", Fixture::people().text(), "--json"])[0]["partition"], json!({}));
+    assert_eq!(json_lines(&["partitions", fixture.path(), "--at", "0", "--json"])[0]["rows"], 4);
+    assert_eq!(json_lines(&["partitions", Fixture::people().path(), "--json"])[0]["partition"], json!({}));
     assert_has(&message(&deep(&fixture), "no-statistics"), &["1 of the table's 6 files"]);
 }
 
@@ -73,8 +73,8 @@ fn the_doctor_finds_bloat_and_says_what_a_vacuum_frees() {
         fixture.commit([info("DELETE", days_ago(8)), remove(&name, days_ago(age))]);
     }
     assert_has(&message(&deep(&fixture), "bloat"), &["times the table's", "A vacuum frees", "7 days still keeps"]);
-    let line = json_lines(&["storage", fixture.text(), "--json"]).remove(0);
-    let to_delete = json_lines(&["vacuum", fixture.text(), "--json"]);
+    let line = json_lines(&["storage", fixture.path(), "--json"]).remove(0);
+    let to_delete = json_lines(&["vacuum", fixture.path(), "--json"]);
     assert_eq!(line["reclaimableBytes"], to_delete.iter().map(|file| file["size"].as_u64().unwrap()).sum::<u64>());
     assert_eq!(line["diskBytes"], contents(&fixture.root).values().map(Vec::len).sum::<usize>());
     assert_eq!((&line["files"], &line["name"]), (&json!(3), &json!("people")));
@@ -122,11 +122,11 @@ fn wrong_statistics_are_found_and_a_filter_can_do_without_them() {
         &message(&deep(&fixture), "wrong-statistics"),
         &["a.parquet, `id` holds 50, and the log's maximum is 9"],
     );
-    assert_eq!((run(&["doctor", fixture.text()]).status, run(&["doctor", fixture.text(), "--deep"]).status), (0, 1));
+    assert_eq!((run(&["doctor", fixture.path()]).status, run(&["doctor", fixture.path(), "--deep"]).status), (0, 1));
     let ask = |arguments: &[&str]| output(&[arguments, &["--format", "csv", "--ignore-statistics"]].concat());
-    assert_eq!(ask(&["rows", fixture.text(), "--where", "id = 50"]), "id,name\n50,Bob\n");
-    assert_eq!(ask(&["sql", fixture.text(), "SELECT max(id) AS m FROM t WHERE id > 9"]), "m\n50\n");
-    assert_has(&ask(&["trace", fixture.text(), "max(id)"]), &[",50\n"]);
+    assert_eq!(ask(&["rows", fixture.path(), "--where", "id = 50"]), "id,name\n50,Bob\n");
+    assert_eq!(ask(&["sql", fixture.path(), "SELECT max(id) AS m FROM t WHERE id > 9"]), "m\n50\n");
+    assert_has(&ask(&["trace", fixture.path(), "max(id)"]), &[",50\n"]);
 
     let mut driver = Driver::open(&fixture.root);
     driver.run(Command::ShowRows("id = 50".into()));
@@ -144,16 +144,16 @@ fn wrong_statistics_are_found_and_a_filter_can_do_without_them() {
 fn a_wrong_row_count_can_be_ignored_too_and_a_rewrite_corrects_it() {
     let fixture = with_stats(ID_NAME, "1,Ann\n2,Bob", json!({ "numRecords": 1 }));
     assert_has(&message(&deep(&fixture), "wrong-statistics"), &["a.parquet holds 2 rows, and the log counts 1"]);
-    let count = ["sql", fixture.text(), "SELECT count(*) AS n FROM t", "--format", "csv", "--ignore-statistics"];
+    let count = ["sql", fixture.path(), "SELECT count(*) AS n FROM t", "--format", "csv", "--ignore-statistics"];
     assert_eq!(output(&count), "n\n2\n");
     fixture.commit([fixture.add("b.parquet", ID_NAME, "3,Cy")]);
-    output(&["optimize", fixture.text(), "--yes", "--ignore-statistics"]);
+    output(&["optimize", fixture.path(), "--yes", "--ignore-statistics"]);
     assert_eq!(fixture.rows(), ["1,Ann", "2,Bob", "3,Cy"]);
     assert!(deep(&fixture).iter().all(|finding| finding.code != "wrong-statistics"));
 }
 
 #[test]
-fn statistics_are_held_to_the_leeway_that_readers_give_them() {
+fn statistics_are_checked_with_the_tolerance_that_readers_give_them() {
     let long = "z".repeat(40);
     let cases = [
         ("v string", &*long, json!({ "maxValues": { "v": &long[..32] } }), false),
@@ -186,7 +186,8 @@ fn reading_every_row_finds_damage_and_counts_each_broken_rule() {
     let mut columns = fields(ID_NAME);
     columns[1]["nullable"] = false.into();
     let properties = json!({ "delta.constraints.positive": "id > 0", "delta.constraints.odd": "no_such_function(id)" });
-    let many = fixture.add_written("many.parquet", &generated("value + 1 AS id, 'x' AS name", 3000), paged(1000, 1000));
+    let many =
+        fixture.add_with_layout("many.parquet", &generated("value + 1 AS id, 'x' AS name", 3000), paged(1000, 1000));
     let adds = [many, fixture.add("a.parquet", ID_NAME, "-1,Ann\n2,"), fixture.add("b.parquet", ID_NAME, "0,Cy")];
     fixture.commit([protocol(&[], &["checkConstraints"]), metadata(columns, &[], properties)].into_iter().chain(adds));
     let path = fixture.root.join("many.parquet");
@@ -195,11 +196,12 @@ fn reading_every_row_finds_damage_and_counts_each_broken_rule() {
     content[middle..2 * middle].fill(0xff);
     fs::write(path, content).unwrap();
 
-    assert_eq!(run(&["doctor", fixture.text()]).status, 0);
+    assert_eq!(run(&["doctor", fixture.path()]).status, 0);
     let findings = deep(&fixture);
     assert_has(&message(&findings, "damaged-file"), &["1 live file", "many.parquet"]);
     assert_has(&message(&findings, "unchecked"), &["the constraint odd"]);
-    let broken = findings.iter().filter(|finding| finding.code == "broken-constraint").map(|it| &it.message).join(" ");
+    let broken =
+        findings.iter().filter(|finding| finding.code == "broken-constraint").map(|finding| &finding.message).join(" ");
     assert_has(
         &broken,
         &["NOT NULL of name is broken by 1 row", "`id > 0` is broken by 2 rows, the first in a.parquet"],
@@ -211,7 +213,7 @@ fn ordered_by_id() -> Fixture {
     let expressions = "value AS id, concat('w', lpad(CAST(value AS STRING), 5, '0')) AS word, value * 7919 % 1000 AS x";
     let fixture = Fixture::split("id long, word string, x long", &generated(expressions, 8000), 500);
     let target = (fixture.at(1).totals().bytes() / 16).to_string();
-    output(&["optimize", fixture.text(), "--zorder", "id", "--target-size", &target, "--yes"]);
+    output(&["optimize", fixture.path(), "--zorder", "id", "--target-size", &target, "--yes"]);
     fixture
 }
 
@@ -227,7 +229,7 @@ fn a_lookup_reads_the_files_whose_ranges_hold_its_value() {
 }
 
 #[test]
-fn the_layout_tab_shows_that_a_zorder_would_help_and_then_that_it_did() {
+fn the_layout_view_shows_that_a_zorder_would_help_and_then_that_it_did() {
     let fixture = ordered_by_id();
     let mut driver = Driver::open(&fixture.root);
     driver.run(Command::Show(View::Layout));

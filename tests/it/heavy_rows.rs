@@ -18,7 +18,7 @@ fn thousands_of_columns_are_rewritten_as_one_row_group() {
     let add = |first: usize| fixture.add(&format!("{first}.parquet"), &columns, &(first..first + COLUMNS).join(","));
     fixture.commit([add(0), add(7)]);
     let before = fixture.rows();
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     assert_eq!(fixture.rows(), before);
     assert_eq!(fixture.latest_footer().row_groups().iter().map(|group| group.num_rows()).collect_vec(), [2]);
 }
@@ -28,7 +28,7 @@ fn long_text_is_sorted_by_its_start_and_written_whole() {
     let expressions = "concat(CAST(value % 2 AS STRING), repeat('é', 500), CAST(value AS STRING)) AS s";
     let fixture = Fixture::split("s string", &generated(expressions, 200), 50);
     let before = fixture.rows();
-    output(&["optimize", fixture.text(), "--zorder", "s", "--target-size", "100", "--yes"]);
+    output(&["optimize", fixture.path(), "--zorder", "s", "--target-size", "100", "--yes"]);
     assert_eq!(fixture.rows(), before);
     assert_eq!(fixture.at(2).files().map(|file| file.records).collect_vec(), [Some(100); 2]);
 }

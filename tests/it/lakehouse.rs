@@ -78,17 +78,17 @@ fn storage_and_the_doctor_name_each_table() {
 fn a_table_that_fails_while_it_is_applied_leaves_the_rest_to_be_done() {
     let lake = lake();
     let tables = find_tables(&lake.path().into(), config(), &quiet()).unwrap().tables;
-    let sweep = Batch::new(
+    let batch = Batch::new(
         BatchOperation::Optimize { options: Default::default(), examine: false },
         Runner::Here,
         Some(lake.path().into()),
     )
     .plan_all(&tables, config(), &quiet())
     .unwrap();
-    assert_has(&sweep.headline(), &["6 files", "in 2 of 3 tables", "cannot be planned for 1"]);
+    assert_has(&batch.headline(), &["6 files", "in 2 of 3 tables", "cannot be planned for 1"]);
     fs::remove_file(lake.path().join("a/d.parquet")).unwrap();
-    sweep.apply(Consents::ALL, &quiet());
-    assert_eq!(sweep.tally(), [1, 1, 0]);
+    batch.apply(Consents::ALL, &quiet());
+    assert_eq!(batch.outcome_counts(), [1, 1, 0]);
     assert_eq!(files_and_rows(&lake.path().join("sales/c")).0, 1);
 }
 

@@ -66,9 +66,9 @@ fn one_damaged_or_missing_file_among_many_stops_the_commit() {
         }
         let before = contents(&fixture.root);
         for (command, name) in [(&["restore", "--to", "1"][..], "old1.parquet"), (&["optimize"], "new2.parquet")] {
-            assert_has(&output(&[command, &[fixture.text()]].concat()), &["These figures are the log's."]);
+            assert_has(&output(&[command, &[fixture.path()]].concat()), &["These figures are the log's."]);
             for flag in ["--yes", "--examine"] {
-                assert_has(&refusal(&[command, &[fixture.text(), flag]].concat()), &[name]);
+                assert_has(&refusal(&[command, &[fixture.path(), flag]].concat()), &[name]);
             }
         }
         let plan = Optimize::plan(&fixture.table(), &Options::default(), &quiet()).unwrap();
@@ -80,15 +80,15 @@ fn one_damaged_or_missing_file_among_many_stops_the_commit() {
 #[test]
 fn a_vacuumed_version_is_refused_by_the_plan_already() {
     let fixture = many_files();
-    output(&["vacuum", fixture.text(), "--retain-hours", "0", "--force", "--yes"]);
-    assert_has(&refusal(&["restore", fixture.text(), "--to", "1"]), &["needs 200 missing files"]);
+    output(&["vacuum", fixture.path(), "--retain-hours", "0", "--force", "--yes"]);
+    assert_has(&refusal(&["restore", fixture.path(), "--to", "1"]), &["needs 200 missing files"]);
 }
 
 #[test]
 fn a_file_in_the_legacy_calendar_is_left_alone_although_the_plan_counted_it() {
     let fixture = many_files();
     let mark = KeyValue::new("org.apache.spark.version".into(), "2.4.8".to_owned());
-    fixture.commit([fixture.add_marked("legacy.parquet", &rows(COLUMNS, "0,2026-03-01").unwrap(), vec![mark])]);
+    fixture.commit([fixture.add_with_footer("legacy.parquet", &rows(COLUMNS, "0,2026-03-01").unwrap(), vec![mark])]);
     let plan = Optimize::plan(&fixture.table(), &Options::default(), &quiet()).unwrap();
     assert_eq!(plan.removed().files, 201);
     assert_has(
@@ -101,7 +101,7 @@ fn a_file_in_the_legacy_calendar_is_left_alone_although_the_plan_counted_it() {
 #[test]
 fn the_exact_rows_come_on_request_and_in_the_window() {
     let fixture = many_files();
-    let plan = &json_lines(&["restore", fixture.text(), "--to", "1", "--examine", "--json"])[0];
+    let plan = &json_lines(&["restore", fixture.path(), "--to", "1", "--examine", "--json"])[0];
     assert_eq!([&plan["numRestoredRows"], &plan["numRemovedRows"]], [1, 1]);
     let mut driver = Driver::open(&fixture.root);
     driver.click("Version 1");

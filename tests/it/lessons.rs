@@ -5,7 +5,7 @@ use std::time::Duration;
 use deltaglass::views::View;
 use deltaglass_core::Error;
 use deltaglass_learn::lesson::LESSONS;
-use deltaglass_learn::play::{Play, Verb};
+use deltaglass_learn::play::{WriteForm, WriteKind};
 use deltaglass_learn::sandbox::Sandbox;
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_learn::stream_copy::{STREAM, Stream};
@@ -73,7 +73,7 @@ const CLAIMS: [&[&[&str]]; 13] = [
 const ANSWERS: [&str; 13] = ["9", "'Click'", "92", "3", "1", "9", "5", "7", "80", "100,000", "3", "150", "2300"];
 
 #[test]
-fn every_lesson_bears_out_its_text() {
+fn every_lesson_does_what_its_text_says() {
     let folder = tempfile::tempdir().unwrap();
     let sandbox = Sandbox::at(folder.path()).unwrap();
     assert_eq!(LESSONS.len(), CLAIMS.len());
@@ -90,7 +90,7 @@ fn every_lesson_bears_out_its_text() {
             assert!(View::named(&step.view).is_some(), "{}", step.title);
             let latest =
                 Table::at(sandbox.folder(lesson).join(&result.table), config(), &quiet()).unwrap().latest().unwrap();
-            assert_eq!(rows_of(&latest).unwrap(), peer_rows(&latest));
+            assert_eq!(rows_of(&latest).unwrap(), delta_rs_rows(&latest));
         }
         assert!(View::named(&lesson.question.view).is_some(), "{}", lesson.name);
         for (guess, is_right) in [("8", false), (answer, true)] {
@@ -115,7 +115,7 @@ fn killing_the_stream_at_any_step_loses_and_doubles_nothing() {
         SandboxWriter::create(&target.root, "id long", &[], &[]).unwrap();
         let mut kill = || if stages.next() == Some(killed_at) { Err(Error::internal("killed")) } else { Ok(()) };
         let stream =
-            Stream { source: source.root.clone(), target: target.root.clone(), checkpoint: target.outside("at") };
+            Stream { source: source.root.clone(), target: target.root.clone(), checkpoint: target.sibling("at") };
         assert!(stream.run(Default::default(), &mut kill).is_err());
         assert_eq!(stream.run(Default::default(), &mut kill), Ok(None));
         assert_eq!(target.rows(), ["1", "2", "3"]);
@@ -149,8 +149,8 @@ fn a_stream_lesson_that_the_first_release_began_goes_on() {
 fn free_play_writes_only_inside_the_sandbox() {
     let fixture = Fixture::people();
     let other = Fixture::people();
-    let sandbox = Sandbox::at(&fixture.outside("")).unwrap();
-    let form = |verb, rows: &str, column: &str| Play {
+    let sandbox = Sandbox::at(&fixture.sibling("")).unwrap();
+    let form = |verb, rows: &str, column: &str| WriteForm {
         verb,
         rows: rows.into(),
         column: column.into(),
@@ -158,26 +158,26 @@ fn free_play_writes_only_inside_the_sandbox() {
         condition: "id = 4".into(),
         column_type: 1,
     };
-    let play = |play: Play| play.apply(&fixture.table().latest().unwrap(), &sandbox);
-    play(form(Verb::Append, "\u{feff}6, Flo\r\n\r\n", "")).unwrap();
-    play(form(Verb::Update, "", "NAME")).unwrap();
-    play(form(Verb::Merge, "3,Cyd\n7,\"Gil, Jr\"", "id")).unwrap();
-    play(Play { condition: "id = 5".into(), ..form(Verb::Delete, "", "") }).unwrap();
-    play(form(Verb::AddColumn, "", "age")).unwrap();
+    let play = |play: WriteForm| play.apply(&fixture.table().latest().unwrap(), &sandbox);
+    play(form(WriteKind::Append, "\u{feff}6, Flo\r\n\r\n", "")).unwrap();
+    play(form(WriteKind::Update, "", "NAME")).unwrap();
+    play(form(WriteKind::Merge, "3,Cyd\n7,\"Gil, Jr\"", "id")).unwrap();
+    play(WriteForm { condition: "id = 5".into(), ..form(WriteKind::Delete, "", "") }).unwrap();
+    play(form(WriteKind::AddColumn, "", "age")).unwrap();
     assert_eq!(fixture.rows(), ["3,Cyd,", "4,Dee,", "6,Flo,", "7,\"Gil, Jr\","]);
     let update = |column: &str, value: &str, condition: &str| {
-        play(Play { value: value.into(), condition: condition.into(), ..form(Verb::Update, "", column) })
+        play(WriteForm { value: value.into(), condition: condition.into(), ..form(WriteKind::Update, "", column) })
     };
     update("age", "id / 2 * 10", "id / 2 = 3.5 OR substr(name, -1) = \"o\"").unwrap();
     update("name", "concat(name, \"!\")", "NAME = 'Dee' AND id IN (4, 5)").unwrap();
     assert_eq!(fixture.rows(), ["3,Cyd,", "4,Dee!,", "6,Flo,30", "7,\"Gil, Jr\",35"]);
-    assert_has(&output(&["history", fixture.text(), "--limit", "1", "--json"]), &["name = 'Dee' AND"]);
+    assert_has(&output(&["history", fixture.path(), "--limit", "1", "--json"]), &["name = 'Dee' AND"]);
     assert_has(
-        &play(form(Verb::Append, "8,Hal", "")).unwrap_err().to_string(),
+        &play(form(WriteKind::Append, "8,Hal", "")).unwrap_err().to_string(),
         &["row 1 has 2 values", "id, name and age"],
     );
     assert_has(
-        &form(Verb::Delete, "", "").apply(&other.at(4), &sandbox).unwrap_err().to_string(),
+        &form(WriteKind::Delete, "", "").apply(&other.at(4), &sandbox).unwrap_err().to_string(),
         &["outside the sandbox"],
     );
 }

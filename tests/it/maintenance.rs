@@ -3,7 +3,7 @@
 mod damage;
 mod full_disk;
 mod needed_files;
-mod neighbours;
+mod other_tables;
 mod races;
 
 use std::sync::Arc;
@@ -27,7 +27,7 @@ fn to_delete(table: &Arc<Table>, retention: Option<i64>) -> Vec<String> {
 }
 
 #[test]
-fn a_plan_changes_nothing_and_yes_records_sparks_names() {
+fn a_plan_changes_nothing_and_applying_it_logs_sparks_operation_names() {
     let fixture = Fixture::people();
     let commands: [&[&str]; 4] = [
         &["optimize"],
@@ -35,7 +35,7 @@ fn a_plan_changes_nothing_and_yes_records_sparks_names() {
         &["vacuum"],
         &["retention", "--log", "60 days", "--files", "2 weeks"],
     ];
-    for command in commands.map(|command| [command, &[fixture.text()]].concat()) {
+    for command in commands.map(|command| [command, &[fixture.path()]].concat()) {
         let before = contents(&fixture.root);
         assert_has(&output(&command), &["Nothing has been changed", "In Spark SQL"]);
         assert_has(&refusal(&[&command[..], &["--yes", "--read-only"]].concat()), &["--read-only"]);
@@ -44,11 +44,11 @@ fn a_plan_changes_nothing_and_yes_records_sparks_names() {
     }
     assert_eq!(operations(&fixture)[5..], ["OPTIMIZE", "RESTORE", "VACUUM START", "VACUUM END", "SET TBLPROPERTIES"]);
     assert_eq!(fixture.table().latest().unwrap().definition.file_retention(), Ok(14 * time::DAY));
-    assert_eq!(peer_rows(&fixture.table().latest().unwrap()), ["3,Cy", "4,Di"]);
+    assert_eq!(delta_rs_rows(&fixture.table().latest().unwrap()), ["3,Cy", "4,Di"]);
 }
 
 #[test]
-fn all_three_work_with_mapping_vectors_and_in_commit_timestamps() {
+fn maintenance_works_with_mapping_vectors_and_in_commit_timestamps() {
     let fixture = Fixture::empty();
     let future = time::now() + time::HOUR;
     let properties = json!({ "delta.columnMapping.mode": "name", "delta.enableInCommitTimestamps": "true" });
@@ -61,10 +61,10 @@ fn all_three_work_with_mapping_vectors_and_in_commit_timestamps() {
     ]);
     fixture.add("orphan.parquet", "col-1 long", "9");
     vectors::delete(&fixture.at(0), "id = 2", &quiet()).unwrap();
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     assert_eq!((fixture.rows().concat(), fixture.at(2).totals().files), ("13".into(), 1));
-    output(&["restore", fixture.text(), "--to", "1", "--yes"]);
-    assert_eq!(json_lines(&["vacuum", fixture.text(), "--yes", "--json"])[0]["path"], "orphan.parquet");
+    output(&["restore", fixture.path(), "--to", "1", "--yes"]);
+    assert_eq!(json_lines(&["vacuum", fixture.path(), "--yes", "--json"])[0]["path"], "orphan.parquet");
     assert_eq!(fixture.rows().concat(), "13");
     let times =
         Vec::from_iter(fixture.table().index.commits.iter().map(|commit| commit.in_commit_time().unwrap() - future));
@@ -79,7 +79,7 @@ fn a_feature_that_cannot_be_honoured_is_named() {
         let fixture = Fixture::people();
         fixture.commit([protocol(&[], &[feature])]);
         let before = contents(&fixture.root);
-        assert_has(&refusal(&[command, fixture.text(), "--yes"]), &[feature]);
+        assert_has(&refusal(&[command, fixture.path(), "--yes"]), &[feature]);
         assert_eq!(contents(&fixture.root), before);
     }
 }
@@ -90,13 +90,13 @@ fn restore_brings_back_the_schema_but_never_lowers_an_identity_counter() {
     let id = |mark| json!({ "name": "id", "type": "long", "nullable": true, "metadata": { "delta.identity.step": 1, "delta.identity.highWaterMark": mark } });
     fixture.commit([protocol(&[], &["identityColumns"]), metadata(vec![id(5)], &[], json!({}))]);
     fixture.commit([metadata(vec![id(50), field("extra", "string")], &[], json!({}))]);
-    assert_has(&output(&["restore", fixture.text(), "--to", "0", "--yes"]), &["drops the column extra"]);
+    assert_has(&output(&["restore", fixture.path(), "--to", "0", "--yes"]), &["drops the column extra"]);
     let schema = fixture.at(2).definition.schema().unwrap();
     assert_eq!((schema.columns.len(), &schema.columns[0].metadata["delta.identity.highWaterMark"]), (1, &json!(50)));
 }
 
 #[test]
-fn vacuum_leaves_what_is_not_the_tables() {
+fn vacuum_leaves_files_that_do_not_belong_to_the_table() {
     let fixture = Fixture::people();
     for path in ["_hidden/a.parquet", "inner/a.parquet", "orphan.parquet"] {
         fixture.add(path, ID_NAME, "9,Zed");
@@ -104,7 +104,7 @@ fn vacuum_leaves_what_is_not_the_tables() {
     std::fs::create_dir(fixture.root.join("inner/_delta_log")).unwrap();
     std::fs::write(fixture.root.join("notes.txt"), "mine").unwrap();
     set_time(&fixture.root.join("notes.txt"), days_ago(99));
-    let to_delete = json_lines(&["vacuum", fixture.text(), "--json"]);
+    let to_delete = json_lines(&["vacuum", fixture.path(), "--json"]);
     let pairs =
         Vec::from_iter(to_delete.iter().map(|line| (line["path"].as_str().unwrap(), line["reason"].as_str().unwrap())));
     assert_eq!(pairs, [("a.parquet", "expired"), ("orphan.parquet", "never-committed")]);
@@ -113,7 +113,7 @@ fn vacuum_leaves_what_is_not_the_tables() {
 #[test]
 fn the_doctor_finds_wrong_sizes_small_files_and_bad_retention() {
     let fixture = Fixture::people();
-    assert_eq!(run(&["doctor", fixture.text()]).status, 0);
+    assert_eq!(run(&["doctor", fixture.path()]).status, 0);
     let small = Vec::from_iter((0..60).map(|at| fixture.add(&format!("{at}.parquet"), ID_NAME, "1,Ann")));
     fixture.commit(small.into_iter().chain([metadata(
         fields(ID_NAME),
@@ -122,7 +122,7 @@ fn the_doctor_finds_wrong_sizes_small_files_and_bad_retention() {
     )]));
     std::fs::write(fixture.root.join("d.parquet"), "short").unwrap();
     std::fs::remove_file(fixture.root.join("e.parquet")).unwrap();
-    let ran = run(&["doctor", fixture.text(), "--json"]);
+    let ran = run(&["doctor", fixture.path(), "--json"]);
     assert_eq!(ran.status, 1);
     assert_has(&ran.out, &["wrong-size", "missing-file", "small-files", "bad-retention"]);
 }

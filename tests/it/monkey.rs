@@ -77,7 +77,7 @@ fn check(driver: &mut Driver, fixture: &Fixture) {
     egui::Popup::close_all(&driver.harness.ctx);
     if driver.app().session.as_ref().is_none_or(|session| session.cursor.table.root().as_path() != Some(&fixture.root))
     {
-        driver.run(Command::Open(fixture.text().into()));
+        driver.run(Command::Open(fixture.path().into()));
     }
     let rows = &mut driver.app().session.as_mut().unwrap().views.rows;
     rows.filter.set("");

@@ -46,13 +46,13 @@ fn expected() -> [String; 6] {
 fn every_nanosecond_is_shown_and_survives_an_optimize() {
     let fixture = table();
     assert_eq!(fixture.rows(), expected());
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     assert_eq!(fixture.rows(), expected());
     let stats: Value = serde_json::from_str(fixture.actions(3, "add")[0]["stats"].as_str().unwrap()).unwrap();
     assert_eq!(stats["minValues"]["seen"], "1677-09-21T00:12:43.145224192Z");
     assert_eq!(stats["maxValues"]["seen"], "2262-04-11T23:47:16.854775807Z");
 
-    output(&["optimize", fixture.text(), "--zorder", "seen", "--target-size", "1", "--yes"]);
+    output(&["optimize", fixture.path(), "--zorder", "seen", "--target-size", "1", "--yes"]);
     assert_eq!(fixture.actions(4, "add").len(), 6);
     assert_eq!(fixture.rows(), expected());
 }
@@ -62,7 +62,7 @@ fn a_change_of_one_nanosecond_is_a_change() {
     let fixture = table();
     let changed = add(&fixture, "c.parquet", &[1, 2, 3], nanos(&[Some(i64::MAX), Some(2), None]));
     fixture.commit([remove("a.parquet", 1), changed]);
-    let changes = output(&["changes", fixture.text(), "2", "3", "--key", "id", "--format", "csv"]);
+    let changes = output(&["changes", fixture.path(), "2", "3", "--key", "id", "--format", "csv"]);
     assert_eq!(changes.lines().count(), 3);
     assert_has(&changes, &["2,1970-01-01T00:00:00.000000001Z", "2,1970-01-01T00:00:00.000000002Z"]);
 }
@@ -80,12 +80,12 @@ fn sql_compares_sorts_groups_and_joins_to_the_nanosecond() {
         ("SELECT id FROM t AS other (id, b, c) WHERE b > '1970' ORDER BY id", "1 2"),
         ("SELECT max(day) FROM (SELECT seen AS day FROM t WHERE id = 2 UNION SELECT day FROM t)", &format!("{DAY}Z")),
     ] {
-        assert_eq!(fixture.ask(query).as_deref(), Ok(wanted), "{query}");
+        assert_eq!(fixture.sql(query).as_deref(), Ok(wanted), "{query}");
     }
 }
 
 #[test]
-fn a_time_may_be_spelled_in_any_way_in_a_filter_and_a_query() {
+fn a_time_may_have_any_format_in_a_filter_and_a_query() {
     let fixture = table();
     for (condition, wanted) in [
         ("seen > '1970-01-01T00:00:00.000000000Z'", "1 2"),
@@ -103,8 +103,8 @@ fn a_time_may_be_spelled_in_any_way_in_a_filter_and_a_query() {
         ("CAST(seen AS DATE) = '1969-12-31'", "5"),
     ] {
         let query = format!("SELECT id FROM t WHERE {condition}");
-        assert_eq!(fixture.ask(&query).as_deref(), Ok(wanted), "{query}");
-        let rows = output(&["rows", fixture.text(), "--where", condition, "--format", "csv"]);
+        assert_eq!(fixture.sql(&query).as_deref(), Ok(wanted), "{query}");
+        let rows = output(&["rows", fixture.path(), "--where", condition, "--format", "csv"]);
         assert_eq!(rows.lines().skip(1).map(|row| &row[..1]).join(" "), wanted, "{condition}");
     }
 }
@@ -122,7 +122,7 @@ fn sql_refuses_what_would_lose_a_nanosecond_or_work_on_the_text() {
         ("seen = '1970-01-01 00:00:00.0000000001'", "not a valid timestamp_nanos"),
         ("seen < TIMESTAMP '+10000-01-01'", "not a valid timestamp_nanos"),
     ] {
-        let error = fixture.ask(&format!("SELECT id FROM t WHERE {condition}")).unwrap_err();
+        let error = fixture.sql(&format!("SELECT id FROM t WHERE {condition}")).unwrap_err();
         assert_has(&error.message, &[cause]);
     }
 }

@@ -30,8 +30,8 @@ fn with_unknown_feature() -> Fixture {
 fn what_is_refused_here_is_planned_for_spark_and_never_applied_here() {
     let fixture = with_unknown_feature();
     let before = contents(&fixture.root);
-    assert_has(&refusal(&["optimize", fixture.text()]), &["liquid", "Add --spark"]);
-    let plan = &json_lines(&["optimize", fixture.text(), "--target-size", "1mb", "--json", "--spark", NOWHERE])[0];
+    assert_has(&refusal(&["optimize", fixture.path()]), &["liquid", "Add --spark"]);
+    let plan = &json_lines(&["optimize", fixture.path(), "--target-size", "1mb", "--json", "--spark", NOWHERE])[0];
     assert_eq!((&plan["numRemovedFiles"], &plan["cluster"]), (&json!(3), &json!(NOWHERE)));
     assert_has(plan["sparkSql"].as_str().unwrap(), &["timeZone = UTC;", "maxFileSize = 1048576;", "\nOPTIMIZE delta."]);
     let plan = Optimize::plan_for(Runner::Spark, &fixture.table(), &Options::default(), &quiet()).unwrap();
@@ -40,7 +40,7 @@ fn what_is_refused_here_is_planned_for_spark_and_never_applied_here() {
 }
 
 #[test]
-fn spark_is_not_offered_what_nobody_should_do() {
+fn spark_is_not_offered_for_an_unsafe_restore() {
     let append_only = Fixture::people();
     append_only.commit([metadata(fields(ID_NAME), &[], json!({ "delta.appendOnly": "true" }))]);
     let unsound = Fixture::people();
@@ -48,8 +48,8 @@ fn spark_is_not_offered_what_nobody_should_do() {
     let stale = Fixture::people();
     stale.commit([protocol(&["catalogManaged"], &[])]);
     for (fixture, cause) in [(append_only, "appendOnly"), (unsound, "not sound"), (stale, "only its catalog")] {
-        assert!(!refusal(&["restore", fixture.text(), "--to", "1"]).contains("--spark"));
-        assert_has(&refusal(&["restore", fixture.text(), "--to", "1", "--spark", NOWHERE]), &[cause]);
+        assert!(!refusal(&["restore", fixture.path(), "--to", "1"]).contains("--spark"));
+        assert_has(&refusal(&["restore", fixture.path(), "--to", "1", "--spark", NOWHERE]), &[cause]);
     }
 }
 
@@ -73,20 +73,20 @@ fn a_table_that_has_moved_on_stops_the_run_before_any_connection() {
 fn a_plan_says_what_spark_may_not_do_as_planned() {
     let fixture = Fixture::people();
     set_time(&fixture.log_file(2), days_ago(20));
-    let far = "sc://spark.invalid";
+    let remote = "sc://spark.invalid";
     for plan in [["restore", "--to=2"], ["revert", "3"]] {
-        let said = output(&[plan[0], fixture.text(), plan[1], "--spark", far]);
+        let said = output(&[plan[0], fixture.path(), plan[1], "--spark", remote]);
         assert_has(&said, &["Version 2 is older than the table's file retention", "this very folder"]);
     }
-    assert!(!output(&["restore", fixture.text(), "--to=3", "--spark", NOWHERE]).contains("this very folder"));
+    assert!(!output(&["restore", fixture.path(), "--to=3", "--spark", NOWHERE]).contains("this very folder"));
 }
 
 #[test]
 fn the_cluster_must_be_named_and_read_only_mode_holds() {
     let fixture = Fixture::people();
-    assert_has(&refusal(&["optimize", fixture.text(), "--spark"]), &["no Spark cluster", "SPARK_REMOTE"]);
-    assert_has(&refusal(&["optimize", fixture.text(), "--yes", "--read-only", "--spark", NOWHERE]), &["--read-only"]);
-    assert_has(&refusal(&["sql", fixture.text(), "DROP TABLE t", "--spark", NOWHERE]), &["read-only"]);
+    assert_has(&refusal(&["optimize", fixture.path(), "--spark"]), &["no Spark cluster", "SPARK_REMOTE"]);
+    assert_has(&refusal(&["optimize", fixture.path(), "--yes", "--read-only", "--spark", NOWHERE]), &["--read-only"]);
+    assert_has(&refusal(&["sql", fixture.path(), "DROP TABLE t", "--spark", NOWHERE]), &["read-only"]);
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn over_50_gb_spark_is_suggested() {
         let add =
             |at| json!({ "add": { "path": format!("{at}"), "size": size, "partitionValues": {}, "dataChange": true } });
         fixture.commit((0..200).map(add));
-        let ran = run(&["optimize", fixture.text(), "--target-size", "1gb"]);
+        let ran = run(&["optimize", fixture.path(), "--target-size", "1gb"]);
         assert_eq!(
             ran.err.contains("This rewrites 50 GB, all through this machine. Add --spark"),
             is_suggested,

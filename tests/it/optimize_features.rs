@@ -1,8 +1,8 @@
 //! Tests row ids, and optimize with row tracking, clustering, deletion vectors and materialized partitions.
 
+mod aliases;
 mod clocks;
 mod lookups;
-mod spellings;
 
 use deltaglass_core::model::row_tracking;
 use deltaglass_learn::vectors;
@@ -16,7 +16,7 @@ use crate::support::*;
 
 const STORED: &str = "id long, name string, _id long";
 
-fn fresh(add: Value, base: i64, version: u64) -> Value {
+fn with_ids(add: Value, base: i64, version: u64) -> Value {
     with(add, json!({ "baseRowId": base, "defaultRowCommitVersion": version }))
 }
 
@@ -30,9 +30,9 @@ pub fn tracked() -> Fixture {
     });
     let features = protocol(&["deletionVectors"], &["rowTracking", "domainMetadata"]);
     fixture.commit([features, metadata(fields(ID_NAME), &[], properties)]);
-    fixture.commit([fresh(fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob"), 0, 1)]);
+    fixture.commit([with_ids(fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob"), 0, 1)]);
     let mark = domain("delta.rowTracking", json!({ "rowIdHighWaterMark": 2 }));
-    fixture.commit([fresh(fixture.add("c.parquet", ID_NAME, "3,Cy"), 2, 2), mark]);
+    fixture.commit([with_ids(fixture.add("c.parquet", ID_NAME, "3,Cy"), 2, 2), mark]);
     fixture
 }
 
@@ -52,44 +52,46 @@ pub fn tracked_rows(fixture: &Fixture) -> Vec<String> {
 fn rows_keep_their_ids_and_versions_and_new_files_get_new_ranges() {
     let fixture = tracked();
     vectors::delete(&fixture.at(2), "id = 1", &quiet()).unwrap();
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     assert_eq!(tracked_rows(&fixture), ["2,Bob,1,1", "3,Cy,2,2"]);
     let add = &fixture.actions(4, "add")[0];
     assert_eq!((&add["baseRowId"], &add["defaultRowCommitVersion"]), (&json!(3), &json!(4)));
     assert_eq!(fixture.actions(4, "commitInfo")[0]["tags"]["delta.rowTracking.preserved"], "true");
 
-    output(&["optimize", fixture.text(), "--zorder", "id", "--target-size", "1", "--yes"]);
+    output(&["optimize", fixture.path(), "--zorder", "id", "--target-size", "1", "--yes"]);
     assert_eq!(tracked_rows(&fixture), ["2,Bob,1,1", "3,Cy,2,2"]);
     assert_eq!(fixture.actions(5, "add").iter().map(|add| add["baseRowId"].clone()).collect_vec(), [5, 6]);
     assert_eq!(fixture.at(5).domain("delta.rowTracking"), Some(r#"{"rowIdHighWaterMark":6}"#));
-    assert_eq!(peer_rows(&fixture.at(5)), ["2,Bob", "3,Cy"]);
+    assert_eq!(delta_rs_rows(&fixture.at(5)), ["2,Bob", "3,Cy"]);
 }
 
 /// Version 3 changes every column of Bob's row, and version 4 its name again.
 fn with_updates() -> Fixture {
     let fixture = tracked();
-    fixture.commit([remove("a.parquet", 1), fresh(fixture.add("b.parquet", STORED, "7,Rob,1\n1,Ann,0\n9,Zed,"), 3, 3)]);
-    fixture.commit([remove("b.parquet", 1), fresh(fixture.add("d.parquet", STORED, "7,Bo,1\n1,Ann,0\n9,Zed,5"), 6, 4)]);
+    fixture
+        .commit([remove("a.parquet", 1), with_ids(fixture.add("b.parquet", STORED, "7,Rob,1\n1,Ann,0\n9,Zed,"), 3, 3)]);
+    fixture
+        .commit([remove("b.parquet", 1), with_ids(fixture.add("d.parquet", STORED, "7,Bo,1\n1,Ann,0\n9,Zed,5"), 6, 4)]);
     fixture
 }
 
 #[test]
 fn a_row_diff_and_blame_pair_rows_by_their_ids() {
     let fixture = with_updates();
-    let changes = |flags: &[&str]| output(&[&["changes", fixture.text(), "2", "3", "--format", "csv"], flags].concat());
+    let changes = |flags: &[&str]| output(&[&["changes", fixture.path(), "2", "3", "--format", "csv"], flags].concat());
     assert_eq!(changes(&[]), "id,name,_change_type\n2,Bob,update_preimage\n7,Rob,update_postimage\n9,Zed,insert\n");
     for key in ["id", ""] {
         assert_eq!(changes(&["--key", key]), "id,name,_change_type\n7,Rob,insert\n9,Zed,insert\n2,Bob,delete\n");
     }
-    let blame = output(&["blame", fixture.text(), "--where", "id = 7", "--format", "csv"]);
+    let blame = output(&["blame", fixture.path(), "--where", "id = 7", "--format", "csv"]);
     assert_has(&blame, &["2,Bob,update_preimage,3\n7,Rob,update_postimage,3\n7,Rob,update_preimage,4"]);
 }
 
 #[test]
 fn an_overwrite_that_gives_equal_rows_new_ids_changes_nothing() {
     let fixture = tracked();
-    fixture.commit([remove("a.parquet", 1), fresh(fixture.add("b.parquet", STORED, "1,Ann,\n2,Rob,1"), 3, 3)]);
-    let changes = output(&["changes", fixture.text(), "2", "3", "--format", "csv"]);
+    fixture.commit([remove("a.parquet", 1), with_ids(fixture.add("b.parquet", STORED, "1,Ann,\n2,Rob,1"), 3, 3)]);
+    let changes = output(&["changes", fixture.path(), "2", "3", "--format", "csv"]);
     assert_eq!(changes, "id,name,_change_type\n2,Bob,update_preimage\n2,Rob,update_postimage\n");
 }
 
@@ -118,7 +120,7 @@ fn clustering_narrows_both_columns_and_leaves_clustered_files_alone() {
     let fixture = clustered(16_000);
     let rows = fixture.rows();
     let target = (fixture.at(2).totals().bytes() / 16).to_string();
-    let optimize = || json_lines(&["optimize", fixture.text(), "--target-size", &target, "--yes", "--json"]).remove(0);
+    let optimize = || json_lines(&["optimize", fixture.path(), "--target-size", &target, "--yes", "--json"]).remove(0);
     assert_eq!(optimize()["clusterBy"], json!(["x", "y"]));
     assert_eq!(fixture.rows(), rows);
     let adds = fixture.actions(3, "add");
@@ -135,7 +137,7 @@ fn clustering_narrows_both_columns_and_leaves_clustered_files_alone() {
     let foreign = with(new("foreign.parquet"), json!({ "clusteringProvider": "other" }));
     fixture.commit([new("late.parquet"), new("later.parquet"), foreign]);
     assert_eq!(optimize()["numRemovedFiles"], 2);
-    assert_has(&refusal(&["optimize", fixture.text(), "--zorder", "id"]), &["clustered by x and y"]);
+    assert_has(&refusal(&["optimize", fixture.path(), "--zorder", "id"]), &["clustered by x and y"]);
 
     fixture.commit([domain("delta.clustering", json!({ "clusteringColumns": [["id"]] }))]);
     let plan = optimize();
@@ -148,9 +150,9 @@ fn a_lone_file_is_rewritten_only_to_purge_its_vector() {
     let fixture = Fixture::empty();
     let add = fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob");
     fixture.commit([protocol(&["deletionVectors"], &[]), metadata(fields(ID_NAME), &[], json!({})), add]);
-    assert_has(&output(&["optimize", fixture.text(), "--yes"]), &["Nothing to optimize"]);
+    assert_has(&output(&["optimize", fixture.path(), "--yes"]), &["Nothing to optimize"]);
     vectors::delete(&fixture.at(0), "id = 1", &quiet()).unwrap();
-    assert_has(&output(&["optimize", fixture.text(), "--yes"]), &["leave out 1 row", "Rewrote 1 file as 1"]);
+    assert_has(&output(&["optimize", fixture.path(), "--yes"]), &["leave out 1 row", "Rewrote 1 file as 1"]);
     assert_eq!((fixture.rows().concat(), fixture.actions(2, "add")[0].get("deletionVector")), ("2,Bob".into(), None));
     assert_eq!(fixture.actions(2, "commitInfo")[0]["userName"], whoami::username());
 }
@@ -162,7 +164,7 @@ fn partition_columns_are_stored_last_where_the_table_asks_and_uniform_is_refused
     let definition = |properties| metadata(fields("city string, id long"), &["city"], properties);
     let features = protocol(&[], &["materializePartitionColumns"]);
     fixture.commit([features, definition(json!({})), in_oslo("a.parquet", "1"), in_oslo("b.parquet", "2")]);
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     let footer = fixture.latest_footer();
     assert_eq!(
         footer.file_metadata().schema_descr().columns().iter().map(|leaf| leaf.name()).collect_vec(),
@@ -171,7 +173,7 @@ fn partition_columns_are_stored_last_where_the_table_asks_and_uniform_is_refused
     assert_eq!(footer.row_group(0).column(1).statistics().unwrap().max_bytes_opt(), Some(&b"Oslo"[..]));
     assert!(!fixture.actions(1, "add")[0]["stats"].as_str().unwrap().contains("city"));
     fixture.commit([definition(json!({ "delta.universalFormat.enabledFormats": "iceberg" }))]);
-    assert_has(&refusal(&["optimize", fixture.text()]), &["fall behind"]);
+    assert_has(&refusal(&["optimize", fixture.path()]), &["fall behind"]);
 }
 
 #[test]
@@ -183,7 +185,7 @@ fn collated_text_keeps_its_bytes_and_gets_bounds_in_their_order() {
     fixture.commit(
         [protocol(&[], &["collations", "domainMetadata"]), metadata(columns, &[], json!({}))].into_iter().chain(adds),
     );
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     assert_eq!(fixture.rows(), ["1,ann", "2,Bob"]);
     assert_has(fixture.actions(1, "add")[0]["stats"].as_str().unwrap(), &[r#""minValues":{"id":1,"name":"Bob"}"#]);
 }
@@ -196,8 +198,8 @@ fn a_long_string_has_a_maximum_that_bounds_it() {
         fixture.add("a.parquet", ID_NAME, &format!("1,{low}")),
         fixture.add("b.parquet", ID_NAME, &format!("2,{high}")),
     ]);
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     let stats: Value = serde_json::from_str(fixture.actions(2, "add")[0]["stats"].as_str().unwrap()).unwrap();
     assert_eq!(stats["maxValues"]["name"], format!("{}{}", &high[..32], char::MAX));
-    assert_eq!(fixture.ask(&format!("SELECT id FROM t WHERE name = '{high}'")).unwrap(), "2");
+    assert_eq!(fixture.sql(&format!("SELECT id FROM t WHERE name = '{high}'")).unwrap(), "2");
 }

@@ -55,12 +55,12 @@ fn the_doctor_says_when_rows_cannot_be_read() {
     mistyped.commit([mistyped.add("a.parquet", "id string", "x")]);
     let unknown = Fixture::defined("id hologram");
     for (fixture, cause) in [(partitioned("date", "soon"), "`soon`"), (mistyped, "a.parquet"), (unknown, "hologram")] {
-        assert_has(&run(&["doctor", fixture.text()]).out, &["unreadable-rows", cause]);
+        assert_has(&run(&["doctor", fixture.path()]).out, &["unreadable-rows", cause]);
     }
 }
 
 #[test]
-fn intervals_and_shapes_read_compare_and_survive_what_may_be_done() {
+fn intervals_and_geometries_read_compare_and_survive_an_optimize() {
     let fixture = Fixture::defined("age interval year to month, span interval day to second");
     for (name, months) in [("a.parquet", 18), ("b.parquet", -1)] {
         let rows = batch([
@@ -69,19 +69,19 @@ fn intervals_and_shapes_read_compare_and_survive_what_may_be_done() {
         ]);
         fixture.commit([fixture.add_batch(name, &rows)]);
     }
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     assert_eq!(
-        fixture.ask("SELECT * FROM t WHERE age > INTERVAL '1 year'").unwrap(),
+        fixture.sql("SELECT * FROM t WHERE age > INTERVAL '1 year'").unwrap(),
         "INTERVAL '1-6' YEAR TO MONTH,INTERVAL '0 00:00:01.5' DAY TO SECOND"
     );
-    assert_eq!(output(&["changes", fixture.text(), "2", "3", "--format", "jsonl"]), "");
+    assert_eq!(output(&["changes", fixture.path(), "2", "3", "--format", "jsonl"]), "");
 
     let shapes = Fixture::empty();
     let add = shapes.add_batch("a.parquet", &batch([("g", Arc::new(BinaryArray::from_vec(vec![&[1, 255]])))]));
     shapes.commit([protocol(&["geospatial"], &[]), metadata(fields("g geometry(OGC:CRS84)"), &[], json!({})), add]);
     assert_eq!(shapes.rows(), ["01ff"]);
     shapes.commit([shapes.add_batch("b.parquet", &batch([("g", Arc::new(BinaryArray::from_vec(vec![&[2]])))]))]);
-    output(&["optimize", shapes.text(), "--yes"]);
+    output(&["optimize", shapes.path(), "--yes"]);
     assert_eq!(shapes.rows(), ["01ff", "02"]);
     let stored = shapes.latest_footer().file_metadata().schema_descr().column(0);
     assert_eq!(stored.logical_type_ref(), Some(&parquet::basic::LogicalType::geometry(Some("OGC:CRS84".into()))));
@@ -94,10 +94,10 @@ fn columns_that_differ_only_in_case_stay_apart() {
     let both = batch([("CODE", Arc::new(Int64Array::from(vec![-2]))), ("code", Arc::new(Int64Array::from(vec![2])))]);
     fixture.commit([metadata(fields("code long, CODE long"), &[], json!({})), fixture.add_batch("b.parquet", &both)]);
     assert_eq!(fixture.rows(), ["1,", "2,-2"]);
-    assert_eq!(fixture.ask("SELECT CODE FROM t WHERE code = 2").unwrap(), "-2");
-    assert_has(&fixture.ask("SELECT Code FROM t").unwrap_err().message, &["could mean `t.code` or `t.CODE`"]);
+    assert_eq!(fixture.sql("SELECT CODE FROM t WHERE code = 2").unwrap(), "-2");
+    assert_has(&fixture.sql("SELECT Code FROM t").unwrap_err().message, &["could mean `t.code` or `t.CODE`"]);
     assert_eq!(
-        output(&["changes", fixture.text(), "1", "2", "--format", "csv"]),
+        output(&["changes", fixture.path(), "1", "2", "--format", "csv"]),
         "code,CODE,_change_type\n2,-2,insert\n"
     );
 }
@@ -112,7 +112,7 @@ fn old_dates_in_the_legacy_calendar_read_as_in_spark() {
     ]);
     let marks = [("version", "2.4.8"), ("timeZone", "America/Los_Angeles")];
     let marks = marks.map(|(key, value)| KeyValue::new(format!("org.apache.spark.{key}"), value.to_owned()));
-    fixture.commit([fixture.add_marked("a.parquet", &rows, marks.into())]);
+    fixture.commit([fixture.add_with_footer("a.parquet", &rows, marks.into())]);
     assert_eq!(fixture.rows(), ["0001-01-01,0001-01-01T07:52:58Z"]);
 }
 
@@ -127,18 +127,18 @@ fn text_that_is_not_utf8_is_shown_with_a_warning_and_never_rewritten() {
     let file = File::create(fixture.root.join("a.parquet")).unwrap();
     let mut writer = ArrowWriter::try_new_with_options(file, rows.schema(), options).unwrap();
     writer.write(&rows).and_then(|()| writer.close()).unwrap();
-    fixture.commit([fixture.adopt("a.parquet", 2), fixture.add("b.parquet", "country string", "CHAD")]);
-    for command in [&["rows", fixture.text()][..], &["sql", fixture.text(), "SELECT * FROM t"]] {
+    fixture.commit([fixture.add_existing("a.parquet", 2), fixture.add("b.parquet", "country string", "CHAD")]);
+    for command in [&["rows", fixture.path()][..], &["sql", fixture.path(), "SELECT * FROM t"]] {
         let ran = run(command);
         assert_has(&ran.out, &["PERU", "R\u{fffd}UNION"]);
         assert_eq!(ran.err.matches("warning: Column `country` holds text that is not UTF-8").count(), 1);
     }
     let before = contents(&fixture.root);
-    assert_has(&refusal(&["optimize", fixture.text(), "--yes"]), &["a.parquet", "never rewrites"]);
+    assert_has(&refusal(&["optimize", fixture.path(), "--yes"]), &["a.parquet", "never rewrites"]);
     assert_eq!(contents(&fixture.root), before);
 
     fixture.commit([remove("a.parquet", 1), fixture.add("c.parquet", "country string", "PERU")]);
-    let undone = run(&["changes", fixture.text(), "2", "1", "--format", "csv"]);
+    let undone = run(&["changes", fixture.path(), "2", "1", "--format", "csv"]);
     assert_eq!(undone.out, "country,_change_type\nR\u{fffd}UNION,insert\n");
     assert_has(&undone.err, &["not UTF-8"]);
 }
@@ -172,6 +172,6 @@ fn the_feed_leaves_out_what_a_commit_only_rearranges() {
     gone["remove"]["dataChange"] = false.into();
     copy["add"]["dataChange"] = false.into();
     fixture.commit([gone, copy, fixture.add("f.parquet", ID_NAME, "6,Flo")]);
-    let feed = json_lines(&["changes", fixture.text(), "5", "6", "--feed", "--format", "jsonl"]);
+    let feed = json_lines(&["changes", fixture.path(), "5", "6", "--feed", "--format", "jsonl"]);
     assert_eq!(Vec::from_iter(feed.iter().map(|row| row["name"].as_str().unwrap())), ["Flo"]);
 }

@@ -19,10 +19,10 @@ fn assert_same_answers(queries: &[&str]) {
     let rows = generated(VALUES, 800);
     let alone = Fixture::split(COLUMNS, &rows, 800);
     let shared = Fixture::split(COLUMNS, &rows, 2);
-    assert_has(&shared.ask("EXPLAIN ANALYZE SELECT id FROM t").unwrap(), &["InOrderExec"]);
-    assert!(!alone.ask("EXPLAIN ANALYZE SELECT id FROM t").unwrap().contains("InOrderExec"));
+    assert_has(&shared.sql("EXPLAIN ANALYZE SELECT id FROM t").unwrap(), &["InOrderExec"]);
+    assert!(!alone.sql("EXPLAIN ANALYZE SELECT id FROM t").unwrap().contains("InOrderExec"));
     for query in queries {
-        assert_eq!(shared.ask(query).unwrap(), alone.ask(query).unwrap(), "{query}");
+        assert_eq!(shared.sql(query).unwrap(), alone.sql(query).unwrap(), "{query}");
     }
 }
 
@@ -82,7 +82,7 @@ fn more_text_keys_than_a_batch_holds_are_each_one_group() {
         generated("value AS id, nullif('a rather long key ' || (value % 9000), 'a rather long key 7') AS word", 27_000);
     let fixture = Fixture::split("id long, word string", &rows, 300);
     let groups = "SELECT word, count(*) AS n, max(id) - min(id) AS span FROM t GROUP BY 1";
-    let summary = fixture.ask(&format!("SELECT n, span, count(*), count(word) FROM ({groups}) GROUP BY 1, 2"));
+    let summary = fixture.sql(&format!("SELECT n, span, count(*), count(word) FROM ({groups}) GROUP BY 1, 2"));
     assert_eq!(summary.unwrap(), "3,18000,9000,8999");
 }
 
@@ -95,14 +95,14 @@ fn a_sort_of_many_files_orders_every_row() {
 }
 
 #[test]
-fn a_long_file_is_shared_with_no_row_lost_or_doubled() {
+fn a_long_file_is_read_in_parallel_with_no_row_lost_or_doubled() {
     let fixture = Fixture::defined("id long");
     let layout = paged(700_000, 20_000).set_dictionary_enabled(false);
-    fixture.commit([fixture.add_written("a.parquet", &generated("value AS id", 1_100_000), layout)]);
-    assert_has(&fixture.ask("EXPLAIN ANALYZE SELECT id FROM t WHERE id = 1").unwrap(), &["InOrderExec"]);
-    assert_eq!(fixture.ask("SELECT count(*) FROM t").unwrap(), "1100000");
-    assert_eq!(fixture.ask("SELECT count(id), max(id) FROM t").unwrap(), "1100000,1099999");
-    let across = ["rows", fixture.text(), "--where", "id BETWEEN 1048575 AND 1048576", "--format", "csv"];
+    fixture.commit([fixture.add_with_layout("a.parquet", &generated("value AS id", 1_100_000), layout)]);
+    assert_has(&fixture.sql("EXPLAIN ANALYZE SELECT id FROM t WHERE id = 1").unwrap(), &["InOrderExec"]);
+    assert_eq!(fixture.sql("SELECT count(*) FROM t").unwrap(), "1100000");
+    assert_eq!(fixture.sql("SELECT count(id), max(id) FROM t").unwrap(), "1100000,1099999");
+    let across = ["rows", fixture.path(), "--where", "id BETWEEN 1048575 AND 1048576", "--format", "csv"];
     assert_eq!(output(&across), "id\n1048575\n1048576\n");
 }
 
@@ -118,8 +118,8 @@ fn a_count_opens_only_the_files_that_the_log_leaves_in_doubt() {
     vectors::delete(&fixture.at(0), "id = 2", &quiet()).unwrap();
 
     fs::write(fixture.root.join("counted"), "not Parquet").unwrap();
-    assert_eq!(fixture.ask("SELECT count(*), count(1) FROM t").unwrap(), "5,5");
-    assert_has(&fixture.ask("SELECT count(id) FROM t").unwrap_err().message, &["counted", "damaged"]);
+    assert_eq!(fixture.sql("SELECT count(*), count(1) FROM t").unwrap(), "5,5");
+    assert_has(&fixture.sql("SELECT count(id) FROM t").unwrap_err().message, &["counted", "damaged"]);
     fs::remove_file(fixture.root.join("counted")).unwrap();
-    assert_has(&fixture.ask("SELECT count(*) FROM t").unwrap_err().message, &["needs 1 missing file: counted"]);
+    assert_has(&fixture.sql("SELECT count(*) FROM t").unwrap_err().message, &["needs 1 missing file: counted"]);
 }

@@ -67,7 +67,7 @@ fn every_version_has_the_files_and_rows_that_deltalake_finds() {
     for seed in 0..4 {
         let fixture = history(seed, &[]);
         for snapshot in (0..=fixture.table().latest_version()).map(|version| fixture.at(version)) {
-            let theirs = block_on(peer(&fixture.root, snapshot.version()).get_files_by_partitions(&[])).unwrap();
+            let theirs = block_on(delta_rs(&fixture.root, snapshot.version()).get_files_by_partitions(&[])).unwrap();
             let names = |paths: Vec<String>| {
                 paths.iter().map(|path| path.rsplit('/').next().unwrap().to_owned()).sorted().collect_vec()
             };
@@ -77,7 +77,7 @@ fn every_version_has_the_files_and_rows_that_deltalake_finds() {
             );
             assert_eq!(
                 rows_of(&snapshot).unwrap(),
-                peer_rows(&snapshot),
+                delta_rs_rows(&snapshot),
                 "seed {seed}, version {}",
                 snapshot.version()
             );
@@ -119,7 +119,7 @@ fn the_feed_agrees_with_deltalakes() {
             Ok(())
         };
         Feed::between(Some(&fixture.at(0)), &latest).unwrap().stream(&quiet(), keep).unwrap();
-        let theirs = peer_feed(&fixture.root, 1, latest.version());
+        let theirs = delta_rs_feed(&fixture.root, 1, latest.version());
         assert!(!ours.is_empty());
         assert_eq!(sorted_lines(&ours, &NAMES), sorted_lines(&theirs, &NAMES));
     }
@@ -162,7 +162,7 @@ fn maintenance_leaves_every_version_inside_the_retention_as_it_was() {
             kept.extend(version.map(|version| (version, expected)));
         }
         for (version, rows) in kept {
-            assert_eq!(peer_rows(&fixture.at(version)), rows, "seed {seed}, version {version}");
+            assert_eq!(delta_rs_rows(&fixture.at(version)), rows, "seed {seed}, version {version}");
         }
     }
 }

@@ -24,8 +24,8 @@ fn incident() -> Fixture {
 }
 
 fn report(fixture: &Fixture, versions: [&str; 2], name: &str) -> String {
-    let path = fixture.outside(name);
-    output(&["report", fixture.text(), versions[0], versions[1], "--output", path.to_str().unwrap()]);
+    let path = fixture.sibling(name);
+    output(&["report", fixture.path(), versions[0], versions[1], "--output", path.to_str().unwrap()]);
     fs::read_to_string(path).unwrap()
 }
 
@@ -71,13 +71,13 @@ fn a_report_says_when_the_rows_are_gone_and_needs_a_known_format() {
     assert_has(&report(&fixture, ["0", "2"], "range.md"), &["versions 1 to 2", "2 rows inserted", "count(*)"]);
     fs::remove_file(fixture.root.join("a.parquet")).unwrap();
     assert_has(&report(&fixture, ["1", "2"], "gone.md"), &["The rows cannot be shown", "| Update |"]);
-    let path = fixture.outside("page.pdf");
-    assert_has(&refusal(&["report", fixture.text(), "1", "2", "--output", path.to_str().unwrap()]), &[".html or .md"]);
+    let path = fixture.sibling("page.pdf");
+    assert_has(&refusal(&["report", fixture.path(), "1", "2", "--output", path.to_str().unwrap()]), &[".html or .md"]);
     assert!(!path.exists());
 }
 
 #[test]
-fn no_bar_ends_a_cell_and_no_word_becomes_emphasis_or_an_emoji() {
+fn markdown_escapes_pipes_emphasis_and_emoji_codes() {
     let fixture = Fixture::empty();
     let columns = r"id long, a\|<i> string, “_b_” long, :100: long";
     fixture.commit([plain_protocol(), metadata(fields(columns), &[], json!({}))]);
@@ -97,5 +97,5 @@ fn a_command_in_a_report_reaches_its_table_through_a_shell_and_passes_on_no_gues
     let revert = page.lines().find(|line| line.starts_with("deltaglass revert")).unwrap();
     let script = revert.replacen("deltaglass", "printf '%s|'", 1);
     let words = output_of(std::process::Command::new("bash").args(["-c", &script])).stdout;
-    assert_eq!(String::from_utf8(words).unwrap(), format!("revert|{}|2|", fixture.text()));
+    assert_eq!(String::from_utf8(words).unwrap(), format!("revert|{}|2|", fixture.path()));
 }

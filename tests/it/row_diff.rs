@@ -27,7 +27,7 @@ fn rewritten(columns: [&str; 2], rows: [&str; 2]) -> Fixture {
 }
 
 fn changes(fixture: &Fixture, key: &str) -> Vec<String> {
-    output(&["changes", fixture.text(), "0", "1", "--key", key, "--format", "csv"])
+    output(&["changes", fixture.path(), "0", "1", "--key", key, "--format", "csv"])
         .lines()
         .skip(1)
         .map(String::from)
@@ -44,7 +44,7 @@ fn null_keys_pair_and_nan_equals_nan() {
 fn a_key_that_is_not_unique_stays_inserts_and_deletes() {
     let fixture = rewritten([ID_NAME; 2], ["1,a\n1,b\n2,same\n2,same", "1,c\n2,same"]);
     assert_eq!(changes(&fixture, "id"), ["1,c,insert", "1,a,delete", "1,b,delete", "2,same,delete"]);
-    assert_has(&run(&["changes", fixture.text(), "0", "1", "--key", "id"]).err, &["3 rows share their key"]);
+    assert_has(&run(&["changes", fixture.path(), "0", "1", "--key", "id"]).err, &["3 rows share their key"]);
 }
 
 #[test]
@@ -67,22 +67,22 @@ fn a_renamed_column_and_a_partition_move_pair_as_one_update() {
 }
 
 #[test]
-fn a_wrong_name_gets_the_nearest() {
+fn a_mistyped_column_gets_a_suggestion() {
     let fixture = Fixture::people();
-    assert_has(&refusal(&["changes", fixture.text(), "1", "2", "--key", "nmae"]), &["Did you mean `name`?"]);
-    assert_has(&refusal(&["rows", fixture.text(), "--where", "nmae = 'x'"]), &["Did you mean `name`?"]);
+    assert_has(&refusal(&["changes", fixture.path(), "1", "2", "--key", "nmae"]), &["Did you mean `name`?"]);
+    assert_has(&refusal(&["rows", fixture.path(), "--where", "nmae = 'x'"]), &["Did you mean `name`?"]);
 }
 
 #[test]
-fn blame_lists_each_change_and_says_where_the_trail_breaks() {
+fn blame_lists_each_change_and_names_the_versions_it_cannot_read() {
     let fixture = Fixture::people();
     fixture.writer().update("name", "'Cyd'", "id = 3").unwrap();
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     fixture.writer().delete("id = 3").unwrap();
-    let blame = || run(&["blame", fixture.text(), "--where", "id = 3", "--format", "csv"]);
+    let blame = || run(&["blame", fixture.path(), "--where", "id = 3", "--format", "csv"]);
     let expected = "id,name,_change_type,_commit_version\n3,Cy,insert,2\n3,Cy,update_preimage,5\n3,Cyd,update_postimage,5\n3,Cyd,delete,7\n";
     assert_eq!(blame().out, expected);
-    assert_eq!(output(&["changes", fixture.text(), "5", "6", "--format", "jsonl"]), "");
+    assert_eq!(output(&["changes", fixture.path(), "5", "6", "--format", "jsonl"]), "");
     std::fs::remove_file(fixture.root.join("c.parquet")).unwrap();
     assert_has(&blame().err, &["The trail breaks at versions 2 and 5", "vacuumed"]);
 }

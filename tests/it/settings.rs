@@ -38,7 +38,7 @@ fn format_1_settings_open_whole_also_from_a_windows_editor() {
     let mut wanted = upgraded();
     wanted["cache_limit"] = 1024.into();
     assert_eq!(serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap(), wanted);
-    assert_has(&run_in(home.path(), &["vacuum", Fixture::people().text(), "--yes"]).err, &["error: read_only is set"]);
+    assert_has(&run_in(home.path(), &["vacuum", Fixture::people().path(), "--yes"]).err, &["error: read_only is set"]);
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn a_damaged_or_newer_file_is_set_aside_and_the_window_starts() {
         driver.run(Command::SetTheme(Theme::Light));
         assert!(contents(driver.home.path()).values().any(|content| content == text.as_bytes()));
         let saved = Settings::read(&driver.app().home).unwrap();
-        assert_eq!((saved.theme, saved.recent), (Theme::Light, vec![fixture.text().to_owned()]));
+        assert_eq!((saved.theme, saved.recent), (Theme::Light, vec![fixture.path().to_owned()]));
     }
 }
 
@@ -94,7 +94,7 @@ fn settings_that_cannot_be_read_never_switch_read_only_mode_off() {
         let home = tempfile::tempdir().unwrap();
         let fixture = Fixture::people();
         breakage(&home.path().join("settings.json"));
-        let is_refused = |home: &std::path::Path| run_in(home, &["vacuum", fixture.text(), "--yes"]).status == 1;
+        let is_refused = |home: &std::path::Path| run_in(home, &["vacuum", fixture.path(), "--yes"]).status == 1;
         assert!(is_refused(home.path()));
         let mut driver = Driver::launch(home, Some(&fixture.root), false);
         assert!(driver.app().is_read_only() && is_refused(driver.home.path()));
@@ -111,7 +111,7 @@ fn the_memory_for_queries_is_checked_and_remembered() {
     driver.shows(&["at least 8 MiB"]);
     driver.enter("Memory", "3 GB");
     assert_eq!(Settings::read(&driver.app().home).unwrap().query_memory, Some(3 << 30));
-    let with = |size| run(&["sql", fixture.text(), "SELECT name FROM t ORDER BY 1", "--memory", size]);
+    let with = |size| run(&["sql", fixture.path(), "SELECT name FROM t ORDER BY 1", "--memory", size]);
     assert_has(&with("64mb").out, &["Cy"]);
     assert_has(&with("1kb").err, &["at least 8 MiB"]);
 }
@@ -149,7 +149,7 @@ fn a_second_window_undoes_nothing_that_the_first_one_saved() {
     let stored = Settings::read(&first.app().home).unwrap();
     assert_eq!(saved_texts(&stored), ["SELECT 3", "SELECT 1"]);
     assert_eq!(stored.queries, ["SELECT 2", "SELECT 0"]);
-    assert_eq!(stored.recent, [other.text(), one.text()]);
+    assert_eq!(stored.recent, [other.path(), one.path()]);
     assert!(stored.read_only && stored.local_time && stored.keys.contains_key("a"));
     assert_eq!((stored.theme, stored.cache_limit), (Theme::Light, Some(1024)));
 }

@@ -18,12 +18,12 @@ fn table(layout: WriterPropertiesBuilder) -> Fixture {
     let rows =
         generated("value AS id, CAST(value * 7 % 2000 AS int) AS mixed, 'w' || (value * 7 % 2000) AS word", 2000);
     let fixture = Fixture::defined(COLUMNS);
-    fixture.commit([fixture.add_written("a.parquet", &rows, layout.set_dictionary_enabled(false))]);
+    fixture.commit([fixture.add_with_layout("a.parquet", &rows, layout.set_dictionary_enabled(false))]);
     fixture
 }
 
-/// Overwrites the values in the pages for which `is_ruined(row group, column, page)` is true.
-fn ruin(fixture: &Fixture, is_ruined: impl Fn(usize, usize, usize) -> bool) {
+/// Overwrites the values in the pages for which `is_corrupt(row group, column, page)` is true.
+fn corrupt_pages(fixture: &Fixture, is_corrupt: impl Fn(usize, usize, usize) -> bool) {
     let path = fixture.root.join("a.parquet");
     let reader = ParquetMetaDataReader::new().with_offset_index_policy(PageIndexPolicy::Required);
     let footer = reader.parse_and_finish(&File::open(&path).unwrap()).unwrap();
@@ -31,7 +31,7 @@ fn ruin(fixture: &Fixture, is_ruined: impl Fn(usize, usize, usize) -> bool) {
     for (group, chunks) in footer.offset_index().unwrap().iter().enumerate() {
         for (column, chunk) in chunks.iter().enumerate() {
             for (page, place) in chunk.page_locations().iter().enumerate() {
-                if is_ruined(group, column, page) {
+                if is_corrupt(group, column, page) {
                     bytes[place.offset as usize..][..place.compressed_page_size as usize].fill(0xff);
                 }
             }
@@ -43,8 +43,8 @@ fn ruin(fixture: &Fixture, is_ruined: impl Fn(usize, usize, usize) -> bool) {
 
 /// Returns the rows that pass the condition, and asserts that SQL and the pager agree on them.
 fn passing(fixture: &Fixture, condition: &str) -> String {
-    let by_query = fixture.ask(&format!("SELECT * FROM t WHERE {condition}")).unwrap();
-    let by_pager = output(&["rows", fixture.text(), "--where", condition, "--format", "csv"]);
+    let by_query = fixture.sql(&format!("SELECT * FROM t WHERE {condition}")).unwrap();
+    let by_pager = output(&["rows", fixture.path(), "--where", condition, "--format", "csv"]);
     assert_eq!(by_pager.lines().skip(1).collect::<Vec<_>>().join(" "), by_query);
     by_query
 }
@@ -52,21 +52,21 @@ fn passing(fixture: &Fixture, condition: &str) -> String {
 #[test]
 fn row_groups_are_ruled_out_by_their_bounds() {
     let fixture = table(paged(500, 100).set_statistics_enabled(EnabledStatistics::Chunk));
-    ruin(&fixture, |group, _, _| group != 2);
+    corrupt_pages(&fixture, |group, _, _| group != 2);
     assert_eq!(passing(&fixture, "id = 1234 OR id IS NULL"), "1234,638,w638");
 }
 
 #[test]
 fn pages_are_ruled_out_by_their_bounds() {
     let fixture = table(paged(500, 100));
-    ruin(&fixture, |group, _, page| (group, page) != (2, 2));
+    corrupt_pages(&fixture, |group, _, page| (group, page) != (2, 2));
     assert_eq!(passing(&fixture, "id > 1298 AND id < 1300"), "1299,1093,w1093");
 }
 
 #[test]
 fn row_groups_are_ruled_out_by_their_bloom_filters() {
     let fixture = table(paged(500, 100).set_bloom_filter_enabled(true).set_bloom_filter_fpp(0.0001));
-    ruin(&fixture, |group, _, _| group != 2);
+    corrupt_pages(&fixture, |group, _, _| group != 2);
     for condition in ["mixed = 638", "word = 'w638'", "word IN ('w638', 'w6380')"] {
         assert_eq!(passing(&fixture, condition), "1234,638,w638");
     }
@@ -75,7 +75,7 @@ fn row_groups_are_ruled_out_by_their_bloom_filters() {
 #[test]
 fn other_columns_are_decoded_only_where_a_row_passes() {
     let fixture = table(paged(500, 100));
-    ruin(&fixture, |group, column, page| column != 2 && (group, page) != (2, 2));
+    corrupt_pages(&fixture, |group, column, page| column != 2 && (group, page) != (2, 2));
     assert_eq!(passing(&fixture, "word LIKE '%w638'"), "1234,638,w638");
 }
 
@@ -83,7 +83,11 @@ fn other_columns_are_decoded_only_where_a_row_passes() {
 fn stored_as(kind: &str, values: ArrayRef, marks: Vec<KeyValue>) -> Fixture {
     let fixture = Fixture::defined(&format!("x {kind}"));
     let layout = paged(2, 2).set_bloom_filter_enabled(true).set_key_value_metadata(Some(marks));
-    fixture.commit([fixture.add_written("a.parquet", &RecordBatch::try_from_iter([("x", values)]).unwrap(), layout)]);
+    fixture.commit([fixture.add_with_layout(
+        "a.parquet",
+        &RecordBatch::try_from_iter([("x", values)]).unwrap(),
+        layout,
+    )]);
     fixture
 }
 
@@ -112,7 +116,7 @@ fn bounds_follow_column_mapping_and_leave_deleted_rows_out() {
     fixture.commit([
         protocol(&["columnMapping", "deletionVectors"], &[]),
         metadata(columns, &[], json!({ "delta.columnMapping.mode": "name" })),
-        fixture.add_written("a.parquet", &rows, paged(4, 2)),
+        fixture.add_with_layout("a.parquet", &rows, paged(4, 2)),
     ]);
     vectors::delete(&fixture.at(0), "b IN (0, 6)", &quiet()).unwrap();
     assert_eq!(passing(&fixture, "a BETWEEN 93 AND 95"), "95,5 93,7");

@@ -29,7 +29,7 @@ fn transcript(commands: &[&[&str]]) -> String {
     let mut text = String::new();
     for command in commands {
         let arguments: Vec<&str> =
-            command.iter().map(|&word| if word == "TABLE" { fixture.text() } else { word }).collect();
+            command.iter().map(|&word| if word == "TABLE" { fixture.path() } else { word }).collect();
         let ran = run(&arguments);
         text += &format!("$ deltaglass {}\n{}", command.join(" "), ran.out);
         for line in ran.err.lines() {
@@ -38,7 +38,7 @@ fn transcript(commands: &[&[&str]]) -> String {
         }
         text += &format!("[exit {}]\n\n", ran.status);
     }
-    text.replace(fixture.text(), "TABLE")
+    text.replace(fixture.path(), "TABLE")
 }
 
 #[test]

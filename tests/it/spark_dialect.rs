@@ -29,14 +29,14 @@ fn orders() -> Fixture {
 #[track_caller]
 fn check(fixture: &Fixture, cases: &[(&str, &str)]) {
     for (query, wanted) in cases {
-        assert_eq!(fixture.ask(query).as_deref(), Ok(*wanted), "{query}");
+        assert_eq!(fixture.sql(query).as_deref(), Ok(*wanted), "{query}");
     }
 }
 
 #[track_caller]
 fn check_refusals(fixture: &Fixture, cases: &[(&str, &str)]) {
     for (query, cause) in cases {
-        let error = fixture.ask(query).unwrap_err();
+        let error = fixture.sql(query).unwrap_err();
         assert_ne!(error.kind, ErrorKind::Internal, "{error}");
         assert_has(&error.to_string(), &[cause]);
     }
@@ -88,7 +88,7 @@ fn operators_literals_and_functions_mean_what_they_mean_in_spark() {
 fn a_key_no_longer_orders_the_rows_that_are_unnested_from_it() {
     let fixture = orders();
     let query = "SELECT t.user, explode(collect_list(id)) AS v FROM t GROUP BY t.user ORDER BY 1, v DESC";
-    assert_eq!(fixture.ask(query).as_deref(), Ok("ana,3 ana,1 bo,2"));
+    assert_eq!(fixture.sql(query).as_deref(), Ok("ana,3 ana,1 bo,2"));
 }
 
 #[test]
@@ -137,8 +137,8 @@ fn a_columns_name_in_double_quotes_is_ambiguous() {
     );
     check(&fixture, &[(r#"SELECT "user", "a" "b""#, "user,ab"), (r#"SELECT count(*) FROM t WHERE user = "Qty""#, "0")]);
     let filter = r#""user" = 'ana'"#;
-    assert_has(&refusal(&["rows", fixture.text(), "--where", filter]), &[hint]);
-    assert_has(&refusal(&["trace", fixture.text(), r#"max("user")"#]), &[hint]);
+    assert_has(&refusal(&["rows", fixture.path(), "--where", filter]), &[hint]);
+    assert_has(&refusal(&["trace", fixture.path(), r#"max("user")"#]), &[hint]);
 }
 
 #[test]
@@ -206,7 +206,7 @@ fn a_query_that_would_grow_without_bound_is_refused() {
 fn headers_read_as_sparks_and_never_repeat() {
     let fixture = orders();
     let query = "SELECT 7 / 2, ID, t.id, id, count(*) OVER () AS n, round(qty), CAST(qty AS STRING) FROM t";
-    let csv = output(&["sql", fixture.text(), query, "--format", "csv"]);
+    let csv = output(&["sql", fixture.path(), query, "--format", "csv"]);
     assert_eq!(csv.lines().next(), Some(r#"(7 / 2),ID,id,id_2,n,"round(qty, 0)",qty"#));
 }
 

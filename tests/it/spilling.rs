@@ -17,10 +17,10 @@ fn long_rows() -> Fixture {
 
 /// `spill_folder` is beside the table.
 fn answer(fixture: &Fixture, query: &str, memory: &str, spill_folder: &str) -> Result<String, String> {
-    let mut command = program(&fixture.outside("home"));
-    command.args(["sql", fixture.text(), query, "--format", "csv", "--memory", memory]);
+    let mut command = program(&fixture.sibling("home"));
+    command.args(["sql", fixture.path(), query, "--format", "csv", "--memory", memory]);
     for variable in ["TMPDIR", "TMP"] {
-        command.env(variable, fixture.outside(spill_folder));
+        command.env(variable, fixture.sibling(spill_folder));
     }
     let output = output_of(&mut command);
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
@@ -31,7 +31,7 @@ fn assert_spills(fixture: &Fixture, query: &str) {
     let in_memory = answer(fixture, query, "2gb", "").unwrap();
     assert_eq!(answer(fixture, query, "8mb", "").as_ref(), Ok(&in_memory), "{query}");
     let without_disk = answer(fixture, query, "8mb", "absent").expect_err(query);
-    assert_has(&without_disk, &["cannot use a temporary file in", fixture.outside("absent").to_str().unwrap()]);
+    assert_has(&without_disk, &["cannot use a temporary file in", fixture.sibling("absent").to_str().unwrap()]);
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn windows_spill() {
 fn a_window_over_whole_partitions_sees_each_once() {
     let fixture = Fixture::split("id long, k long", &generated("value AS id, value div 7000 AS k", 20_000), 3000);
     let ask =
-        |call: &str| fixture.ask(&format!("SELECT n, count(*) FROM (SELECT {call} AS n FROM t) GROUP BY 1 ORDER BY 1"));
+        |call: &str| fixture.sql(&format!("SELECT n, count(*) FROM (SELECT {call} AS n FROM t) GROUP BY 1 ORDER BY 1"));
     assert_eq!(ask("min(id) OVER (PARTITION BY k)").unwrap(), "0,7000 7000,7000 14000,6000");
     assert_eq!(ask("count(*) OVER ()").unwrap(), "20000,20000");
     assert_eq!(ask("count(*) FILTER (WHERE id < 10) OVER (PARTITION BY k)").unwrap(), "0,13000 10,7000");

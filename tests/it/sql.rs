@@ -26,34 +26,34 @@ fn time_travel_and_describe_work_as_in_spark() {
         ("WITH few AS (SELECT * FROM t WHERE id < 5) SELECT count(*) FROM few", "2"),
         ("SELECT 'VERSION AS OF 1' AS text", "VERSION AS OF 1"),
     ] {
-        assert_eq!(ask(fixture.text(), query), answer, "{query}");
+        assert_eq!(ask(fixture.path(), query), answer, "{query}");
     }
-    assert_eq!(output(&["sql", fixture.text(), "SELECT id FROM t", "--at", "2", "--format", "csv"]), "id\n3\n");
+    assert_eq!(output(&["sql", fixture.path(), "SELECT id FROM t", "--at", "2", "--format", "csv"]), "id\n3\n");
 }
 
 #[test]
 fn nothing_can_write() {
     let fixture = Fixture::people();
-    let before = contents(&fixture.outside(""));
-    let copy = format!("COPY t TO '{}'", fixture.outside("x.csv").display());
+    let before = contents(&fixture.sibling(""));
+    let copy = format!("COPY t TO '{}'", fixture.sibling("x.csv").display());
 
     for query in ["DELETE FROM t", "INSERT INTO t VALUES (1, 'a')", "DROP TABLE t", "SELECT * INTO u FROM t", &copy] {
-        assert_has(&refusal(&["sql", fixture.text(), query]), &["SQL is read-only here"]);
+        assert_has(&refusal(&["sql", fixture.path(), query]), &["SQL is read-only here"]);
     }
-    assert_has(&refusal(&["sql", fixture.text(), &format!("EXPLAIN ANALYZE {copy}")]), &["SQL is read-only here"]);
-    assert_has(&refusal(&["sql", fixture.text(), "SELECT 1; DROP TABLE t"]), &["give exactly one query"]);
-    assert_eq!(contents(&fixture.outside("")), before);
+    assert_has(&refusal(&["sql", fixture.path(), &format!("EXPLAIN ANALYZE {copy}")]), &["SQL is read-only here"]);
+    assert_has(&refusal(&["sql", fixture.path(), "SELECT 1; DROP TABLE t"]), &["give exactly one query"]);
+    assert_eq!(contents(&fixture.sibling("")), before);
 }
 
 #[test]
 fn errors_point_at_the_place() {
     let fixture = Fixture::people();
     assert_has(
-        &refusal(&["sql", fixture.text(), "SELECT id,\n  nmae FROM t"]),
+        &refusal(&["sql", fixture.path(), "SELECT id,\n  nmae FROM t"]),
         &["Did you mean `name`?", "line 2, column 3"],
     );
     assert_has(
-        &refusal(&["sql", fixture.text(), "SELECT * FROM peple"]),
+        &refusal(&["sql", fixture.path(), "SELECT * FROM peple"]),
         &["Did you mean `people`?", "line 1, column 15"],
     );
 }

@@ -19,7 +19,7 @@ fn endless() -> Fixture {
     fixture.add_batch("0.parquet", &RecordBatch::try_from_iter([("id", ids)]).unwrap());
     fixture.commit((1..500).map(|copy| {
         std::fs::hard_link(fixture.root.join("0.parquet"), fixture.root.join(format!("{copy}.parquet"))).unwrap();
-        fixture.adopt(&format!("{copy}.parquet"), ROWS)
+        fixture.add_existing(&format!("{copy}.parquet"), ROWS)
     }));
     fixture
 }
@@ -39,13 +39,13 @@ fn a_signal_removes_a_half_written_export_or_data_file() {
         [(&["rows", "--output", export.to_str().unwrap()], out.path(), 2), (&["optimize", "--yes"], &fixture.root, 15)];
     for (arguments, folder, signal) in jobs {
         let before = names(folder);
-        let mut child = program(&fixture.outside("home")).args(arguments).arg(&fixture.root).spawn().unwrap();
+        let mut child = program(&fixture.sibling("home")).args(arguments).arg(&fixture.root).spawn().unwrap();
         wait_until("the first new file", || {
             assert!(child.try_wait().unwrap().is_none());
             names(folder) != before
         });
         output_of(std::process::Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]));
-        assert_eq!(finish(child).status.signal(), Some(signal));
+        assert_eq!(wait_for_exit(child).status.signal(), Some(signal));
         assert_eq!((names(folder), fixture.table().latest_version()), (before, 1));
     }
 }
@@ -64,7 +64,7 @@ fn quitting_waits_until_a_cancelled_optimize_has_cleaned_up() {
 }
 
 #[test]
-fn leaving_a_tab_cancels_its_query() {
+fn leaving_a_view_cancels_its_query() {
     let fixture = endless();
     let mut driver = Driver::open(&fixture.root);
     driver.click("SQL tab");

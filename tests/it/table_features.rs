@@ -100,12 +100,12 @@ fn a_v2_checkpoint_and_its_sidecars_stand_in_for_the_commits() {
         clean_up_log(&fixture);
         assert_eq!(rows_of(&fixture.at(2)).unwrap(), ["1,Ann", "2,Bob"], "{format}");
         assert_eq!(fixture.rows(), ["1,Ann", "2,Bob", "3,Cy"], "{format}");
-        output(&["restore", fixture.text(), "--to", "2", "--yes"]);
+        output(&["restore", fixture.path(), "--to", "2", "--yes"]);
         assert_eq!(fixture.rows(), ["1,Ann", "2,Bob"], "{format}");
     }
     let fixture = with_v2_checkpoint("json");
     clean_up_log(&fixture);
-    assert_eq!(peer_rows(&fixture.at(3)), fixture.rows());
+    assert_eq!(delta_rs_rows(&fixture.at(3)), fixture.rows());
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn a_lost_sidecar_is_named_and_never_gives_fewer_rows() {
     let fixture = with_v2_checkpoint("parquet");
     fs::remove_file(fixture.root.join("_delta_log/_sidecars/b.parquet")).unwrap();
     assert_eq!(fixture.rows(), ["1,Ann", "2,Bob", "3,Cy"]);
-    assert_has(&refusal(&["vacuum", fixture.text()]), &["cannot vacuum", "b.parquet"]);
+    assert_has(&refusal(&["vacuum", fixture.path()]), &["cannot vacuum", "b.parquet"]);
     clean_up_log(&fixture);
     assert_has(&fixture.try_rows().unwrap_err().message, &["version 3 cannot be rebuilt", "b.parquet"]);
 }
@@ -176,14 +176,14 @@ fn variants_read_as_json_whether_or_not_they_are_shredded() {
         fixture.rows(),
         ["1,7", r#"2,"{""a"":true}""#, "3,null", "4,", "5,9223372036854775807", r#"6,"""hi""""#]
     );
-    assert_eq!(fixture.ask("SELECT id FROM t WHERE v IS NULL").unwrap(), "4");
+    assert_eq!(fixture.sql("SELECT id FROM t WHERE v IS NULL").unwrap(), "4");
     let rows = fixture.rows();
-    output(&["optimize", fixture.text(), "--zorder", "id", "--yes"]);
+    output(&["optimize", fixture.path(), "--zorder", "id", "--yes"]);
     assert_eq!((fixture.rows(), fixture.at(1).totals().files), (rows, 1));
     assert_eq!(fixture.latest_footer().file_metadata().schema_descr().num_columns(), 3);
 
     fixture.commit([protocol(&["variantType", "variantShredding-preview"], &[])]);
-    assert_has(&refusal(&["optimize", fixture.text()]), &["variantShredding-preview", "Add --spark"]);
+    assert_has(&refusal(&["optimize", fixture.path()]), &["variantShredding-preview", "Add --spark"]);
 }
 
 #[test]
@@ -201,7 +201,7 @@ fn a_shredded_string_stays_a_string_and_shredded_bytes_stay_bytes() {
     fixture.commit(definition.into_iter().chain(adds));
     let rows = [r#""""aGk=""""#, r#""""hi""""#];
     assert_eq!(fixture.rows(), rows);
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     assert_eq!(fixture.rows(), rows);
 }
 
@@ -242,11 +242,11 @@ fn mapped_by_id() -> Fixture {
 fn mapping_by_id_ignores_the_names_in_a_file_and_survives_an_optimize() {
     const QUERY: &str = "SELECT id, name, home.city, age FROM t ORDER BY id";
     let fixture = mapped_by_id();
-    assert_eq!(fixture.ask(QUERY).unwrap(), "1,Ann,Oslo, 2,Bob,Lima,");
+    assert_eq!(fixture.sql(QUERY).unwrap(), "1,Ann,Oslo, 2,Bob,Lima,");
     Optimize::plan(&fixture.table(), &Options::default(), &quiet()).unwrap().apply(Consents::ALL, &quiet()).unwrap();
     assert_eq!(fixture.at(1).totals().files, 1);
-    assert_eq!(fixture.ask(QUERY).unwrap(), "1,Ann,Oslo, 2,Bob,Lima,");
-    assert_eq!(peer_rows(&fixture.at(1)), fixture.rows());
+    assert_eq!(fixture.sql(QUERY).unwrap(), "1,Ann,Oslo, 2,Bob,Lima,");
+    assert_eq!(delta_rs_rows(&fixture.at(1)), fixture.rows());
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use std::fs;
 use std::sync::Arc;
 
-use deltaglass_query::sql::{Query, Scope};
+use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_query::trace::curve::Curve;
-use deltaglass_query::trace::{Question, Trace};
+use deltaglass_query::trace::{Trace, TraceQuery};
 use deltaglass_table::Table;
 use deltaglass_table::store::{Phase, StoreCall};
 use deltaglass_table::table::availability::Availability;
@@ -34,7 +34,7 @@ const MEASURES: [&str; 14] = [
     "count(*) + (SELECT max(id) FROM t)",
 ];
 
-fn new_trace(table: &Arc<Table>, question: &Question) -> Trace {
+fn new_trace(table: &Arc<Table>, question: &TraceQuery) -> Trace {
     let mut trace = Trace::new(&table.latest().unwrap(), question, &quiet()).unwrap();
     extend(&mut trace, table);
     trace
@@ -67,14 +67,14 @@ fn check_random_trace(seed: u64) -> bool {
     let measure = MEASURES[seed as usize % MEASURES.len()];
     let by = history.random.choice([None, None, Some("part"), Some("label")]).unwrap();
     let filter = history.random.choice([None, None, Some("part = 's 1'"), Some("id > 4 AND $a < 4")]).unwrap();
-    let spelled = |text: &str, names: &[&str]| {
+    let with_names = |text: &str, names: &[&str]| {
         text.replace("$a", names[2]).replace("$l", names.get(LATE).unwrap_or(&"CAST(NULL AS BIGINT)"))
     };
     let names = history.latest_names().to_vec();
-    let question = Question {
-        measure: spelled(measure, &names),
+    let question = TraceQuery {
+        measure: with_names(measure, &names),
         by: by.map(String::from),
-        filter: filter.map(|filter| spelled(filter, &names)),
+        filter: filter.map(|filter| with_names(filter, &names)),
     };
     let mut table = history.fixture.table();
     let mut trace = new_trace(&table, &question);
@@ -90,8 +90,8 @@ fn check_random_trace(seed: u64) -> bool {
         let key = by.map(|by| format!("{by}, ")).unwrap_or_default();
         let grouping = if by.is_some() { "GROUP BY 1" } else { "" };
         let text = format!("SELECT {key}{measure} FROM t WHERE {} {grouping}", filter.unwrap_or("true"));
-        let scope = Scope::of_table(&table, commit_index);
-        let wanted = Query::start(&spelled(&text, own_names), &scope, &quiet()).unwrap().spool().unwrap();
+        let scope = QueryScope::of_table(&table, commit_index);
+        let wanted = Query::start(&with_names(&text, own_names), &scope, &quiet()).unwrap().spool().unwrap();
         let found = lines_of(&trace.answers[&commit_index]).into_iter().sorted().collect_vec();
         assert_eq!(found, sorted_rows(&wanted).unwrap(), "seed {seed}, {commit_index:?}: {question:?}");
     }
@@ -119,7 +119,7 @@ fn each_file_is_opened_once_also_as_the_table_grows_and_counts_open_none() {
         }
         Ok(())
     });
-    let question = |measure: &str| Question { measure: measure.into(), ..Question::default() };
+    let question = |measure: &str| TraceQuery { measure: measure.into(), ..TraceQuery::default() };
     on_a_large_stack(|| {
         new_trace(&table, &question("count(*)"));
         assert_eq!(opened.lock().len(), 0);
@@ -143,21 +143,21 @@ fn a_measure_too_large_to_merge_is_still_exact() {
             fixture.add_batch(&format!("{first}.parquet"), &generated(&format!("value + {first} AS id"), 300_000))
         ]);
     }
-    assert_eq!(values(&[fixture.text(), "count(*) - count(DISTINCT id)"]), [0, 0, 100_000]);
-    assert_has(&refusal(&["trace", fixture.text(), "count(*)", "--by", "id"]), &["at most 10,000 groups"]);
+    assert_eq!(values(&[fixture.path(), "count(*) - count(DISTINCT id)"]), [0, 0, 100_000]);
+    assert_has(&refusal(&["trace", fixture.path(), "count(*)", "--by", "id"]), &["at most 10,000 groups"]);
 }
 
 #[test]
 fn versions_that_cannot_be_read_are_left_out_and_named() {
     let fixture = Fixture::people();
     fs::remove_file(fixture.root.join("a.parquet")).unwrap();
-    let ran = run(&["trace", fixture.text(), "sum(id) / count(*) + 12 / count(*)", "--format", "csv"]);
+    let ran = run(&["trace", fixture.path(), "sum(id) / count(*) + 12 / count(*)", "--format", "csv"]);
     assert_eq!(ran.out.lines().map(|line| line.split(',').next().unwrap()).collect_vec(), ["version", "2", "3", "4"]);
     assert_has(&ran.err, &["Left out version 0: ", "Left out version 1: data files were vacuumed"]);
     fs::write(fixture.root.join("e.parquet"), "junk").unwrap();
-    assert_has(&run(&["trace", fixture.text(), "sum(id)"]).err, &["Left out version 4: ", "e.parquet is damaged"]);
+    assert_has(&run(&["trace", fixture.path(), "sum(id)"]).err, &["Left out version 4: ", "e.parquet is damaged"]);
     assert_has(
-        &refusal(&["trace", fixture.text(), "sum(id)", "--from", "1", "--to", "1"]),
+        &refusal(&["trace", fixture.path(), "sum(id)", "--from", "1", "--to", "1"]),
         &["no version can be read"],
     );
 }
@@ -168,22 +168,22 @@ fn an_older_type_gives_its_own_answer_or_none() {
     fixture.commit([fixture.add("a.parquet", "n integer", "7")]);
     let half = fixture.add("b.parquet", "n double", "7.5");
     fixture.commit([protocol(&["typeWidening"], &[]), metadata(fields("n double"), &[], json!({})), half]);
-    assert_eq!(values(&[fixture.text(), "length(string(max(n)))"]), [json!(null), json!(1), json!(3)]);
+    assert_eq!(values(&[fixture.path(), "length(string(max(n)))"]), [json!(null), json!(1), json!(3)]);
     fixture.commit([remove("a.parquet", 1), remove("b.parquet", 1), metadata(fields("n long"), &[], json!({}))]);
-    assert_has(&run(&["trace", fixture.text(), "max(n)"]).err, &["Left out version 2: the answer there is a double"]);
+    assert_has(&run(&["trace", fixture.path(), "max(n)"]).err, &["Left out version 2: the answer there is a double"]);
 }
 
 #[test]
 fn what_is_no_aggregate_or_no_condition_gets_an_example() {
     let fixture = Fixture::people();
     for measure in ["id", "id + 1", "sum(id), max(id)", "sum(id) OVER ()", "sum(", "", "name, sum(id)"] {
-        assert_has(&refusal(&["trace", fixture.text(), measure]), &["such as `sum(id)`"]);
+        assert_has(&refusal(&["trace", fixture.path(), measure]), &["such as `sum(id)`"]);
     }
-    assert_has(&refusal(&["trace", fixture.text(), "sum(id)", "--by", "nmae"]), &["Did you mean `name`?"]);
+    assert_has(&refusal(&["trace", fixture.path(), "sum(id)", "--by", "nmae"]), &["Did you mean `name`?"]);
     for condition in ["id > 3", "max(id)", "SELECT 1, 2"] {
-        assert_has(&refusal(&["bisect", fixture.text(), condition]), &["`max(id) > 1000`"]);
+        assert_has(&refusal(&["bisect", fixture.path(), condition]), &["`max(id) > 1000`"]);
     }
-    assert_has(&refusal(&["bisect", fixture.text(), "SELECT id > 3 FROM t"]), &["several rows"]);
+    assert_has(&refusal(&["bisect", fixture.path(), "SELECT id > 3 FROM t"]), &["several rows"]);
 }
 
 #[test]
@@ -191,15 +191,15 @@ fn bisect_finds_each_start_in_few_queries() {
     let fixture = counting(40);
     for start in [1, 2, 17, 39, 40] {
         for condition in [format!("max(id) >= {start}"), format!("SELECT count(*) > 0 FROM t WHERE id = {start}")] {
-            let found = json_lines(&["bisect", fixture.text(), &condition, "--json"]).remove(0);
+            let found = json_lines(&["bisect", fixture.path(), &condition, "--json"]).remove(0);
             assert!(
                 found["version"] == start && found["operation"] == "WRITE" && found["checked"].as_u64() <= Some(8),
                 "{found}"
             );
         }
     }
-    assert_has(&refusal(&["bisect", fixture.text(), "max(id) > 30", "--to", "30"]), &["not true at version 30"]);
-    let ran = run(&["bisect", fixture.text(), "max(id) > 3", "--from", "9", "--json"]);
+    assert_has(&refusal(&["bisect", fixture.path(), "max(id) > 30", "--to", "30"]), &["not true at version 30"]);
+    let ran = run(&["bisect", fixture.path(), "max(id) > 3", "--from", "9", "--json"]);
     assert!(ran.out.contains("\"version\":9,") && ran.err.contains("true already at version 9"), "{}", ran.err);
 }
 
@@ -212,7 +212,7 @@ fn bisect_steps_over_versions_that_are_vacuumed_or_damaged() {
     }
     fs::remove_file(fixture.root.join("6.parquet")).unwrap();
     fs::write(fixture.root.join("7.parquet"), "junk").unwrap();
-    let ran = run(&["bisect", fixture.text(), "max(id) >= 6", "--json"]);
+    let ran = run(&["bisect", fixture.path(), "max(id) >= 6", "--json"]);
     assert!(ran.out.contains("\"version\":8,"), "{}", ran.out);
     assert_has(&ran.err, &["begun earlier, in versions 6 to 7", "7.parquet is damaged"]);
 }
@@ -224,7 +224,7 @@ fn blame_calls_it_an_update_when_a_row_begins_or_ceases_to_match() {
     fixture.commit([fixture.add("a.parquet", COLUMNS, "1,open,10\n2,paid,20")]);
     fixture.commit([remove("a.parquet", 1), fixture.add("b.parquet", COLUMNS, "1,paid,1100\n2,open,20\n3,open,3000")]);
     let blame = |condition| {
-        output(&["blame", fixture.text(), "--where", condition, "--format", "csv"]).lines().skip(1).join(" ")
+        output(&["blame", fixture.path(), "--where", condition, "--format", "csv"]).lines().skip(1).join(" ")
     };
     assert_eq!(
         blame("revenue > 1000"),
@@ -245,7 +245,7 @@ fn a_trace_of_long_values_is_refused_at_its_limit_in_bytes() {
         fixture.commit([fixture.add(&format!("{version}.parquet"), "s string", "a")]);
     }
     for question in [&["count(*)", "--by", "s"][..], &["max(s)"]] {
-        assert_has(&refusal(&[&["trace", fixture.text()], question].concat()), &["over 256 MiB"]);
+        assert_has(&refusal(&[&["trace", fixture.path()], question].concat()), &["over 256 MiB"]);
     }
 }
 
@@ -253,7 +253,7 @@ fn a_trace_of_long_values_is_refused_at_its_limit_in_bytes() {
 fn only_a_finished_trace_says_that_it_has_no_step() {
     let fixture = Fixture::people();
     let table = fixture.table();
-    let question = |measure: &str| Question { measure: measure.into(), ..Question::default() };
+    let question = |measure: &str| TraceQuery { measure: measure.into(), ..TraceQuery::default() };
     let mut trace = Trace::new(&table.latest().unwrap(), &question("count(*) * 0"), &quiet()).unwrap();
     let availability = Availability::check(&table, &quiet()).unwrap();
     let mut headlines = Vec::new();

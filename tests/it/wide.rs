@@ -29,10 +29,10 @@ fn every_kind_of_query_gives_all_columns_in_their_places() {
         ("SELECT * FROM (SELECT 7 AS k) u LEFT JOIN t ON k = c060", unmatched.clone()),
         ("SELECT count(*) FROM (SELECT * FROM t) u", "4".into()),
     ] {
-        assert_eq!(fixture.ask(query), Ok(wanted), "{query}");
+        assert_eq!(fixture.sql(query), Ok(wanted), "{query}");
     }
-    let error = fixture.ask("SELECT *, c05o FROM t").unwrap_err();
+    let error = fixture.sql("SELECT *, c05o FROM t").unwrap_err();
     assert_has(&error.to_string(), &["`c05o`", "Did you mean `c05"]);
-    let header = output(&["sql", fixture.text(), "SELECT * FROM t WHERE c007 < 0", "--format", "csv"]);
+    let header = output(&["sql", fixture.path(), "SELECT * FROM t WHERE c007 < 0", "--format", "csv"]);
     assert_eq!(header.trim_end(), columns.replace(" long", "").replace(' ', ""));
 }

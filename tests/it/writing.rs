@@ -10,7 +10,7 @@ use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use deltaglass_core::ErrorKind;
 use deltaglass_core::model::protocol::Effect;
 use deltaglass_maintain::write::gate::{self, Intent};
-use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_table::log::CommitIndex;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ fn committed(fixture: &Fixture, kind: &str) -> Vec<Value> {
 }
 
 fn optimized(fixture: &Fixture) -> ParquetMetaData {
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     let file = File::open(fixture.root.join(committed(fixture, "add")[0]["path"].as_str().unwrap())).unwrap();
     ParquetMetaDataReader::new().parse_and_finish(&file).unwrap()
 }
@@ -50,7 +50,7 @@ fn a_restore_adds_no_feature_that_the_old_protocol_lacked() {
     let fixture = Fixture::empty();
     fixture.commit([writer_protocol(6, None), metadata(fields(ID_NAME), &[], json!({}))]);
     fixture.commit([writer_protocol(7, Some(&["domainMetadata"]))]);
-    output(&["restore", fixture.text(), "--to", "0", "--yes"]);
+    output(&["restore", fixture.path(), "--to", "0", "--yes"]);
     let features = [
         "appendOnly",
         "changeDataFeed",
@@ -77,13 +77,13 @@ fn dropped_row_tracking_stays_dropped_and_old_ids_never_meet_new_ones() {
         metadata(fields(ID_NAME), &[], json!({})),
         remove("a.parquet", 1),
     ]);
-    output(&["restore", fixture.text(), "--to", "0", "--yes"]);
+    output(&["restore", fixture.path(), "--to", "0", "--yes"]);
     let latest = fixture.table().latest().unwrap();
     assert!(!latest.definition.protocol.has("rowTracking") && !latest.definition.is_on("delta.enableRowTracking"));
     assert_eq!(committed(&fixture, "add")[0].get("baseRowId"), None);
 
     fixture.commit([&tracked[..], &[remove("a.parquet", 1)]].concat());
-    assert_has(&refusal(&["restore", fixture.text(), "--to", "0"]), &["rowTracking"]);
+    assert_has(&refusal(&["restore", fixture.path(), "--to", "0"]), &["rowTracking"]);
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn new_files_have_the_tables_codec_and_no_voids() {
     let mut columns = fields("id long, name string, nothing void");
     columns.push(field("nest", json!({ "type": "struct", "fields": fields("v void, n long") })));
     fixture.commit([metadata(columns.clone(), &[], json!({ "delta.parquet.compression.codec": "lzo" }))]);
-    assert_has(&refusal(&["optimize", fixture.text()]), &["`lzo`", "zstd"]);
+    assert_has(&refusal(&["optimize", fixture.path()]), &["`lzo`", "zstd"]);
     fixture.commit([metadata(columns, &[], json!({ "delta.parquet.compression.codec": "ZSTD" }))]);
     let before = fixture.rows();
     let footer = optimized(&fixture);
@@ -123,7 +123,7 @@ fn a_new_file_has_sparks_calendar_mark_only_if_an_old_one_had() {
     let mark = |version: &str| KeyValue::new("org.apache.spark.version".into(), version.to_owned());
     let ids: ArrayRef = Arc::new(Int64Array::from(vec![3]));
     let rows = RecordBatch::try_from_iter([("id", ids)]).unwrap();
-    fixture.commit([fixture.add_marked("c.parquet", &rows, vec![mark("3.5.1")])]);
+    fixture.commit([fixture.add_with_footer("c.parquet", &rows, vec![mark("3.5.1")])]);
     assert_eq!(marks(optimized(&fixture)), [mark("3.1.0")]);
 }
 
@@ -139,10 +139,10 @@ fn a_stream_stops_where_nulls_become_allowed_or_the_id_changes() {
         }
         fixture.commit([plain_protocol(), metadata(before, &[], json!({}))]);
         fixture.commit([changed]);
-        Verdict::of(&fixture.table(), CommitIndex::at(1))
+        StreamOutcome::of(&fixture.table(), CommitIndex::at(1))
     };
-    assert_eq!(verdict(vec![list(false)], vec![list(true)], None), Verdict::StopsAtSchemaChange);
-    assert_eq!(verdict(vec![list(true)], vec![list(false)], None), Verdict::NothingToRead);
-    assert_eq!(verdict(fields("a long, b long"), fields("b long, a long"), None), Verdict::NothingToRead);
-    assert_eq!(verdict(fields("a long"), fields("a long"), Some("other")), Verdict::StopsAtNewTableId);
+    assert_eq!(verdict(vec![list(false)], vec![list(true)], None), StreamOutcome::StopsAtSchemaChange);
+    assert_eq!(verdict(vec![list(true)], vec![list(false)], None), StreamOutcome::NothingToRead);
+    assert_eq!(verdict(fields("a long, b long"), fields("b long, a long"), None), StreamOutcome::NothingToRead);
+    assert_eq!(verdict(fields("a long"), fields("a long"), Some("other")), StreamOutcome::StopsAtNewTableId);
 }

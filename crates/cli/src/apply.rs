@@ -22,7 +22,7 @@ use crate::flags::WriteArguments;
 use crate::folders;
 use crate::terminal::Terminal;
 
-const SHOWN_SQL_LINES: usize = 10;
+const MAX_SQL_LINES: usize = 10;
 
 /// A command that changes a table, with the two things that can forbid it: `--read-only` and the settings.
 pub struct WriteCommand<'a> {
@@ -58,7 +58,7 @@ impl WriteCommand<'_> {
 }
 
 /// A write command whose table is open.
-pub struct Change<'a> {
+pub struct TableWrite<'a> {
     pub table: Arc<Table>,
     pub runner: Runner,
     pub given: Consents,
@@ -66,7 +66,7 @@ pub struct Change<'a> {
     write: &'a WriteCommand<'a>,
 }
 
-impl<'a> Change<'a> {
+impl<'a> TableWrite<'a> {
     pub fn open(write: &'a WriteCommand<'a>, intent: Intent, terminal: &Terminal) -> Result<Self> {
         let cluster = write.flags.spark.cluster(&terminal.config)?;
         let table = crate::open(&write.flags.table, LogRange::Whole, terminal)?;
@@ -98,12 +98,12 @@ impl<'a> Change<'a> {
         Ok(Self { table, runner, given, cluster, write })
     }
 
-    /// Plans a table, or each table of a folder. `carry_out` returns the files that a plan deletes or rewrites.
+    /// Plans a table, or each table of a folder. `print_and_apply` returns the files that a plan deletes or rewrites.
     pub fn each(
         write: &'a WriteCommand<'a>,
         operation: BatchOperation,
         terminal: &mut Terminal,
-        carry_out: impl Fn(Self, &TablePlan, &mut Terminal) -> Result<Amount>,
+        print_and_apply: impl Fn(Self, &TablePlan, &mut Terminal) -> Result<Amount>,
     ) -> Result<()> {
         let cluster = write.flags.spark.cluster(&terminal.config)?;
         let batch = Batch::new(operation, write.flags.spark.runner(), location::typed_address(&write.flags.table).ok());
@@ -113,7 +113,7 @@ impl<'a> Change<'a> {
             let change = Self::new(table, batch.intent(), cluster.clone(), write, terminal)?;
             is_remote |= change.table.store.is_remote();
             let plan = batch.plan(&change.table, &terminal.progress)?;
-            carry_out(change, &plan, terminal)
+            print_and_apply(change, &plan, terminal)
         })?;
         if visited.is_folder {
             let total = visited.results.iter().fold(Amount::default(), |sum, &amount| sum.plus(amount));
@@ -128,7 +128,7 @@ impl<'a> Change<'a> {
     }
 
     /// Prints the plan, and applies it with `--yes`. The `figures` are printed only with `--json`.
-    pub fn carry_out(
+    pub fn print_and_apply(
         &self,
         plan: &dyn Plan,
         figures: Option<Value>,
@@ -159,7 +159,7 @@ impl<'a> Change<'a> {
             self.write.say(&outcome.message, terminal).map_err(|error| error.with_hint(&outcome.message))?;
             outcome.warnings.iter().for_each(|warning| terminal.warn(warning));
             summary.warnings.extend(outcome.warnings.clone());
-        } else if plan.has_work() && !yes && terminal.subject.is_none() {
+        } else if plan.has_work() && !yes && terminal.current_table.is_none() {
             self.say_how_to_apply(&summary, objection.as_ref(), terminal)?;
         }
         if let Some(mut figures) = figures.filter(|_| style.json) {
@@ -180,7 +180,7 @@ impl<'a> Change<'a> {
 
     /// Whether the whole plan is printed as text. Each table of a folder gets only one line.
     pub fn is_detailed(&self, terminal: &Terminal) -> bool {
-        !self.write.flags.style.json && terminal.subject.is_none()
+        !self.write.flags.style.json && terminal.current_table.is_none()
     }
 
     fn print(&self, summary: &Summary, terminal: &mut Terminal) -> Result<()> {
@@ -226,7 +226,7 @@ fn how_to_apply(is_remote: bool) -> String {
 
 /// Puts SQL on one line. A long statement is left out, since it would push the plan off the screen.
 fn one_line(sql: &str) -> String {
-    if sql.lines().count() > SHOWN_SQL_LINES {
+    if sql.lines().count() > MAX_SQL_LINES {
         return "a long statement, which --json gives as sparkSql.".into();
     }
     let parts = lexemes(sql);

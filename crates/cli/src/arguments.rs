@@ -12,7 +12,8 @@ use deltaglass_table::settings::parse_memory;
 use strum::VariantArray;
 
 use crate::flags::{
-    Between, BucketFlags, Key, ListingArguments, OutputFlags, Span, Spark, Split, Style, TableAt, WriteArguments,
+    Between, BucketFlags, Key, ListingArguments, OutputFlags, Spark, Split, Style, TableAt, VersionRange,
+    WriteArguments,
 };
 
 /// A desktop explorer for Delta Lake tables.
@@ -50,7 +51,7 @@ impl Arguments {
         Self::try_parse().unwrap_or_else(|error| {
             // clap repeats the argument that it refuses, which may be a URL with a password.
             let text = error.to_string();
-            let safe = secrets::hidden(&text);
+            let safe = secrets::redact(&text);
             if error.use_stderr() && safe != text {
                 clap::Error::raw(error.kind(), safe.trim_start_matches("error: ")).exit()
             }
@@ -135,7 +136,7 @@ pub enum Command {
         #[command(flatten)]
         split: Split,
         #[command(flatten)]
-        span: Span,
+        span: VersionRange,
         #[command(flatten)]
         output: OutputFlags,
     },
@@ -146,7 +147,7 @@ pub enum Command {
         #[arg(allow_hyphen_values = true)]
         condition: String,
         #[command(flatten)]
-        span: Span,
+        span: VersionRange,
         #[command(flatten)]
         style: Style,
     },

@@ -25,7 +25,7 @@ impl<'a> Layout<'a> {
         Self { headings, widths }
     }
 
-    pub fn make_room_for(&mut self, row: &[String]) {
+    pub fn measure(&mut self, row: &[String]) {
         for (width, cell) in self.widths.iter_mut().zip(row) {
             *width = printable(cell).width().max(*width);
         }
@@ -60,7 +60,7 @@ mod tests {
         let mut layout =
             Layout::new(vec![Heading { name: "at", aligns_right: false }, Heading { name: "n", aligns_right: true }]);
         for row in &rows {
-            layout.make_room_for(row);
+            layout.measure(row);
         }
         let mut text = Vec::new();
         layout.write_headings(&mut text).unwrap();

@@ -9,7 +9,7 @@ use deltaglass_core::model::time::At;
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::write::gate::Runner;
 use deltaglass_query::rows::export::Format;
-use deltaglass_query::trace::Question;
+use deltaglass_query::trace::TraceQuery;
 use deltaglass_table::Config;
 
 #[derive(Debug, Clone, Copy, Args)]
@@ -69,7 +69,7 @@ pub struct Between {
 }
 
 #[derive(Debug, Args)]
-pub struct Span {
+pub struct VersionRange {
     /// The first version [default: the oldest]
     #[arg(long, value_name = "V")]
     pub from: Option<At>,
@@ -102,8 +102,8 @@ pub struct Split {
 }
 
 impl Split {
-    pub fn question(self, measure: String) -> Question {
-        Question { measure, by: self.by, filter: self.condition }
+    pub fn question(self, measure: String) -> TraceQuery {
+        TraceQuery { measure, by: self.by, filter: self.condition }
     }
 }
 

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::{Error, ErrorKind, Result, error, guarded, words};
+use deltaglass_core::{Error, ErrorKind, Result, catch_panic, error, words};
 use deltaglass_table::Table;
-use deltaglass_table::discovery::lakehouse::{self, Listed};
+use deltaglass_table::discovery::lakehouse::{self, ListedTable};
 use deltaglass_table::discovery::location;
 use deltaglass_table::table::LogRange;
 
 use crate::terminal::Terminal;
 
 /// The results of a command, one for each table on which it succeeded.
-pub struct Visited<T> {
+pub struct TableResults<T> {
     pub results: Vec<T>,
     pub is_folder: bool,
     failed: Vec<String>,
@@ -22,12 +22,12 @@ pub fn each_table<T>(
     text: &str,
     terminal: &mut Terminal,
     mut visit: impl FnMut(Arc<Table>, &mut Terminal) -> Result<T>,
-) -> Result<Visited<T>> {
+) -> Result<TableResults<T>> {
     let mut visit = |table: Arc<Table>, terminal: &mut Terminal| {
         crate::warn_of_staleness(&table, terminal);
         visit(table, terminal)
     };
-    let mut visited = Visited { results: Vec::new(), is_folder: false, failed: Vec::new() };
+    let mut visited = TableResults { results: Vec::new(), is_folder: false, failed: Vec::new() };
     let tables = match Table::open(text, LogRange::Whole, &terminal.config, &terminal.progress) {
         Ok(table) => {
             // Freeing a large index piece by piece would only delay the exit.
@@ -35,16 +35,16 @@ pub fn each_table<T>(
             visited.results.push(visit(table, terminal)?);
             return Ok(visited);
         }
-        Err(error) => tables_instead(text, error, terminal)?,
+        Err(error) => tables_in_folder(text, error, terminal)?,
     };
     visited.is_folder = true;
-    terminal.subject_width = tables.iter().map(|listed| listed.name.chars().count()).max().unwrap_or(0);
-    for Listed { name, root } in tables {
-        terminal.subject = Some(name.clone());
-        let outcome = guarded(|| visit(Table::at(root, &terminal.config, &terminal.progress)?, terminal));
-        terminal.give_warnings();
+    terminal.name_width = tables.iter().map(|listed| listed.name.chars().count()).max().unwrap_or(0);
+    for ListedTable { name, root } in tables {
+        terminal.current_table = Some(name.clone());
+        let outcome = catch_panic(|| visit(Table::at(root, &terminal.config, &terminal.progress)?, terminal));
+        terminal.flush_warnings();
         std::io::Write::flush(terminal)?;
-        terminal.subject = None;
+        terminal.current_table = None;
         match outcome {
             Ok(result) => visited.results.push(result),
             Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
@@ -58,7 +58,7 @@ pub fn each_table<T>(
 }
 
 /// Lists the tables in the folder `text`. If it is not a folder of tables, this returns the `error` from opening it.
-fn tables_instead(text: &str, error: Error, terminal: &Terminal) -> Result<Vec<Listed>> {
+fn tables_in_folder(text: &str, error: Error, terminal: &Terminal) -> Result<Vec<ListedTable>> {
     let Some(folder) = location::typed_address(text).ok().filter(|_| !error.is_interruption()) else {
         return Err(error);
     };
@@ -72,7 +72,7 @@ fn tables_instead(text: &str, error: Error, terminal: &Terminal) -> Result<Vec<L
     if found.tables.is_empty() { Err(error) } else { Ok(found.tables) }
 }
 
-impl<T> Visited<T> {
+impl<T> TableResults<T> {
     pub fn tables(&self) -> usize {
         self.results.len() + self.failed.len()
     }

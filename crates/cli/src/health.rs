@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::flags::{ListingArguments, Style};
 use crate::folders::each_table;
-use crate::listings::{known, partition_json};
+use crate::listings::{count_or_unknown, partition_json};
 use crate::terminal::Terminal;
 
 pub fn partitions(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()> {
@@ -28,7 +28,13 @@ pub fn partitions(listing: &ListingArguments, terminal: &mut Terminal) -> Result
     }
     let line = |partition: &PartitionFiles| {
         let [size, median] = [partition.bytes, partition.median_bytes].map(words::bytes);
-        [partitions.label(partition), words::number(partition.files.len() as u64), known(partition.rows), size, median]
+        [
+            partitions.label(partition),
+            words::number(partition.files.len() as u64),
+            count_or_unknown(partition.rows),
+            size,
+            median,
+        ]
     };
     terminal.table(["partition", ">files", ">rows", ">size", ">median file"], partitions.all.iter().map(line))
 }
@@ -36,7 +42,7 @@ pub fn partitions(listing: &ListingArguments, terminal: &mut Terminal) -> Result
 pub fn storage(text: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
     let visited = each_table(text, terminal, |table, terminal| {
         let footprint = Footprint::of(&table.latest()?, &terminal.progress)?;
-        let name = terminal.subject.clone().unwrap_or_else(|| table.name());
+        let name = terminal.current_table.clone().unwrap_or_else(|| table.name());
         let figures = [footprint.live.bytes, footprint.disk_bytes(), footprint.reclaimable.bytes, footprint.live.files];
         if style.json {
             let [live, disk, reclaimable, files] = figures;

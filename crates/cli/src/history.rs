@@ -4,11 +4,11 @@ use std::io::Write;
 
 use deltaglass_core::model::time;
 use deltaglass_core::{ErrorKind, Result, words};
-use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_query::sql::describe::HistoryRow;
 use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
-use deltaglass_table::table::availability::{Availability, State};
+use deltaglass_table::table::availability::{Availability, VersionState};
 use deltaglass_table::table::watch::Watch;
 use deltaglass_table::table::{LogRange, Update};
 use serde::Serialize;
@@ -39,12 +39,12 @@ pub fn print(
     terminal: &mut Terminal,
 ) -> Result<()> {
     // One extra commit is read, since a commit is described by how it differs from the one before.
-    let need = match limit {
+    let range = match limit {
         Some(limit) if !follow => LogRange::Newest((limit as u64).saturating_add(1)),
         _ => LogRange::WholeAndFiles,
     };
-    let mut table = crate::open(text, need, terminal)?;
-    let availability = Availability::glance(&table, examine, &terminal.progress)?;
+    let mut table = crate::open(text, range, terminal)?;
+    let availability = Availability::check_if_cheap(&table, examine, &terminal.progress)?;
     if let Some(error) = &availability.trouble {
         terminal.warn(&format!("some files could not be looked for: {error}"));
     } else if availability.is_unchecked {
@@ -52,10 +52,10 @@ pub fn print(
     }
     let mut commit_indexes: Vec<CommitIndex> = table.commit_indexes().rev().take(limit.unwrap_or(usize::MAX)).collect();
     if !follow {
-        return print_steps(&table, &commit_indexes, &availability, style, true, terminal);
+        return print_commits(&table, &commit_indexes, &availability, style, true, terminal);
     }
     commit_indexes.reverse();
-    print_steps(&table, &commit_indexes, &availability, style, true, terminal)?;
+    print_commits(&table, &commit_indexes, &availability, style, true, terminal)?;
     terminal.hide_progress();
     let mut watch = Watch::new(table.clone(), Default::default());
     loop {
@@ -76,7 +76,7 @@ pub fn print(
         for (_, fault) in newer.index.faults.iter().skip(table.index.faults.len()) {
             terminal.warn(&fault.to_string());
         }
-        print_steps(&newer, &unprinted(&table, &newer), &Availability::default(), style, false, terminal)?;
+        print_commits(&newer, &unprinted(&table, &newer), &Availability::default(), style, false, terminal)?;
         table = newer;
     }
 }
@@ -103,12 +103,12 @@ pub fn line<'a>(table: &'a Table, commit_index: CommitIndex, availability: &Avai
         adds: commit.effect.map(|effect| effect.adds),
         removes: commit.effect.map(|effect| effect.removes),
         state: availability.state_name(table, commit_index),
-        stream: Verdict::of(table, commit_index).name(),
+        stream: StreamOutcome::of(table, commit_index).name(),
         info: commit.raw_info().and_then(|raw| serde_json::from_str(raw).ok()),
     }
 }
 
-pub fn print_steps(
+pub fn print_commits(
     table: &Table,
     commit_indexes: &[CommitIndex],
     availability: &Availability,
@@ -130,8 +130,8 @@ pub fn print_steps(
         let commit = table.commit(commit_index);
         let state = availability.state(table, commit_index);
         let files = commit.effect.map(|effect| format!("+{} -{}", effect.adds, effect.removes));
-        let rows = if state == State::LogOnly { None } else { commit.totals.rows().map(words::number) };
-        let flag = if state == State::Readable { String::new() } else { format!(" [{}]", state.name()) };
+        let rows = if state == VersionState::LogOnly { None } else { commit.totals.rows().map(words::number) };
+        let flag = if state == VersionState::Readable { String::new() } else { format!(" [{}]", state.name()) };
         print([
             &commit.version.to_string(),
             &time::utc(commit.time).format("%F %T").to_string(),

@@ -23,7 +23,7 @@ use clap::CommandFactory;
 use deltaglass_core::environment::has_display;
 use deltaglass_core::model::time::At;
 use deltaglass_core::signals::Signals;
-use deltaglass_core::{Error, ErrorKind, Result, STACK_BYTES, guarded};
+use deltaglass_core::{Error, ErrorKind, Result, STACK_BYTES, catch_panic};
 use deltaglass_learn::demo;
 use deltaglass_maintain::batch::BatchOperation;
 use deltaglass_maintain::spark::code;
@@ -67,12 +67,12 @@ pub fn run(arguments: Arguments, home: &Home, config: &Config, signals: &Signals
         let mut terminal = Terminal::new(config.clone(), command.only_prints());
         let progress = terminal.progress.clone();
         signals.catch(move || progress.cancel())?;
-        let next = guarded(|| dispatch(command, home, arguments.read_only, &mut terminal));
+        let next = catch_panic(|| dispatch(command, home, arguments.read_only, &mut terminal));
         let flushed = terminal.flush();
-        terminal.give_warnings();
+        terminal.flush_warnings();
         match next.and_then(|next| flushed.map(|()| next).map_err(Error::from)) {
             // The reader has all that it wants, as with `| head`.
-            Err(error) if error.kind == ErrorKind::ClosedPipe && terminal.has_stopped_for_reader => {
+            Err(error) if error.kind == ErrorKind::ClosedPipe && terminal.hit_closed_pipe => {
                 Ok(Next::Exit(ExitCode::SUCCESS))
             }
             next => next,
@@ -166,8 +166,8 @@ fn dispatch(command: Command, home: &Home, read_only: bool, terminal: &mut Termi
 }
 
 /// Opens a table for the rest of the process, and warns of what its log lacks.
-fn open(text: &str, need: LogRange, terminal: &Terminal) -> Result<Arc<Table>> {
-    let table = Table::open(text, need, &terminal.config, &terminal.progress)?;
+fn open(text: &str, range: LogRange, terminal: &Terminal) -> Result<Arc<Table>> {
+    let table = Table::open(text, range, &terminal.config, &terminal.progress)?;
     warn_of_staleness(&table, terminal);
     warn_of_damage(&table, terminal);
     // Freeing a large index piece by piece would only delay the exit.
@@ -212,8 +212,8 @@ impl Between {
         self.snapshots_with(LogRange::between(self.from, self.to), terminal)
     }
 
-    fn snapshots_with(&self, need: LogRange, terminal: &Terminal) -> Result<(Snapshot, Snapshot)> {
-        let table = open(&self.table, need, terminal)?;
+    fn snapshots_with(&self, range: LogRange, terminal: &Terminal) -> Result<(Snapshot, Snapshot)> {
+        let table = open(&self.table, range, terminal)?;
         Ok((snapshot(&table, self.from, terminal)?, snapshot(&table, self.to, terminal)?))
     }
 }

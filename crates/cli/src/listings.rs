@@ -7,10 +7,10 @@ use deltaglass_core::model::partition::Partition;
 use deltaglass_core::{Result, Version, secrets, words};
 use deltaglass_maintain::spark::code::{self, Language, Request};
 use deltaglass_query::analysis::explain::{self, Explained};
-use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_query::diff::files::FileDiff;
 use deltaglass_query::sql::describe;
-use deltaglass_table::discovery::lakehouse::{self, Listed};
+use deltaglass_table::discovery::lakehouse::{self, ListedTable};
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::{FileId, folder};
 use deltaglass_table::store::Address;
@@ -23,7 +23,7 @@ use serde_json::{Map, Value, json};
 use crate::flags::{Between, ListingArguments, Style};
 use crate::terminal::Terminal;
 
-pub fn known(count: Option<u64>) -> String {
+pub fn count_or_unknown(count: Option<u64>) -> String {
     count.map_or("?".into(), words::number)
 }
 
@@ -49,8 +49,9 @@ pub fn detail(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()>
 pub fn files(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()> {
     let snapshot = listing.version.snapshot(terminal)?;
     if !listing.style.json {
-        let lines =
-            snapshot.files().map(|file| [words::bytes(file.size), known(file.live_rows()), file.path.to_string()]);
+        let lines = snapshot
+            .files()
+            .map(|file| [words::bytes(file.size), count_or_unknown(file.live_rows()), file.path.to_string()]);
         return terminal.table([">size", ">rows", "path"], lines);
     }
     terminal.json_lines(&Vec::from_iter(snapshot.files()), |file| {
@@ -89,7 +90,8 @@ pub fn diff(between: &Between, style: Style, terminal: &mut Terminal) -> Result<
     if changes.is_empty() {
         return terminal.line(&format!("Versions {} and {} have the same files.", from.version(), to.version()));
     }
-    let cells = |line: Line<'_>| [line.change.into(), words::bytes(line.size), known(line.rows), line.path.into()];
+    let cells =
+        |line: Line<'_>| [line.change.into(), words::bytes(line.size), count_or_unknown(line.rows), line.path.into()];
     terminal.table(["change", ">size", ">rows", "path"], changes.iter().map(line).map(cells))
 }
 
@@ -98,7 +100,7 @@ pub fn log(listing: &ListingArguments, terminal: &mut Terminal) -> Result<()> {
     let commit_index = crate::find(&table, listing.version.at.unwrap_or_default(), terminal)?;
     if !listing.style.json {
         terminal.line(&explain::segment(&table, commit_index))?;
-        terminal.line(Verdict::of(&table, commit_index).sentence())?;
+        terminal.line(StreamOutcome::of(&table, commit_index).sentence())?;
     }
     for path in table.commit(commit_index).sources() {
         let progress = terminal.progress.clone();
@@ -126,7 +128,7 @@ fn print_action(line: &str, explained: &Explained, style: Style, terminal: &mut 
     }
     terminal.line("")?;
     terminal.line(&format!("{}: {}", explained.kind, explained.sentence))?;
-    terminal.line(&secrets::hidden_in_json(line))
+    terminal.line(&secrets::redact_json(line))
 }
 
 pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()> {
@@ -156,14 +158,15 @@ pub fn tables(folder: &str, style: Style, terminal: &mut Terminal) -> Result<()>
     if tables.is_empty() {
         return terminal.line(&format!("No folder under {folder} has a `_delta_log`."));
     }
-    let lines = tables.iter().map(|(table, version)| [table.name.clone(), known(*version), table.root.to_string()]);
+    let lines =
+        tables.iter().map(|(table, version)| [table.name.clone(), count_or_unknown(*version), table.root.to_string()]);
     terminal.table(["name", ">version", "path"], lines)
 }
 
 /// Prints each table with its kind, since a catalog also holds views and other formats.
 fn catalog_tables(
     folder: &Address,
-    tables: &[(&Listed, Option<Version>)],
+    tables: &[(&ListedTable, Option<Version>)],
     others: &[Child],
     style: Style,
     terminal: &mut Terminal,
@@ -181,7 +184,11 @@ fn catalog_tables(
         return terminal.line(&format!("{folder} holds no table that you may see."));
     }
     let line = |(name, kind, version): &(String, &str, _)| {
-        [name.clone(), if *kind == Kind::Delta.name() { known(*version) } else { String::new() }, (*kind).into()]
+        [
+            name.clone(),
+            if *kind == Kind::Delta.name() { count_or_unknown(*version) } else { String::new() },
+            (*kind).into(),
+        ]
     };
     terminal.table(["name", ">version", "kind"], all.iter().map(line))
 }

@@ -13,12 +13,12 @@ use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_query::analysis::inventory::Amount;
 use serde_json::json;
 
-use crate::apply::{Change, WriteCommand};
+use crate::apply::{TableWrite, WriteCommand};
 use crate::flags::Style;
 use crate::terminal::Terminal;
 
 pub fn restore(write: &WriteCommand<'_>, to: At, examine: bool, terminal: &mut Terminal) -> Result<()> {
-    let change = Change::open(write, restore::INTENT, terminal)?;
+    let change = TableWrite::open(write, restore::INTENT, terminal)?;
     let mut plan = Restore::plan_for(change.runner, &change.table, to, &terminal.progress)?;
     if (examine || write.flags.yes) && !plan.is_examined {
         plan = plan.examined(&terminal.progress)?;
@@ -33,7 +33,7 @@ pub fn restore(write: &WriteCommand<'_>, to: At, examine: bool, terminal: &mut T
         "numRemovedRows": plan.rows.map(|rows| rows.removed),
         "changes": plan.changes,
     });
-    change.carry_out(&plan, Some(figures), terminal).map(drop)
+    change.print_and_apply(&plan, Some(figures), terminal).map(drop)
 }
 
 pub fn revert(
@@ -42,7 +42,7 @@ pub fn revert(
     skips_conflicts: bool,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let mut change = Change::open(write, revert::INTENT, terminal)?;
+    let mut change = TableWrite::open(write, revert::INTENT, terminal)?;
     change.given.skip_conflicts = skips_conflicts;
     let table = &change.table;
     let plan = Revert::plan_for(change.runner, table, options, &terminal.progress)?;
@@ -68,12 +68,12 @@ pub fn revert(
         "numRewrittenFiles": plan.layout.rewritten.len(),
         "conflicts": Vec::from_iter(plan.conflicts.iter().map(conflict)),
     });
-    change.carry_out(&plan, Some(figures), terminal).map(drop)
+    change.print_and_apply(&plan, Some(figures), terminal).map(drop)
 }
 
 /// Vacuums or optimizes a table, or each table of a folder.
 pub fn batch(write: &WriteCommand<'_>, operation: BatchOperation, force: bool, terminal: &mut Terminal) -> Result<()> {
-    Change::each(write, operation, terminal, |mut change, plan, terminal| {
+    TableWrite::each(write, operation, terminal, |mut change, plan, terminal| {
         change.given.short_retention = force;
         match plan {
             TablePlan::Vacuum(plan) => vacuum(&change, plan, write.flags.style, terminal),
@@ -82,7 +82,7 @@ pub fn batch(write: &WriteCommand<'_>, operation: BatchOperation, force: bool, t
     })
 }
 
-fn optimize(change: &Change<'_>, plan: &Optimize, terminal: &mut Terminal) -> Result<Amount> {
+fn optimize(change: &TableWrite<'_>, plan: &Optimize, terminal: &mut Terminal) -> Result<Amount> {
     let figures = json!({
         "numRemovedFiles": plan.removed().files,
         "numRemovedBytes": plan.removed().bytes(),
@@ -92,12 +92,12 @@ fn optimize(change: &Change<'_>, plan: &Optimize, terminal: &mut Terminal) -> Re
         "zOrderBy": plan.options.zorder,
         "clusterBy": plan.cluster_by(),
     });
-    change.carry_out(plan, Some(figures), terminal)?;
+    change.print_and_apply(plan, Some(figures), terminal)?;
     Ok(plan.removed().into())
 }
 
 pub fn checkpoint(write: &WriteCommand<'_>, terminal: &mut Terminal) -> Result<()> {
-    let change = Change::open(write, checkpoint::INTENT, terminal)?;
+    let change = TableWrite::open(write, checkpoint::INTENT, terminal)?;
     let plan = Checkpoint::plan(&change.table, &terminal.progress)?;
     let figures = json!({
         "checkpointVersion": plan.latest.version(),
@@ -106,17 +106,17 @@ pub fn checkpoint(write: &WriteCommand<'_>, terminal: &mut Terminal) -> Result<(
         "numFiles": plan.latest.totals().files,
         "path": plan.has_work().then_some(&plan.path),
     });
-    change.carry_out(&plan, Some(figures), terminal).map(drop)
+    change.print_and_apply(&plan, Some(figures), terminal).map(drop)
 }
 
 pub fn retention(write: &WriteCommand<'_>, log: i64, files: i64, terminal: &mut Terminal) -> Result<()> {
-    let change = Change::open(write, retention::INTENT, terminal)?;
+    let change = TableWrite::open(write, retention::INTENT, terminal)?;
     let plan = Retention::plan_for(change.runner, &change.table, log, files, &terminal.progress)?;
     let figures = json!({ "logRetentionMillis": log, "deletedFileRetentionMillis": files });
-    change.carry_out(&plan, Some(figures), terminal).map(drop)
+    change.print_and_apply(&plan, Some(figures), terminal).map(drop)
 }
 
-fn vacuum(change: &Change<'_>, plan: &Vacuum, style: Style, terminal: &mut Terminal) -> Result<Amount> {
+fn vacuum(change: &TableWrite<'_>, plan: &Vacuum, style: Style, terminal: &mut Terminal) -> Result<Amount> {
     // Even the plan needs `--force`, so that a script cannot take its list of files for a safe one.
     change.given.require(plan.own_consent().as_slice())?;
     if plan.has_work() && change.is_detailed(terminal) {
@@ -125,7 +125,7 @@ fn vacuum(change: &Change<'_>, plan: &Vacuum, style: Style, terminal: &mut Termi
         terminal.table(["reason", ">size", "path"], files)?;
         terminal.line("")?;
     }
-    let outcome = change.carry_out(plan, None, terminal)?;
+    let outcome = change.print_and_apply(plan, None, terminal)?;
     let files = outcome.as_ref().map_or(&plan.to_delete, |outcome| &outcome.deleted);
     if style.json {
         terminal.json_lines(&Vec::from_iter(files), |&file| file)?;

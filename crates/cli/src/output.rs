@@ -15,8 +15,8 @@ use crate::columns::{Heading, Layout};
 use crate::flags::OutputFlags;
 use crate::terminal::Terminal;
 
-const TABLE_ROWS: u64 = 20;
-const TABLE_CELL: usize = 80;
+const PREVIEW_ROWS: u64 = 20;
+const MAX_CELL_WIDTH: usize = 80;
 
 pub struct Output {
     /// `None` is a table for people to read.
@@ -54,7 +54,7 @@ impl Output {
     }
 
     fn rows_shown(&self) -> u64 {
-        self.limit.unwrap_or(if self.is_preview() { TABLE_ROWS } else { u64::MAX })
+        self.limit.unwrap_or(if self.is_preview() { PREVIEW_ROWS } else { u64::MAX })
     }
 
     /// Includes one extra row, which shows whether a preview was cut short.
@@ -68,7 +68,7 @@ impl Output {
         terminal: &mut Terminal,
         produce: impl FnOnce(Visit<'_>) -> Result<()>,
     ) -> Result<()> {
-        if self.file.is_none() && terminal.is_screen && matches!(self.format, Some(Format::Parquet | Format::Arrow)) {
+        if self.file.is_none() && terminal.is_tty && matches!(self.format, Some(Format::Parquet | Format::Arrow)) {
             bail!(
                 Invalid,
                 "this format is not text, so it cannot go to a terminal.",
@@ -92,7 +92,7 @@ impl Output {
             None => write(terminal)?,
         }
         if has_more && self.limit.is_none() {
-            terminal.note(&format!("These are the first {TABLE_ROWS} rows. For more, use --limit or --format."));
+            terminal.note(&format!("These are the first {PREVIEW_ROWS} rows. For more, use --limit or --format."));
         }
         Ok(())
     }
@@ -129,12 +129,12 @@ impl Output {
         for batch in rows.batches() {
             progress.check()?;
             // One long value must not pad every other row of a file.
-            for row in table_cells(&batch?, TABLE_CELL)? {
-                layout.make_room_for(&row);
+            for row in table_cells(&batch?, MAX_CELL_WIDTH)? {
+                layout.measure(&row);
             }
         }
         layout.write_headings(out)?;
-        let longest = if self.is_preview() { TABLE_CELL } else { usize::MAX };
+        let longest = if self.is_preview() { MAX_CELL_WIDTH } else { usize::MAX };
         for batch in rows.batches() {
             progress.check()?;
             for row in table_cells(&batch?, longest)? {

@@ -15,7 +15,7 @@ use deltaglass_query::diff::view::{ChangeView, Show};
 use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::filter::Filter;
 use deltaglass_query::rows::pager::Pager;
-use deltaglass_query::sql::{Query, Scope};
+use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_table::Config;
 use deltaglass_table::discovery::location;
 use deltaglass_table::store::Address;
@@ -131,7 +131,7 @@ pub fn sql(
     let scope = if location::enclosing_table(&address, &terminal.config, &terminal.progress)?.is_some() {
         let at = at.unwrap_or_default();
         match crate::open(place, LogRange::at(at), terminal) {
-            Ok(table) => Scope::of_table(&table, crate::find(&table, at, terminal)?),
+            Ok(table) => QueryScope::of_table(&table, crate::find(&table, at, terminal)?),
             Err(error) if cluster.is_some() => scope_without_credentials(&address, at, &terminal.config, error)?,
             Err(error) => return Err(error),
         }
@@ -142,7 +142,7 @@ pub fn sql(
             hint = "Write VERSION AS OF after a table's name."
         );
     } else {
-        Scope { folder: Some(address), ..Scope::new(&terminal.config) }
+        QueryScope { folder: Some(address), ..QueryScope::new(&terminal.config) }
     };
     if let Some(cluster) = cluster {
         let query = SparkQuery::start(query, &scope, output.rows_needed(), &cluster, &terminal.progress)?;
@@ -156,7 +156,7 @@ pub fn sql(
 }
 
 /// A cluster can read a table for which this machine gets no credentials. Any other `error` is returned.
-fn scope_without_credentials(address: &Address, at: At, config: &Config, error: Error) -> Result<Scope> {
+fn scope_without_credentials(address: &Address, at: At, config: &Config, error: Error) -> Result<QueryScope> {
     let (Some(Remedy::UseOwnCredentials(_)), Some(name)) = (error.remedy.as_deref(), address.as_catalog_name()) else {
         return Err(error);
     };
@@ -165,5 +165,5 @@ fn scope_without_credentials(address: &Address, at: At, config: &Config, error: 
         At::Version(version) => Some(version),
         At::Time(_) => return Err(error.with_hint("Leave --at out, and write TIMESTAMP AS OF after the table's name.")),
     };
-    Ok(Scope { unopened: Some((name.clone(), version)), folder: address.parent(), ..Scope::new(config) })
+    Ok(QueryScope { unopened: Some((name.clone(), version)), folder: address.parent(), ..QueryScope::new(config) })
 }

@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use deltaglass_core::{Result, bail, words};
 use deltaglass_query::report::Report;
-use deltaglass_query::trace::{Question, Trace, bisect};
+use deltaglass_query::trace::{Trace, TraceQuery, bisect};
 use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::LogRange;
 use deltaglass_table::table::availability::Availability;
 use deltaglass_table::{Snapshot, Table};
 use serde_json::json;
 
-use crate::flags::{Between, Span, Style};
+use crate::flags::{Between, Style, VersionRange};
 use crate::history;
 use crate::output::Output;
 use crate::terminal::Terminal;
 
-impl Span {
+impl VersionRange {
     /// Resolves the first commit and the last snapshot, whose columns the SQL uses.
     fn ends(&self, table: &Arc<Table>, terminal: &Terminal) -> Result<(CommitIndex, Snapshot)> {
         let first = self.from.map_or(Ok(CommitIndex::FIRST), |at| crate::find(table, at, terminal))?;
@@ -30,7 +30,13 @@ impl Span {
     }
 }
 
-pub fn trace(text: &str, question: &Question, span: &Span, output: &Output, terminal: &mut Terminal) -> Result<()> {
+pub fn trace(
+    text: &str,
+    question: &TraceQuery,
+    span: &VersionRange,
+    output: &Output,
+    terminal: &mut Terminal,
+) -> Result<()> {
     let table = crate::open(text, LogRange::Whole, terminal)?;
     let (first, last) = span.ends(&table, terminal)?;
     let progress = terminal.progress.clone();
@@ -43,7 +49,7 @@ pub fn trace(text: &str, question: &Question, span: &Span, output: &Output, term
     output.print(trace.stream_schema(), terminal, |visit| trace.stream(visit))
 }
 
-pub fn bisect(text: &str, condition: &str, span: &Span, style: Style, terminal: &mut Terminal) -> Result<()> {
+pub fn bisect(text: &str, condition: &str, span: &VersionRange, style: Style, terminal: &mut Terminal) -> Result<()> {
     let table = crate::open(text, LogRange::Whole, terminal)?;
     let (first, last) = span.ends(&table, terminal)?;
     let availability = Availability::check(&table, &terminal.progress)?;
@@ -57,14 +63,14 @@ pub fn bisect(text: &str, condition: &str, span: &Span, style: Style, terminal: 
         line["checked"] = json!(found.checked);
         return terminal.json(&line);
     }
-    history::print_steps(&table, &[found.commit_index], &availability, style, true, terminal)?;
+    history::print_commits(&table, &[found.commit_index], &availability, style, true, terminal)?;
     terminal.line(&format!("Checked {}.", words::count(found.checked, "version")))
 }
 
 pub fn report(
     between: &Between,
     key: Option<Vec<String>>,
-    question: Option<Question>,
+    question: Option<TraceQuery>,
     path: &Path,
     terminal: &mut Terminal,
 ) -> Result<()> {

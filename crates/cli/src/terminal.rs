@@ -22,92 +22,92 @@ const BUFFER: usize = 64 << 10;
 pub struct Terminal {
     pub config: Config,
     pub progress: Progress,
-    pub is_screen: bool,
+    pub is_tty: bool,
     /// Whether a closed pipe ends the command. If not, the rest of its output is dropped.
-    stops_when_unread: bool,
-    pub has_stopped_for_reader: bool,
+    stops_on_closed_pipe: bool,
+    pub hit_closed_pipe: bool,
     pending: Vec<u8>,
     bar: Option<ProgressBar>,
     warnings: Mutex<Vec<Warnings>>,
     /// While a command runs on a folder, each line starts with the name of the current table.
-    pub subject: Option<String>,
-    pub subject_width: usize,
+    pub current_table: Option<String>,
+    pub name_width: usize,
 }
 
 impl Terminal {
-    pub fn new(config: Config, stops_when_unread: bool) -> Self {
+    pub fn new(config: Config, stops_on_closed_pipe: bool) -> Self {
         let progress = Progress::default();
         let bar = io::stderr().is_terminal().then(|| show_progress(progress.clone()));
         Self {
             config,
             progress,
-            is_screen: io::stdout().is_terminal(),
-            stops_when_unread,
-            has_stopped_for_reader: false,
+            is_tty: io::stdout().is_terminal(),
+            stops_on_closed_pipe,
+            hit_closed_pipe: false,
             pending: Vec::new(),
             bar,
             warnings: Mutex::default(),
-            subject: None,
-            subject_width: 0,
+            current_table: None,
+            name_width: 0,
         }
     }
 
-    fn about_subject(&self, text: &str) -> String {
-        self.subject.as_ref().map_or(text.into(), |name| format!("{name}: {text}"))
+    fn with_table_name(&self, text: &str) -> String {
+        self.current_table.as_ref().map_or(text.into(), |name| format!("{name}: {text}"))
     }
 
     /// Prints a line on standard error.
     pub fn note(&self, text: &str) {
-        self.without_bar(|| to_standard_error(&self.about_subject(text)));
+        self.without_bar(|| to_standard_error(&self.with_table_name(text)));
     }
 
     pub fn warn(&self, text: &str) {
-        self.without_bar(|| to_standard_error(&format!("warning: {}", self.about_subject(text))));
+        self.without_bar(|| to_standard_error(&format!("warning: {}", self.with_table_name(text))));
     }
 
-    /// Registers warnings that may still grow as rows are read. `give_warnings` prints them.
+    /// Registers warnings that may still grow as rows are read. `flush_warnings` prints them.
     pub fn warn_later(&self, warnings: Warnings) {
         self.warnings.lock().push(warnings);
     }
 
-    pub fn give_warnings(&self) {
+    pub fn flush_warnings(&self) {
         for warning in self.warnings.lock().drain(..).flat_map(|warnings| warnings.all()).unique() {
             self.warn(&warning);
         }
     }
 
     pub fn line(&mut self, text: &str) -> Result<()> {
-        self.line_of_code(&secrets::hidden(text))
+        self.line_of_code(&secrets::redact(text))
     }
 
     /// Prints a line without redacting it, since that would change what the code does.
     pub fn line_of_code(&mut self, text: &str) -> Result<()> {
-        let width = self.subject_width;
-        let line = self.subject.as_ref().map_or(text.into(), |name| format!("{name:width$}  {text}"));
+        let width = self.name_width;
+        let line = self.current_table.as_ref().map_or(text.into(), |name| format!("{name:width$}  {text}"));
         Ok(writeln!(self, "{}", words::printable(&line))?)
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        let line = encoded(self.subject.as_deref(), value)?;
-        Ok(writeln!(self, "{}", secrets::hidden_in_json(&line))?)
+        let line = encoded(self.current_table.as_deref(), value)?;
+        Ok(writeln!(self, "{}", secrets::redact_json(&line))?)
     }
 
     /// The field `code` is not redacted, since that would change what the code does.
     pub fn json_with_code(&mut self, value: &Value, code: &str) -> Result<()> {
-        let line = encoded(self.subject.as_deref(), value)?;
-        let mut safe: Value = serde_json::from_str(&secrets::hidden_in_json(&line))?;
+        let line = encoded(self.current_table.as_deref(), value)?;
+        let mut safe: Value = serde_json::from_str(&secrets::redact_json(&line))?;
         safe[code] = value[code].clone();
         Ok(writeln!(self, "{safe}")?)
     }
 
     /// Prints a JSON line for each item, and encodes them in parallel.
     pub fn json_lines<T: Sync, L: Serialize>(&mut self, items: &[T], line: impl Fn(&T) -> L + Sync) -> Result<()> {
-        let subject = self.subject.clone();
+        let current_table = self.current_table.clone();
         let encode = |items: &[T]| {
             let mut text = Vec::new();
             for item in items {
-                let line = encoded(subject.as_deref(), &line(item))?;
-                text.extend_from_slice(secrets::hidden_in_json(&line).as_bytes());
+                let line = encoded(current_table.as_deref(), &line(item))?;
+                text.extend_from_slice(secrets::redact_json(&line).as_bytes());
                 text.push(b'\n');
             }
             Ok(text)
@@ -129,10 +129,10 @@ impl Terminal {
     ) -> Result<()> {
         let headings = headings
             .map(|heading| Heading { name: heading.trim_start_matches('>'), aligns_right: heading.starts_with('>') });
-        let rows = rows.map(|row| row.map(|cell| secrets::hidden(&cell).into_owned()));
+        let rows = rows.map(|row| row.map(|cell| secrets::redact(&cell).into_owned()));
         let mut layout = Layout::new(headings.into());
         for row in rows.clone() {
-            layout.make_room_for(&row);
+            layout.measure(&row);
         }
         layout.write_headings(self)?;
         for row in rows {
@@ -158,7 +158,7 @@ impl Terminal {
         let content = &self.pending[..end];
         let sent = self.without_bar(|| {
             let mut out = io::stdout();
-            if self.is_screen {
+            if self.is_tty {
                 out.write_all(words::escaped(&String::from_utf8_lossy(content)).as_bytes())?;
             } else {
                 out.write_all(content)?;
@@ -170,10 +170,10 @@ impl Terminal {
         if cause.kind() != io::ErrorKind::BrokenPipe {
             return Err(io::Error::other(Error::io_at("write to", "standard output", &cause)));
         }
-        if !self.stops_when_unread {
+        if !self.stops_on_closed_pipe {
             return Ok(());
         }
-        self.has_stopped_for_reader = true;
+        self.hit_closed_pipe = true;
         Err(io::Error::other(error!(ClosedPipe, "nobody reads the output.")))
     }
 }
@@ -185,7 +185,7 @@ impl Write for Terminal {
             self.progress.check().map_err(io::Error::other)?;
             // A screen gets whole lines, so that no character is cut in two.
             let whole_lines = || memchr::memrchr(b'\n', &self.pending).map_or(0, |last| last + 1);
-            self.send(if self.is_screen { whole_lines() } else { self.pending.len() })?;
+            self.send(if self.is_tty { whole_lines() } else { self.pending.len() })?;
         }
         Ok(content.len())
     }
@@ -231,7 +231,7 @@ fn show_progress(progress: Progress) -> ProgressBar {
 }
 
 fn to_standard_error(text: &str) {
-    let line = format!("{}\n", words::printable(&secrets::hidden(&text.replace('\n', " "))));
+    let line = format!("{}\n", words::printable(&secrets::redact(&text.replace('\n', " "))));
     // With standard error closed, there is nobody left to tell.
     let _ = io::stderr().write_all(line.as_bytes());
 }

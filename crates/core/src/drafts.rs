@@ -13,7 +13,7 @@ const MAX_LINKS: usize = 40;
 
 /// Who may read a file that did not exist before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Readers {
+pub enum NewFileAccess {
     Owner,
     /// The umask decides, as for any other program's file.
     Usual,
@@ -37,12 +37,12 @@ pub fn destination(path: &Path) -> Result<PathBuf> {
 }
 
 /// Lets `write` fill a temporary file, and renames that to `path`. A file that exists keeps its permissions.
-pub fn replace(path: &Path, readers: Readers, write: impl FnOnce(&File) -> Result<()>) -> Result<()> {
+pub fn replace(path: &Path, readers: NewFileAccess, write: impl FnOnce(&File) -> Result<()>) -> Result<()> {
     let failed = |cause: io::Error| Error::io("write", path, &cause);
     let file = destination(path)?;
     // A rename would replace even a read-only file, so opening the file for writing checks the permission first.
     let old = absent_as_none(File::options().write(true).open(&file).map_err(failed))?;
-    let draft = draft_beside(&file, if old.is_some() { Readers::Owner } else { readers }).map_err(failed)?;
+    let draft = draft_beside(&file, if old.is_some() { NewFileAccess::Owner } else { readers }).map_err(failed)?;
     write(draft.as_file())?;
     if let Some(old) = old {
         copy_permissions(&old, draft.as_file()).map_err(failed)?;
@@ -51,13 +51,13 @@ pub fn replace(path: &Path, readers: Readers, write: impl FnOnce(&File) -> Resul
     draft.persist(&file).map(drop).map_err(|cause| failed(cause.error))
 }
 
-fn draft_beside(file: &Path, readers: Readers) -> io::Result<NamedTempFile> {
+fn draft_beside(file: &Path, readers: NewFileAccess) -> io::Result<NamedTempFile> {
     let folder = file.parent().unwrap_or(file);
     let mut builder = tempfile::Builder::new();
     builder.prefix(".deltaglass-");
     match readers {
-        Readers::Owner => builder.tempfile_in(folder),
-        Readers::Usual => builder.make_in(folder, |name| File::create_new(name)),
+        NewFileAccess::Owner => builder.tempfile_in(folder),
+        NewFileAccess::Usual => builder.make_in(folder, |name| File::create_new(name)),
     }
 }
 
@@ -74,7 +74,7 @@ fn copy_permissions(old: &File, draft: &File) -> io::Result<()> {
         return draft.set_permissions(fs::Permissions::from_mode(wanted.mode() & 0o700));
     }
     #[cfg(target_os = "linux")]
-    copy_access_list(old, draft)?;
+    copy_acl(old, draft)?;
     let mode = wanted.mode() & 0o777;
     // Some file systems give every file one mode, and refuse any request to change it.
     if draft.metadata()?.mode() & 0o777 != mode {
@@ -90,7 +90,7 @@ fn copy_permissions(old: &File, draft: &File) -> io::Result<()> {
 
 /// With an ACL, the mode's group bits are only its mask. Copied alone, they would let the whole group in.
 #[cfg(target_os = "linux")]
-fn copy_access_list(old: &File, draft: &File) -> io::Result<()> {
+fn copy_acl(old: &File, draft: &File) -> io::Result<()> {
     use std::os::fd::AsRawFd;
 
     let name = c"system.posix_acl_access".as_ptr();

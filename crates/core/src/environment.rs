@@ -9,7 +9,7 @@ use std::env;
 /// # Safety
 ///
 /// No other thread may be running, since one could be reading the environment.
-pub unsafe fn tidy_variables() {
+pub unsafe fn normalize_variables() {
     for (name, value) in env::vars_os() {
         let (Some(name), Some(value)) = (name.to_str(), value.to_str()) else { continue };
         // Windows keeps variables of its own under names with `=`, which cannot be changed.

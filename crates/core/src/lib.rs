@@ -10,7 +10,7 @@ pub mod signals;
 pub mod types;
 pub mod words;
 
-pub use error::{Error, ErrorKind, Remedy, Result, TextPosition, absent_as_none, guarded, plain, uninterrupted};
+pub use error::{Error, ErrorKind, Remedy, Result, TextPosition, absent_as_none, catch_panic, plain, uninterrupted};
 pub use runtime::{Progress, STACK_BYTES, Warnings, block_on, start_pool};
 
 pub type Version = u64;

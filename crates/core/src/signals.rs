@@ -10,8 +10,8 @@ use signal_hook::{flag, low_level};
 
 use crate::Result;
 
-const PAUSE: Duration = Duration::from_millis(50);
-pub const GRACE: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+pub const CLEANUP_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Default)]
 pub struct Signals {
@@ -29,13 +29,13 @@ impl Signals {
         let signals = self.clone();
         std::thread::spawn(move || {
             while signals.received.load(SeqCst) == 0 {
-                std::thread::sleep(PAUSE);
+                std::thread::sleep(POLL_INTERVAL);
             }
             stop();
             // `timeout` and some terminals send a signal twice, which must not count as a second signal.
-            std::thread::sleep(4 * PAUSE);
+            std::thread::sleep(4 * POLL_INTERVAL);
             is_stopping.store(true, SeqCst);
-            std::thread::sleep(GRACE);
+            std::thread::sleep(CLEANUP_TIMEOUT);
             signals.end_process();
         });
         Ok(())

@@ -140,7 +140,7 @@ pub fn escaped(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
-pub fn shell_word(text: &str) -> String {
+pub fn shell_quoted(text: &str) -> String {
     if let Some(quoted) = shlex::try_quote(text).ok().filter(|_| !text.contains(is_control)) {
         return quoted.into();
     }
@@ -212,7 +212,7 @@ mod tests {
     }
 
     #[test]
-    fn escape_sequences_are_spelled_out() {
+    fn control_characters_are_escaped() {
         assert_eq!(printable("a\x1b[2J\n\u{9b}é"), "a\\u{1b}[2J\\n\\u{9b}é");
     }
 }

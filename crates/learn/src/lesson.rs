@@ -18,17 +18,17 @@ pub struct Lesson {
     pub title: String,
     pub introduction: String,
     pub steps: Vec<LessonStep>,
-    pub question: Question,
+    pub question: Quiz,
 }
 
-pub struct Question {
+pub struct Quiz {
     pub text: String,
     pub query: String,
     pub view: String,
     pub hint: String,
 }
 
-pub struct Code {
+pub struct CodeBlock {
     pub text: String,
     /// Whether the code only creates the sample data.
     pub is_setup: bool,
@@ -39,7 +39,7 @@ pub struct Code {
 struct Section {
     title: String,
     body: String,
-    code: Vec<Code>,
+    code: Vec<CodeBlock>,
     view: String,
     result: String,
 }
@@ -47,7 +47,7 @@ struct Section {
 pub struct LessonStep {
     pub title: String,
     pub body: String,
-    pub code: Vec<Code>,
+    pub code: Vec<CodeBlock>,
     pub view: String,
     result: String,
     action: RunStep,
@@ -87,7 +87,7 @@ impl Section {
         let pieces: Vec<&str> = rest.split("```").collect();
         let code = |fenced: &&str| {
             let (language, text) = fenced.split_once('\n').unwrap_or_default();
-            Code { text: text.lines().join("\n"), is_setup: language.trim().ends_with("setup") }
+            CodeBlock { text: text.lines().join("\n"), is_setup: language.trim().ends_with("setup") }
         };
         let (view, result) = pieces[1..].last().and_then(|last| last.split_once(": ")).unwrap_or_default();
         Self {
@@ -111,7 +111,7 @@ impl Lesson {
         let steps = actions.iter().zip(&mut sections).map(step).collect();
         let Section { body, code, view, result, .. } = sections.next().unwrap_or_default();
         let query = code.into_iter().map(|code| code.text).collect();
-        let question = Question { text: body, query, view, hint: result };
+        let question = Quiz { text: body, query, view, hint: result };
         Self { name, title: opening.title, introduction: opening.body, steps, question }
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use deltaglass_core::{Error, Result, words};
 
 /// Longer names are clipped, since a lesson's panel is narrow.
-const LONGEST_NAME: usize = 25;
+const MAX_NAME_LENGTH: usize = 25;
 
 pub fn of(folder: &Path) -> Result<Vec<String>> {
     let mut lines = vec![format!("{}/", folder.file_name().unwrap_or_default().to_string_lossy())];
@@ -26,7 +26,9 @@ fn add(folder: &Path, depth: usize, lines: &mut Vec<String>) -> std::io::Result<
             continue;
         }
         let short = match name.rsplit_once('.') {
-            Some((stem, extension)) if name.len() > LONGEST_NAME => format!("{}.{extension}", words::clipped(stem, 16)),
+            Some((stem, extension)) if name.len() > MAX_NAME_LENGTH => {
+                format!("{}.{extension}", words::clipped(stem, 16))
+            }
             _ => name,
         };
         lines.push(format!("{:30}{:>7}", indent.clone() + &short, words::bytes(entry.metadata()?.len())));

@@ -15,7 +15,7 @@ use crate::sandbox_writer::{SandboxWriter, typed_rows};
 pub const COLUMN_TYPES: [&str; 5] = ["string", "long", "double", "boolean", "date"];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::VariantArray, strum::IntoStaticStr)]
-pub enum Verb {
+pub enum WriteKind {
     #[default]
     Append,
     Update,
@@ -25,15 +25,15 @@ pub enum Verb {
     AddColumn,
 }
 
-impl Verb {
+impl WriteKind {
     pub fn name(self) -> &'static str {
         self.into()
     }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Play {
-    pub verb: Verb,
+pub struct WriteForm {
+    pub verb: WriteKind,
     /// The rows are CSV without a header.
     pub rows: String,
     /// The column to set, to match on, or to add.
@@ -45,13 +45,13 @@ pub struct Play {
     pub column_type: usize,
 }
 
-impl Play {
+impl WriteForm {
     pub fn apply(&self, latest: &Snapshot, sandbox: &Sandbox) -> Result<()> {
-        let mut writer = SandboxWriter::open(sandbox.admit_table(&latest.table)?)?;
+        let mut writer = SandboxWriter::open(sandbox.table_path(&latest.table)?)?;
         let schema = latest.definition.readable_schema()?;
         let name = self.column.trim();
         let column = || schema.find(name).map(|at| &schema.columns[at]);
-        let condition = || in_our_types(readable(&expr::condition(&self.condition, &schema)?), &schema);
+        let condition = || with_planned_types(readable(&expr::condition(&self.condition, &schema)?), &schema);
         let rows = || match typed_rows(schema.arrow.clone(), &self.rows)? {
             rows if rows.num_rows() == 0 => {
                 bail!(Invalid, "there are no rows.", hint = "Type one per line, with commas between the values.")
@@ -59,23 +59,23 @@ impl Play {
             rows => Ok(rows),
         };
         match self.verb {
-            Verb::Append => writer.append(rows()?),
-            Verb::Update => {
+            WriteKind::Append => writer.append(rows()?),
+            WriteKind::Update => {
                 let column = column()?;
-                let value = in_our_types(expr::assignment(&self.value, column, &schema)?, &schema)?;
+                let value = with_planned_types(expr::assignment(&self.value, column, &schema)?, &schema)?;
                 writer.update_planned(&column.name, value, condition()?)
             }
-            Verb::Delete => writer.delete_planned(condition()?),
-            Verb::Merge => writer.upsert(rows()?, &column()?.name),
-            Verb::AddColumn if column().is_ok() => {
+            WriteKind::Delete => writer.delete_planned(condition()?),
+            WriteKind::Merge => writer.upsert(rows()?, &column()?.name),
+            WriteKind::AddColumn if column().is_ok() => {
                 bail!(Invalid, "there is already a column `{name}`.", hint = "Choose another name.")
             }
-            Verb::AddColumn
+            WriteKind::AddColumn
                 if name.is_empty() || name.contains(|letter: char| !letter.is_alphanumeric() && letter != '_') =>
             {
                 bail!(Invalid, "`{name}` cannot name a column.", hint = "Use letters, digits and underscores.")
             }
-            Verb::AddColumn => writer.add_column(name, COLUMN_TYPES[self.column_type]),
+            WriteKind::AddColumn => writer.add_column(name, COLUMN_TYPES[self.column_type]),
         }
     }
 }
@@ -94,7 +94,7 @@ fn readable(condition: &Expr) -> Expr {
 
 /// The writer reads text as views and partition values as dictionaries, which our functions do not take. So each
 /// column inside a call is cast to the type that the call was planned with.
-fn in_our_types(expression: Expr, schema: &Schema) -> Result<Expr> {
+fn with_planned_types(expression: Expr, schema: &Schema) -> Result<Expr> {
     let cast_column = |part: Expr| {
         let Expr::Column(column) = &part else { return Ok(Transformed::no(part)) };
         let planned = schema.arrow.field_with_name(&column.name)?.data_type().clone();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use deltaglass_core::{Error, Progress, Result, absent_as_none, bail, error};
-use deltaglass_query::sql::Scope;
+use deltaglass_query::sql::QueryScope;
 use deltaglass_table::settings::files::{read_json, write_json};
 use deltaglass_table::{Config, Table};
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ pub struct Sandbox {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Record {
+pub struct LessonProgress {
     format: u64,
     pub steps: Vec<StepResult>,
     /// The answer to the lesson's question, once the learner has found it.
@@ -47,36 +47,36 @@ impl Sandbox {
     }
 
     /// Refuses a path that leads outside the sandbox, even through a link.
-    pub fn admit<'a>(&self, path: &'a Path) -> Result<&'a Path> {
+    pub fn require_inside<'a>(&self, path: &'a Path) -> Result<&'a Path> {
         if !path.ancestors().find_map(|part| dunce::canonicalize(part).ok()).is_some_and(|real| self.holds(&real)) {
             bail!(Denied, "{} is outside the sandbox, and lessons never change another table.", path.display());
         }
         Ok(path)
     }
 
-    pub fn admit_table<'a>(&self, table: &'a Table) -> Result<&'a Path> {
+    pub fn table_path<'a>(&self, table: &'a Table) -> Result<&'a Path> {
         let outside = || error!(Denied, "{} is in a bucket, and lessons never change another table.", table.root());
-        self.admit(table.root().as_path().ok_or_else(outside)?)
+        self.require_inside(table.root().as_path().ok_or_else(outside)?)
     }
 
     fn record_path(&self, lesson: &Lesson) -> PathBuf {
         self.folder(lesson).join("progress.json")
     }
 
-    pub fn record(&self, lesson: &Lesson) -> Result<Record> {
+    pub fn record(&self, lesson: &Lesson) -> Result<LessonProgress> {
         read_json(&self.record_path(lesson), FORMAT)
     }
 
     /// Runs the query of the lesson's question, and records the answer if the guess matches it.
     pub fn check(&self, lesson: &Lesson, guess: &str, progress: &Progress) -> Result<()> {
-        let scope = Scope { folder: Some(self.folder(lesson).into()), ..Scope::new(&Config::default()) };
+        let scope = QueryScope { folder: Some(self.folder(lesson).into()), ..QueryScope::new(&Config::default()) };
         let answer = one_line(&lesson.question.query, &scope, progress)?;
         // `1,200`, `'click'` and `9 rows` are answers too.
         let first_word = guess.split_whitespace().next().unwrap_or_default().replace(',', "");
         if !first_word.trim_matches(['\'', '"', '`', '.']).eq_ignore_ascii_case(&answer) {
             return Ok(());
         }
-        write_json(&self.record_path(lesson), &Record { answer: Some(answer), ..self.record(lesson)? })
+        write_json(&self.record_path(lesson), &LessonProgress { answer: Some(answer), ..self.record(lesson)? })
     }
 
     /// Runs the next step, in which a stream's second lasts `second`.
@@ -88,7 +88,7 @@ impl Sandbox {
             self.reset(lesson)?;
         }
         steps.push(step.run(&StepContext { sandbox: self, folder: self.folder(lesson), second, progress })?);
-        let record = Record { format: FORMAT, steps, answer: None };
+        let record = LessonProgress { format: FORMAT, steps, answer: None };
         write_json(&self.record_path(lesson), &record).map(|()| record.steps)
     }
 

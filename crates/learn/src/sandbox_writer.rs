@@ -6,7 +6,7 @@ use arrow::array::{RecordBatch, StringArray};
 use arrow::datatypes::{FieldRef, SchemaRef};
 use datafusion::logical_expr::Expr;
 use datafusion::prelude::SessionContext;
-use deltaglass_core::model::schema::{Mapping, Schema};
+use deltaglass_core::model::schema::{ColumnMapping, Schema};
 use deltaglass_core::{Error, ErrorKind, Result, block_on, error, plain, words};
 use deltaglass_query::rows::strict_cast;
 use deltaglass_sql::sql_text::quoted_name;
@@ -51,7 +51,7 @@ fn fields(columns: &str) -> Vec<Value> {
 /// Parses CSV rows, for columns given as `id long, name string`.
 pub fn rows(columns: &str, text: &str) -> Result<RecordBatch> {
     let schema = json!({ "type": "struct", "fields": fields(columns) }).to_string();
-    typed_rows(Schema::parse(&schema, &[], Mapping::None)?.arrow, text)
+    typed_rows(Schema::parse(&schema, &[], ColumnMapping::None)?.arrow, text)
 }
 
 /// Spaces around a value are dropped, and an empty one is null.

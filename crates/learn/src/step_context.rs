@@ -10,7 +10,7 @@ use deltaglass_core::{Error, Progress, Result, Version, bail};
 use deltaglass_maintain::Plan;
 use deltaglass_maintain::consent::Consents;
 use deltaglass_query::rows::export::delimited;
-use deltaglass_query::sql::{Query, Scope};
+use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_table::{Config, Table};
 use serde::{Deserialize, Serialize};
 
@@ -75,7 +75,7 @@ impl StepResult {
 impl StepContext<'_> {
     pub fn path(&self, name: &str) -> Result<PathBuf> {
         let path = self.folder.join(name);
-        self.sandbox.admit(&path)?;
+        self.sandbox.require_inside(&path)?;
         Ok(path)
     }
 
@@ -91,9 +91,9 @@ impl StepContext<'_> {
         Table::at(&self.path(name)?, &Config::default(), self.progress)
     }
 
-    pub fn ask(&self, name: &str, query: &str) -> Result<String> {
+    pub fn query(&self, name: &str, query: &str) -> Result<String> {
         let table = self.table(name)?;
-        let scope = Scope::of_table(&table, table.last_index());
+        let scope = QueryScope::of_table(&table, table.last_index());
         one_line(query, &scope, self.progress)
     }
 
@@ -119,7 +119,7 @@ impl StepContext<'_> {
 }
 
 /// Runs a query and formats its rows as in `Alice 28, Bob 34`.
-pub fn one_line(query: &str, scope: &Scope, progress: &Progress) -> Result<String> {
+pub fn one_line(query: &str, scope: &QueryScope, progress: &Progress) -> Result<String> {
     let rows = Query::start(query, scope, progress)?.spool()?.whole()?;
     Ok(delimited(&rows, ' ', false)?.trim_end().replace('\n', ", "))
 }

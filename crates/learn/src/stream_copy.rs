@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use deltaglass_core::{Error, Progress, Result, Version, absent_as_none};
-use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_query::diff::row_diff::NetChange;
 use deltaglass_table::settings::files::{read_json, write_json};
 use deltaglass_table::{Config, Table};
@@ -61,14 +61,14 @@ impl Stream {
         last.map(|number| read_json(&self.offsets(number), FORMAT)).transpose()
     }
 
-    fn written(&self) -> Result<Option<i64>> {
+    fn last_written_batch(&self) -> Result<Option<i64>> {
         let latest = Table::at(&self.target, &Config::default(), &Progress::default())?.latest()?;
         Ok(latest.writers().get(STREAM).map(|writer| writer.batch))
     }
 
     /// Rebuilds the checkpoint folder, which a sandbox of format 1 may lack. There, batch N read version N.
-    pub fn adopt_unrecorded(&self) -> Result<()> {
-        let (None, Some(number)) = (self.last_batch()?, self.written()?) else { return Ok(()) };
+    pub fn rebuild_checkpoint(&self) -> Result<()> {
+        let (None, Some(number)) = (self.last_batch()?, self.last_written_batch()?) else { return Ok(()) };
         write_json(&self.commits(number), &number)?;
         write_json(&self.offsets(number), &Batch { number, first: 0, last: number.unsigned_abs() })
     }
@@ -92,22 +92,24 @@ impl Stream {
             };
             let mut rows = Vec::new();
             let versions = batch.first..=batch.last;
-            for step in source.commit_indexes().filter(|&step| versions.contains(&source.version(step))) {
-                match Verdict::of(&source, step) {
-                    Verdict::Reads => {
-                        let snapshot = source.snapshot(step)?;
+            for commit_index in
+                source.commit_indexes().filter(|&commit_index| versions.contains(&source.version(commit_index)))
+            {
+                match StreamOutcome::of(&source, commit_index) {
+                    StreamOutcome::Reads => {
+                        let snapshot = source.snapshot(commit_index)?;
                         let change = NetChange::between(snapshot.parent()?.as_ref(), &snapshot, &progress)?;
                         rows.push(change.inserted.whole()?);
                     }
-                    Verdict::NothingToRead | Verdict::SkipsRearrangement => {}
-                    Verdict::NeedsIgnoreDeletes if options.ignore_deletes || options.skip_change_commits => {}
-                    Verdict::NeedsSkipChangeCommits if options.skip_change_commits => {}
-                    _ => return Ok(Some(source.version(step))),
+                    StreamOutcome::NothingToRead | StreamOutcome::SkipsRearrangement => {}
+                    StreamOutcome::NeedsIgnoreDeletes if options.ignore_deletes || options.skip_change_commits => {}
+                    StreamOutcome::NeedsSkipChangeCommits if options.skip_change_commits => {}
+                    _ => return Ok(Some(source.version(commit_index))),
                 }
             }
             write_json(&self.offsets(batch.number), &batch)?;
             between_stages()?;
-            if self.written()? < Some(batch.number) {
+            if self.last_written_batch()? < Some(batch.number) {
                 let mut writer = SandboxWriter::open(&self.target)?;
                 let staged = writer.stage(rows)?;
                 between_stages()?;

@@ -3,9 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use deltaglass_core::words::{self, count};
-use deltaglass_core::{Progress, Result, guarded};
+use deltaglass_core::{Progress, Result, catch_panic};
 use deltaglass_query::analysis::inventory::{Amount, Neighbours};
-use deltaglass_table::discovery::lakehouse::Listed;
+use deltaglass_table::discovery::lakehouse::ListedTable;
 use deltaglass_table::store::Address;
 use deltaglass_table::{Config, Table};
 use rayon::prelude::*;
@@ -86,16 +86,16 @@ impl Batch {
         }
     }
 
-    pub fn plan_all(self, tables: &[Listed], config: &Config, progress: &Progress) -> Result<BatchPlan> {
+    pub fn plan_all(self, tables: &[ListedTable], config: &Config, progress: &Progress) -> Result<BatchPlan> {
         progress.begin("Planning each table", tables.len() as u64);
-        let plan = |listed: &Listed| {
+        let plan = |listed: &ListedTable| {
             let quiet = progress.silent();
             let plan = self.plan(&Table::at(listed.root.clone(), config, &quiet)?, &quiet)?;
             let (summary, consents) = (plan.as_plan().summary(), plan.as_plan().consents(self.runner));
             Ok(PlannedTable { summary, consents, amount: plan.amount(), plan })
         };
-        let row = |listed: &Listed| {
-            let plan = guarded(|| plan(listed));
+        let row = |listed: &ListedTable| {
+            let plan = catch_panic(|| plan(listed));
             progress.advance(1)?;
             Ok(BatchRow { name: listed.name.clone(), plan, outcome: OnceLock::new() })
         };
@@ -167,14 +167,14 @@ impl BatchPlan {
         progress.begin("Applying each table's plan", self.work().count() as u64);
         for row in &self.rows {
             let Some(planned) = row.work().filter(|_| progress.check().is_ok()) else { continue };
-            row.outcome.get_or_init(|| guarded(|| planned.plan.as_plan().apply(given, &progress.silent())));
+            row.outcome.get_or_init(|| catch_panic(|| planned.plan.as_plan().apply(given, &progress.silent())));
             // The check above catches a cancel at the next table.
             let _ = progress.advance(1);
         }
     }
 
     /// Counts the tables that succeeded, that failed, and that were never started.
-    pub fn tally(&self) -> [usize; 3] {
+    pub fn outcome_counts(&self) -> [usize; 3] {
         let outcomes = || self.rows.iter().filter_map(|row| row.outcome.get());
         let failed = outcomes().filter(|outcome| outcome.is_err()).count();
         [outcomes().count() - failed, failed, self.work().count() - outcomes().count()]

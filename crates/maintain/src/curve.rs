@@ -15,16 +15,16 @@ use crate::write::statistics;
 pub const MAX_COLUMNS: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum CurveKind {
     ZOrder,
     /// A Hilbert curve never jumps, so a stretch of it covers a tighter box.
     Hilbert,
 }
 
 pub struct Curve {
-    shape: Shape,
+    shape: CurveKind,
     /// Evenly spaced values from the sorted sample of each column.
-    landmarks: Vec<(RowConverter, Rows)>,
+    quantiles: Vec<(RowConverter, Rows)>,
     bits: u32,
     /// The position on the curve at which each file but the first starts.
     cuts: Vec<u64>,
@@ -34,19 +34,19 @@ pub struct Curve {
 
 impl Curve {
     /// `sample` holds the columns to sort by, and at least one row.
-    pub fn learn(shape: Shape, sample: &[RecordBatch], files: usize) -> Result<Self> {
+    pub fn learn(shape: CurveKind, sample: &[RecordBatch], files: usize) -> Result<Self> {
         let sample = concat_batches(&sample[0].schema(), sample)?;
         let rows = sample.num_rows();
         // One file needs no ranks, and a plan can hold a curve for each of thousands of partitions.
         let bits = if files > 1 { (64 / sample.num_columns() as u32).min(12) } else { 1 };
-        let landmarks = sample.columns().iter().map(|column| {
+        let quantiles = sample.columns().iter().map(|column| {
             let picks: UInt32Array = (1..1_usize << bits).map(|nth| ((nth * rows) >> bits) as u32).collect();
             let converter = RowConverter::new(vec![SortField::new(column.data_type().clone())])?;
             let values = converter.convert_columns(&[take(&compute::sort(column, None)?, &picks, None)?])?;
             Ok((converter, values))
         });
         let mut curve =
-            Self { shape, landmarks: landmarks.collect::<Result<_>>()?, bits, cuts: Vec::new(), expected: Vec::new() };
+            Self { shape, quantiles: quantiles.collect::<Result<_>>()?, bits, cuts: Vec::new(), expected: Vec::new() };
         let positions: Vec<u64> = curve.positions(sample.columns())?.into_iter().sorted_unstable().collect();
         curve.cuts =
             (1..files).map(|file| positions[file * rows / files]).filter(|&cut| cut > positions[0]).dedup().collect();
@@ -68,19 +68,19 @@ impl Curve {
     fn positions(&self, columns: &[ArrayRef]) -> Result<Vec<u64>> {
         let width = columns.len();
         let mut ranks = vec![0; columns[0].len() * width];
-        for (at, (column, (converter, landmarks))) in columns.iter().zip(&self.landmarks).enumerate() {
-            let landmarks: Vec<(u128, &[u8])> = landmarks.iter().map(|row| sort_key(row.data())).collect();
+        for (at, (column, (converter, quantiles))) in columns.iter().zip(&self.quantiles).enumerate() {
+            let quantiles: Vec<(u128, &[u8])> = quantiles.iter().map(|row| sort_key(row.data())).collect();
             let values = converter.convert_columns(std::slice::from_ref(column))?;
             for (point, value) in ranks.chunks_exact_mut(width).zip(&values) {
                 let (head, tail) = sort_key(value.data());
-                let mut rank = landmarks.partition_point(|landmark| landmark.0 < head);
+                let mut rank = quantiles.partition_point(|landmark| landmark.0 < head);
                 if !tail.is_empty() {
-                    rank += landmarks[rank..].partition_point(|landmark| *landmark < (head, tail));
+                    rank += quantiles[rank..].partition_point(|landmark| *landmark < (head, tail));
                 }
                 point[at] = rank as u16;
             }
         }
-        if self.shape == Shape::Hilbert {
+        if self.shape == CurveKind::Hilbert {
             ranks.chunks_exact_mut(width).for_each(|point| transpose_for_hilbert(point, self.bits));
         }
         let spread: Vec<u64> = (0..1_u64 << self.bits)
@@ -124,14 +124,14 @@ fn sort_key(bytes: &[u8]) -> (u128, &[u8]) {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Ranges {
+pub struct ColumnRanges {
     pub column: String,
     pub before: Vec<FileRange>,
     /// These ranges are estimated from the sample.
     pub after: Vec<FileRange>,
 }
 
-impl Ranges {
+impl ColumnRanges {
     pub fn new(column: &str, before: &[ColumnStats], after: &[ArrayRef]) -> Result<Self> {
         let mut ranges = Self { column: column.into(), before: Vec::new(), after: Vec::new() };
         let Some(data_type) = after.first().map(|bounds| bounds.data_type()) else { return Ok(ranges) };

@@ -13,7 +13,7 @@ pub mod spark_job;
 pub mod vacuum;
 pub mod write;
 
-use deltaglass_core::{Error, Progress, Result, Version, guarded, words};
+use deltaglass_core::{Error, Progress, Result, Version, catch_panic, words};
 use deltaglass_sql::sql_text::{self, quoted_name};
 use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
@@ -92,7 +92,7 @@ pub trait Plan: Send + Sync {
         };
         // The consent is for this one plan, so the bucket refuses writes again afterwards.
         bucket.set_allows_writes(true);
-        let outcome = guarded(|| self.write(Permit(()), progress));
+        let outcome = catch_panic(|| self.write(Permit(()), progress));
         bucket.set_allows_writes(false);
         outcome
     }

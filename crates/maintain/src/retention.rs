@@ -18,7 +18,7 @@ use crate::{Outcome, Permit, Plan, Summary, spark_name};
 
 pub const INTENT: Intent = Intent { verb: "change the retention of", effects: &[Effect::SetsProperties] };
 
-const LONGEST: i64 = 36_500 * time::DAY;
+const MAX_RETENTION: i64 = 36_500 * time::DAY;
 
 pub struct Retention {
     latest: Snapshot,
@@ -32,7 +32,7 @@ impl Retention {
     }
 
     pub fn plan_for(runner: Runner, table: &Arc<Table>, log: i64, files: i64, progress: &Progress) -> Result<Self> {
-        if log.max(files) > LONGEST {
+        if log.max(files) > MAX_RETENTION {
             bail!(OverLimit, "a retention cannot be over 100 years.", hint = "Give a shorter one.");
         }
         Ok(Self { latest: runner.admit(table, INTENT, progress)?, log, files })

@@ -5,7 +5,7 @@ use deltaglass_table::bucket::{Cloud, ObjectUrl, SignIn};
 use egui::{Align, Ui};
 use strum::VariantArray;
 
-use super::{Browsed, ConnectForm, OptionField, Service};
+use super::{BrowsedFolder, ConnectForm, OptionField, Service};
 use crate::app::{App, Command};
 use crate::shell::Scene;
 use crate::widgets::controls::{
@@ -14,7 +14,7 @@ use crate::widgets::controls::{
 use crate::widgets::ink::{dim, ink};
 use crate::widgets::list::{List, cells, list_row};
 use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{progress, trouble};
+use crate::widgets::waiting::{error_box, progress};
 
 pub const LABEL_WIDTH: f32 = 100.0;
 const ROW_HEIGHT: f32 = 26.0;
@@ -29,18 +29,18 @@ pub fn show(ui: &mut Ui, form: &mut ConnectForm, app: &App, scene: &mut Scene) {
     });
     let checked = form.url().and_then(|url| form.connection().map(|_| url));
     if let Some(error) = checked.as_ref().err().filter(|_| !form.place.trim().is_empty()) {
-        trouble(ui, error);
+        error_box(ui, error);
     }
     let mut is_table = false;
     if let Some(load) = form.browsed(&app.jobs) {
         ui.separator();
         match (&load.answer, &load.busy) {
             (Some(Ok(browsed)), busy) => {
-                is_table = browsed.look.is_table && busy.is_none();
+                is_table = browsed.contents.is_table && busy.is_none();
                 ui.add_enabled_ui(busy.is_none(), |ui| folders(ui, browsed, form));
             }
             (_, Some(busy)) => progress(ui, busy),
-            (Some(Err(error)), None) => trouble(ui, error),
+            (Some(Err(error)), None) => error_box(ui, error),
             (None, None) => {}
         }
     }
@@ -67,7 +67,7 @@ fn place(ui: &mut Ui, form: &mut ConnectForm) -> bool {
     if form.place.is_empty() {
         crate::dialogs::draw::focus(&bucket);
     }
-    option_fields(ui, form.service.places(), form) || is_entered
+    option_fields(ui, form.service.location_fields(), form) || is_entered
 }
 
 fn option_fields(ui: &mut Ui, fields: &[OptionField], form: &mut ConnectForm) -> bool {
@@ -138,10 +138,10 @@ pub fn profile_menu(ui: &mut Ui, profile: &mut String, names: &[String], automat
     menu.response.accessible_name("Profile");
 }
 
-fn folders(ui: &mut Ui, Browsed { folder, look, are_tables }: &Browsed, form: &mut ConnectForm) {
+fn folders(ui: &mut Ui, BrowsedFolder { folder, contents, are_tables }: &BrowsedFolder, form: &mut ConnectForm) {
     let palette = colors(ui);
-    let content = match look.folders.len() {
-        _ if look.is_table => "is a Delta table".into(),
+    let content = match contents.folders.len() {
+        _ if contents.is_table => "is a Delta table".into(),
         0 => "holds no folders".into(),
         folders => format!("holds {}", words::count(folders, "folder")),
     };
@@ -151,13 +151,13 @@ fn folders(ui: &mut Ui, Browsed { folder, look, are_tables }: &Browsed, form: &m
         {
             form.go_to(parent);
         }
-        let news = format!("Connected. {} {content}.", folder.name());
-        ink("● ", Face::Tiny, palette.added).and(&news, Face::Body, palette.text).line(ui);
+        let message = format!("Connected. {} {content}.", folder.name());
+        ink("● ", Face::Tiny, palette.added).and(&message, Face::Body, palette.text).line(ui);
     });
-    let height = look.folders.len().min(SHOWN_ROWS) as f32 * ROW_HEIGHT;
-    if !look.folders.is_empty() {
-        List::new(&folder.key, look.folders.len(), ROW_HEIGHT).show(ui, height, |ui, at, rect| {
-            let inner = &look.folders[at];
+    let height = contents.folders.len().min(SHOWN_ROWS) as f32 * ROW_HEIGHT;
+    if !contents.folders.is_empty() {
+        List::new(&folder.key, contents.folders.len(), ROW_HEIGHT).show(ui, height, |ui, at, rect| {
+            let inner = &contents.folders[at];
             let is_table = are_tables.get(at) == Some(&true);
             let label = format!("{} {}", if is_table { "Table" } else { "Folder" }, inner.name());
             if list_row(ui, at, rect, &label, false).clicked() {
@@ -170,9 +170,9 @@ fn folders(ui: &mut Ui, Browsed { folder, look, are_tables }: &Browsed, form: &m
             ink(mark, if is_table { Face::Small } else { Face::Mono }, color).paint(ui.painter(), kind, Align::Max);
         });
     }
-    if let Some(limit) = &look.limit {
+    if let Some(limit) = &contents.limit {
         callout(ui, palette.warning, &words::sentence(&limit.to_string()));
-    } else if !look.is_table && !look.folders.is_empty() {
+    } else if !contents.is_table && !contents.folders.is_empty() {
         dim(ui, "Go down to a table, or open all the tables under this folder.");
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, bail, error};
 use deltaglass_table::bucket::{self, Bucket, Cloud, Connection, ObjectUrl, Registry, SignIn};
-use deltaglass_table::discovery::browsing::{self, Look};
+use deltaglass_table::discovery::browsing::{self, FolderContents};
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::names::LOG;
 use deltaglass_table::store::Address;
@@ -79,7 +79,7 @@ impl Service {
     }
 
     /// The fields that say where the bucket is.
-    pub fn places(self) -> &'static [OptionField] {
+    pub fn location_fields(self) -> &'static [OptionField] {
         match self {
             Self::Amazon => &[REGION],
             Self::Compatible => &[ENDPOINT, REGION],
@@ -99,9 +99,9 @@ impl Service {
 }
 
 /// One folder of a bucket, as the dialog lists it.
-pub struct Browsed {
+pub struct BrowsedFolder {
     pub folder: ObjectUrl,
-    pub look: Look,
+    pub contents: FolderContents,
     /// Whether each of the first `MARKED_FOLDERS` subfolders is a table.
     pub are_tables: Vec<bool>,
 }
@@ -118,8 +118,8 @@ pub struct ConnectForm {
     /// The connection that the form started from. Its options that have no field are kept.
     base: Connection,
     /// The connection that is being tested, and the folder that the dialog shows.
-    trial: Option<(Same<Bucket>, ObjectUrl)>,
-    browsing: Task<(Same<Bucket>, ObjectUrl), Browsed>,
+    tested: Option<(Same<Bucket>, ObjectUrl)>,
+    browsing: Task<(Same<Bucket>, ObjectUrl), BrowsedFolder>,
     profiles: Task<(), Vec<String>>,
     registry: Arc<Registry>,
 }
@@ -127,7 +127,8 @@ pub struct ConnectForm {
 impl ConnectForm {
     fn new(url: Option<&ObjectUrl>, registry: Arc<Registry>) -> Self {
         let base = url.map_or_else(|| registry.fallback(), |url| registry.bucket(url).connection());
-        let fields = Service::VARIANTS.iter().flat_map(|service| service.places().iter().chain(service.keys()));
+        let fields =
+            Service::VARIANTS.iter().flat_map(|service| service.location_fields().iter().chain(service.keys()));
         let typed = fields.map(|field| (field.key, base.get(field.key).unwrap_or_default().into())).collect();
         let service = match url.map_or(Cloud::S3, |url| url.cloud) {
             Cloud::S3 if base.get(ENDPOINT.key).is_some() => Service::Compatible,
@@ -145,7 +146,7 @@ impl ConnectForm {
             allows_writes: base.allows_writes,
             typed,
             base,
-            trial: None,
+            tested: None,
             browsing: Task::default(),
             profiles: Task::default(),
         }
@@ -177,7 +178,7 @@ impl ConnectForm {
         for key in self.typed.keys() {
             connection.set(key, "")?;
         }
-        for field in self.service.places().iter().chain(keys) {
+        for field in self.service.location_fields().iter().chain(keys) {
             connection.set(field.key, &self.typed[field.key])?;
         }
         // Without an endpoint, the keys for another server would be sent to Amazon.
@@ -195,35 +196,35 @@ impl ConnectForm {
     pub fn test(&mut self) {
         let (Ok(url), Ok(connection)) = (self.url(), self.connection()) else { return };
         self.browsing = Task::default();
-        self.trial = Some((Same(Bucket::new(&url, connection, &self.registry)), url));
+        self.tested = Some((Same(Bucket::new(&url, connection, &self.registry)), url));
     }
 
     pub fn go_to(&mut self, folder: ObjectUrl) {
         self.place = folder.to_string();
-        if let Some((_, shown)) = &mut self.trial {
+        if let Some((_, shown)) = &mut self.tested {
             *shown = folder;
         }
     }
 
     /// Returns `None` until the form has been tested with its current values.
-    pub fn browsed(&mut self, jobs: &Jobs) -> Option<Load<Browsed>> {
+    pub fn browsed(&mut self, jobs: &Jobs) -> Option<Load<BrowsedFolder>> {
         let typed = (self.url(), self.connection());
-        if let Some((Same(bucket), _)) = &self.trial {
+        if let Some((Same(bucket), _)) = &self.tested {
             bucket.set_allows_writes(self.allows_writes);
         }
-        self.trial.take_if(|(Same(bucket), folder)| typed != (Ok(folder.clone()), Ok(bucket.connection())));
-        let trial = self.trial.clone()?;
-        Some(self.browsing.get(jobs, trial, |(Same(bucket), folder), progress| browse(&bucket, folder, progress)))
+        self.tested.take_if(|(Same(bucket), folder)| typed != (Ok(folder.clone()), Ok(bucket.connection())));
+        let tested = self.tested.clone()?;
+        Some(self.browsing.get(jobs, tested, |(Same(bucket), folder), progress| browse(&bucket, folder, progress)))
     }
 }
 
-fn browse(bucket: &Bucket, folder: ObjectUrl, progress: &Progress) -> Result<Browsed> {
+fn browse(bucket: &Bucket, folder: ObjectUrl, progress: &Progress) -> Result<BrowsedFolder> {
     progress.begin("Connecting", 0);
-    let look = network::wait(browsing::look(bucket, &folder), progress)?;
-    let marked = look.folders.iter().take(MARKED_FOLDERS);
+    let contents = network::wait(browsing::browse(bucket, &folder), progress)?;
+    let marked = contents.folders.iter().take(MARKED_FOLDERS);
     let answers = async { Ok(future::join_all(marked.map(|inner| location::is_table_in(bucket, inner))).await) };
     let are_tables = network::wait(answers, progress)?.into_iter().map(|answer| answer == Ok(true)).collect();
-    Ok(Browsed { folder, look, are_tables })
+    Ok(BrowsedFolder { folder, contents, are_tables })
 }
 
 impl App {

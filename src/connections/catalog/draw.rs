@@ -3,7 +3,7 @@
 use deltaglass_core::words;
 use egui::Ui;
 
-use super::{CatalogForm, CredentialSource, Reached};
+use super::{CatalogForm, CredentialSource, TestResult};
 use crate::app::{App, Command};
 use crate::connections::bucket::draw::{LABEL_WIDTH, profile_menu, remark};
 use crate::shell::Scene;
@@ -12,7 +12,7 @@ use crate::widgets::controls::{
 };
 use crate::widgets::ink::{dim, ink};
 use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{progress, trouble};
+use crate::widgets::waiting::{error_box, progress};
 
 pub fn show(ui: &mut Ui, form: &mut CatalogForm, app: &App, scene: &mut Scene) {
     crate::dialogs::draw::title(ui, "Connect to a Unity Catalog");
@@ -33,14 +33,14 @@ pub fn show(ui: &mut Ui, form: &mut CatalogForm, app: &App, scene: &mut Scene) {
     let connection = form.connection();
     let has_typed_host = form.source == CredentialSource::Typed && !form.host.trim().is_empty();
     if has_typed_host && let Err(error) = &connection {
-        trouble(ui, error);
+        error_box(ui, error);
     }
-    if let Some(load) = form.reached(&app.jobs) {
+    if let Some(load) = form.test_result(&app.jobs) {
         ui.separator();
         match (&load.answer, &load.busy) {
             (_, Some(busy)) => progress(ui, busy),
-            (Some(Ok(reached)), None) => success(ui, reached),
-            (Some(Err(error)), None) => trouble(ui, error),
+            (Some(Ok(test_result)), None) => success(ui, test_result),
+            (Some(Err(error)), None) => error_box(ui, error),
             (None, None) => {}
         }
     }
@@ -65,7 +65,7 @@ pub fn show(ui: &mut Ui, form: &mut CatalogForm, app: &App, scene: &mut Scene) {
 fn profile(ui: &mut Ui, form: &mut CatalogForm, app: &App) {
     match form.profiles(&app.jobs) {
         None => {}
-        Some(Err(error)) => trouble(ui, &error),
+        Some(Err(error)) => error_box(ui, &error),
         Some(Ok(names)) if names.is_empty() => {
             remark(ui, "~/.databrickscfg has none. `databricks auth login` adds one.")
         }
@@ -91,9 +91,9 @@ fn url_and_token(ui: &mut Ui, form: &mut CatalogForm) -> bool {
     is_entered
 }
 
-fn success(ui: &mut Ui, Reached { host, catalogs }: &Reached) {
-    let news = format!("Connected. {host} has {}.", words::count(catalogs.len(), "catalog"));
-    ink("● ", Face::Tiny, colors(ui).added).and(&news, Face::Body, colors(ui).text).wrap(ui);
+fn success(ui: &mut Ui, TestResult { host, catalogs }: &TestResult) {
+    let message = format!("Connected. {host} has {}.", words::count(catalogs.len(), "catalog"));
+    ink("● ", Face::Tiny, colors(ui).added).and(&message, Face::Body, colors(ui).text).wrap(ui);
     if !catalogs.is_empty() {
         dim(ui, &words::list(catalogs));
     }

@@ -23,7 +23,7 @@ pub enum CredentialSource {
     Typed,
 }
 
-pub struct Reached {
+pub struct TestResult {
     pub host: String,
     pub catalogs: Vec<String>,
 }
@@ -34,8 +34,8 @@ pub struct CatalogForm {
     pub host: String,
     pub token: String,
     /// The catalog under test has a client of its own, so that no open table is touched.
-    trial: Option<Same<Catalog>>,
-    reaching: Task<Same<Catalog>, Reached>,
+    tested: Option<Same<Catalog>>,
+    test_task: Task<Same<Catalog>, TestResult>,
     profiles: Task<(), Vec<String>>,
 }
 
@@ -51,8 +51,8 @@ impl CatalogForm {
             profile: connection.profile.unwrap_or_default(),
             host: connection.host.unwrap_or_default(),
             token: connection.token.unwrap_or_default().0,
-            trial: None,
-            reaching: Task::default(),
+            tested: None,
+            test_task: Task::default(),
             profiles: Task::default(),
         }
     }
@@ -82,19 +82,19 @@ impl CatalogForm {
     }
 
     pub fn test(&mut self) {
-        self.reaching = Task::default();
-        self.trial = self.connection().ok().map(|connection| Same(Catalog::new(connection)));
+        self.test_task = Task::default();
+        self.tested = self.connection().ok().map(|connection| Same(Catalog::new(connection)));
     }
 
     /// Returns `None` until the form has been tested with its current values.
-    pub fn reached(&mut self, jobs: &Jobs) -> Option<Load<Reached>> {
+    pub fn test_result(&mut self, jobs: &Jobs) -> Option<Load<TestResult>> {
         let typed = self.connection();
-        self.trial.take_if(|Same(catalog)| typed != Ok(catalog.connection()));
-        Some(self.reaching.get(jobs, self.trial.clone()?, |Same(catalog), progress| {
+        self.tested.take_if(|Same(catalog)| typed != Ok(catalog.connection()));
+        Some(self.test_task.get(jobs, self.tested.clone()?, |Same(catalog), progress| {
             progress.begin("Connecting", 0);
             let catalogs = network::wait(catalog.children(&CatalogName::default()), progress)?;
             let catalogs = catalogs.iter().map(|child| child.name.dotted()).collect();
-            Ok(Reached { host: catalog.host().unwrap_or_default(), catalogs })
+            Ok(TestResult { host: catalog.host().unwrap_or_default(), catalogs })
         }))
     }
 }

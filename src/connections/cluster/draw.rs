@@ -39,7 +39,7 @@ pub fn fields(ui: &mut Ui, form: &mut ClusterForm, jobs: &Jobs) -> Option<Arc<Cl
     labelled(ui, "Token", LABEL_WIDTH, |ui| secret_field(ui, &mut form.token, "Cluster token", hint, rest_of_row(ui)));
     let load = form.load(jobs);
     let palette = colors(ui);
-    let said = match &load.answer {
+    let status = match &load.answer {
         Some(Ok(cluster)) => {
             ink("Runs on ", Face::Small, palette.dim).and(&cluster.to_string(), Face::MonoSmall, palette.text)
         }
@@ -51,7 +51,7 @@ pub fn fields(ui: &mut Ui, form: &mut ClusterForm, jobs: &Jobs) -> Option<Arc<Cl
     };
     ui.horizontal(|ui| {
         ui.add_space(LABEL_WIDTH + ui.spacing().item_spacing.x);
-        ui.vertical(|ui| said.wrap(ui));
+        ui.vertical(|ui| status.wrap(ui));
     });
     load.current().cloned()
 }

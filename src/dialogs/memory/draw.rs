@@ -9,7 +9,7 @@ use crate::shell::Scene;
 use crate::widgets::controls::{choice, entered, field, filled_button, row_from_right, wrapped_row};
 use crate::widgets::ink::dim;
 use crate::widgets::theme::colors;
-use crate::widgets::waiting::trouble;
+use crate::widgets::waiting::error_box;
 
 pub fn show(ui: &mut Ui, form: &mut MemoryForm, jobs: &Jobs, scene: &mut Scene) {
     crate::dialogs::draw::title(ui, "Memory for queries");
@@ -30,7 +30,7 @@ pub fn show(ui: &mut Ui, form: &mut MemoryForm, jobs: &Jobs, scene: &mut Scene) 
     });
     let chosen = form.chosen();
     if let Err(error) = &chosen {
-        trouble(ui, error);
+        error_box(ui, error);
     }
     let is_entered = entered(&typed);
     crate::dialogs::draw::focus(&typed);

@@ -10,7 +10,7 @@ use crate::app::Command;
 use crate::jobs::Jobs;
 use crate::operations::draw::form_field;
 use crate::shell::Scene;
-use crate::widgets::controls::{CONTROL, callout, field, filled_button, row, row_from_right};
+use crate::widgets::controls::{CONTROL_HEIGHT, callout, field, filled_button, row, row_from_right};
 use crate::widgets::ink::{body, dim, ink};
 use crate::widgets::list::{List, cells};
 use crate::widgets::theme::{Face, Palette, colors};
@@ -19,13 +19,13 @@ use crate::widgets::waiting::{loaded, progress};
 const ROW: f32 = 24.0;
 
 /// How many of the tables need each consent.
-struct Needs {
+struct ConsentCounts {
     bucket_writes: usize,
     sole_writer: usize,
     short_retention: usize,
 }
 
-impl Needs {
+impl ConsentCounts {
     fn of(batch: &BatchPlan) -> Self {
         Self {
             bucket_writes: batch.needing(|consent| matches!(consent, Consent::BucketWrites { .. })),
@@ -50,9 +50,9 @@ pub fn show(ui: &mut Ui, form: &mut BatchForm, jobs: &Jobs, scene: &mut Scene) {
             } else {
                 verdict(ui, batch);
             }
-            let needs = Needs::of(batch);
+            let needs = ConsentCounts::of(batch);
             let consents = needs.short_retention.min(1) * 3 + needs.bucket_writes.min(1) + needs.sole_writer.min(1) * 3;
-            let footer = (CONTROL + 12.0) * (2 + if is_planning { consents } else { 0 }) as f32;
+            let footer = (CONTROL_HEIGHT + 12.0) * (2 + if is_planning { consents } else { 0 }) as f32;
             let room = (ui.available_height() - footer).clamp(2.5 * ROW, 16.5 * ROW);
             List::new("sweep", batch.rows.len(), ROW)
                 .show(ui, room, |ui, at, rect| line(ui, &batch.rows[at], at, rect));
@@ -66,8 +66,9 @@ pub fn show(ui: &mut Ui, form: &mut BatchForm, jobs: &Jobs, scene: &mut Scene) {
     }
     row_from_right(ui, |ui| {
         if let Some(batch) = load.latest().filter(|batch| is_planning && batch.work().next().is_some()) {
-            let obstacle = if load.busy.is_some() { Some("The plan is being made.") } else { form.obstacle(batch) };
-            apply_button(ui, batch, form.kind, obstacle, scene);
+            let disabled_reason =
+                if load.busy.is_some() { Some("The plan is being made.") } else { form.disabled_reason(batch) };
+            apply_button(ui, batch, form.kind, disabled_reason, scene);
         }
         let close = if is_planning { egui::Button::new("Close") } else { filled_button(ui, "Done", colors(ui).link) };
         if ui.push_id(is_planning, |ui| ui.add(close)).inner.clicked() {
@@ -76,19 +77,23 @@ pub fn show(ui: &mut Ui, form: &mut BatchForm, jobs: &Jobs, scene: &mut Scene) {
     });
 }
 
-fn apply_button(ui: &mut Ui, batch: &BatchPlan, kind: BatchKind, obstacle: Option<&str>, scene: &mut Scene) {
+fn apply_button(ui: &mut Ui, batch: &BatchPlan, kind: BatchKind, disabled_reason: Option<&str>, scene: &mut Scene) {
     let (verb, color) = match kind {
         BatchKind::Vacuum => ("Delete", colors(ui).removed),
         BatchKind::Optimize => ("Rewrite", colors(ui).link),
     };
     let button = filled_button(ui, &format!("{verb} {}", batch.amount()), color);
-    if ui.add_enabled(obstacle.is_none(), button).on_disabled_hover_text(obstacle.unwrap_or_default()).clicked() {
+    if ui
+        .add_enabled(disabled_reason.is_none(), button)
+        .on_disabled_hover_text(disabled_reason.unwrap_or_default())
+        .clicked()
+    {
         scene.run(Command::ApplyPlan);
     }
 }
 
 fn verdict(ui: &mut Ui, batch: &BatchPlan) {
-    let [done, failed, left] = batch.tally();
+    let [done, failed, left] = batch.outcome_counts();
     let mut text = format!("Done for {}.", count(done, "table"));
     if failed > 0 {
         text += &format!(" It failed for {}.", words::number(failed as u64));
@@ -135,7 +140,7 @@ fn line(ui: &mut Ui, row: &BatchRow, at: usize, rect: Rect) {
     response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::ListItem, true, &whole));
 }
 
-fn consent(ui: &mut Ui, batch: &BatchPlan, needs: &Needs, form: &mut BatchForm) {
+fn consent(ui: &mut Ui, batch: &BatchPlan, needs: &ConsentCounts, form: &mut BatchForm) {
     if form.kind == BatchKind::Optimize && batch.work().next().is_some() {
         dim(ui, "No row changes. The old files stay for time travel until a vacuum, so the folders grow for now.");
     }

@@ -10,7 +10,7 @@ use deltaglass_maintain::batch::{Batch, BatchOperation, BatchPlan};
 use deltaglass_maintain::consent::{Consent, Consents};
 use deltaglass_maintain::optimize::Options;
 use deltaglass_maintain::write::gate::Runner;
-use deltaglass_table::discovery::lakehouse::Listed;
+use deltaglass_table::discovery::lakehouse::ListedTable;
 use deltaglass_table::store::Address;
 
 use crate::jobs::task::{Load, Task};
@@ -27,7 +27,7 @@ pub enum BatchKind {
 pub struct BatchForm {
     pub kind: BatchKind,
     pub folder: Address,
-    pub tables: Arc<[Listed]>,
+    pub tables: Arc<[ListedTable]>,
     /// The retention or the target size. An empty text means each table's own.
     setting: String,
     pub typed_name: String,
@@ -40,7 +40,7 @@ pub struct BatchForm {
 }
 
 impl BatchForm {
-    pub fn new(kind: BatchKind, folder: Address, tables: Arc<[Listed]>) -> Self {
+    pub fn new(kind: BatchKind, folder: Address, tables: Arc<[ListedTable]>) -> Self {
         Self {
             kind,
             folder,
@@ -101,7 +101,7 @@ impl BatchForm {
     }
 
     /// What the user must do before the plan can be applied.
-    pub fn obstacle(&self, batch: &BatchPlan) -> Option<&'static str> {
+    pub fn disabled_reason(&self, batch: &BatchPlan) -> Option<&'static str> {
         let given = self.given();
         match batch.work().find_map(|planned| given.first_missing(&planned.consents))? {
             Consent::ShortRetention { .. } => Some("First type the folder's name."),
@@ -112,13 +112,13 @@ impl BatchForm {
     /// Applies the plan for the form as it stands, and never an older one.
     pub fn apply(&mut self, jobs: &Jobs) {
         let load = self.load(jobs);
-        let is_allowed = |batch: &&Arc<BatchPlan>| self.applied.is_none() && self.obstacle(batch).is_none();
+        let is_allowed = |batch: &&Arc<BatchPlan>| self.applied.is_none() && self.disabled_reason(batch).is_none();
         let Some(batch) = load.current().filter(is_allowed).cloned() else { return };
         self.applied = Some(batch.clone());
         let given = self.given();
         self.applying = Some(jobs.start(move |progress| {
             // The plan has said how much it reads.
-            progress.allowance().set_limit(None);
+            progress.download_budget().set_limit(None);
             batch.apply(given, progress);
             Ok(())
         }));

@@ -26,7 +26,7 @@ pub fn heading(ui: &mut Ui, tree: &CatalogTree, jobs: &Jobs, scene: &mut Scene) 
                 scene.run(Command::AskForCatalog);
             }
             if !tree.top.parts().is_empty() && ui.button("Sizes and health…").clicked() {
-                scene.run(Command::Survey(Address::Catalog(tree.top.clone())));
+                scene.run(Command::OpenLakehouse(Address::Catalog(tree.top.clone())));
             }
             if let Some(parent) = tree.top.parent()
                 && ui.button("↑ Up").clicked()
@@ -71,7 +71,7 @@ pub fn rows(ui: &mut Ui, tree: &mut CatalogTree, open: Option<&Address>, inset: 
                 if open.is_none() && child.kind == Kind::Schema {
                     let name = format!("Sizes and health of {}", child.name.dotted());
                     if row_link(ui, "Sizes and health…", places[2], &name) {
-                        scene.run(Command::Survey(Address::Catalog(child.name.clone())));
+                        scene.run(Command::OpenLakehouse(Address::Catalog(child.name.clone())));
                     }
                 }
             }

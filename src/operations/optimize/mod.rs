@@ -23,17 +23,17 @@ pub const SPEC: OperationSpec = OperationSpec {
     synonyms: "compact compaction merge small files zorder z-order cluster",
     button: |_| Some("Optimize…".into()),
     disabled_reason: |_| None,
-    new_form: |cursor, _| form(cursor, Preset::default()),
+    new_form: |cursor, _| form(cursor, OptimizePreset::default()),
 };
 
 /// What the form starts with.
 #[derive(Clone, Default)]
-pub struct Preset {
+pub struct OptimizePreset {
     pub filter: String,
     pub zorder: Vec<String>,
 }
 
-pub fn form(cursor: &Cursor, Preset { filter, zorder }: Preset) -> Box<dyn Form> {
+pub fn form(cursor: &Cursor, OptimizePreset { filter, zorder }: OptimizePreset) -> Box<dyn Form> {
     let mut form = OptimizeForm { filter, zorder, ..OptimizeForm::default() };
     if let Ok(latest) = cursor.table.latest() {
         form.first_partition_column = latest.definition.metadata.partition_columns.first().cloned();

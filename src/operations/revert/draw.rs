@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deltaglass_core::words::{self, count};
-use deltaglass_maintain::revert::{Conflict, Revert, Trouble};
+use deltaglass_maintain::revert::{Conflict, ConflictKind, Revert};
 use egui::{Align, Rect, Sense, Stroke, Ui, UiBuilder, vec2};
 
 use crate::grid::Grid;
@@ -100,8 +100,8 @@ fn counts_bar(ui: &mut Ui, plan: &Revert) {
     let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), 14.0), Sense::hover());
     stack(ui.painter(), rect, &parts.map(|(rows, color, _)| (rows, color)), 2.0);
     let mut legend = Ink::default();
-    for (rows, color, fate) in parts.into_iter().filter(|(rows, ..)| *rows > 0) {
-        let label = format!("{} {fate}     ", words::number(rows));
+    for (rows, color, outcome) in parts.into_iter().filter(|(rows, ..)| *rows > 0) {
+        let label = format!("{} {outcome}     ", words::number(rows));
         legend = legend.and("■ ", Face::Small, color).and(&label, Face::Small, palette.dim);
     }
     legend.line(ui);
@@ -141,9 +141,9 @@ fn conflict(ui: &Ui, conflict: &Conflict, cause: &str, rect: Rect, at: usize) {
         None => ink("–", Face::Mono, palette.dim),
     };
     let now = match conflict.trouble {
-        Trouble::NotFound => ink("not found", Face::Small, palette.warning),
-        Trouble::Erased(_) => ink("erased", Face::Small, palette.warning),
-        Trouble::Unpaired => ink("shares its key", Face::Small, palette.warning),
+        ConflictKind::NotFound => ink("not found", Face::Small, palette.warning),
+        ConflictKind::Erased(_) => ink("erased", Face::Small, palette.warning),
+        ConflictKind::Unpaired => ink("shares its key", Face::Small, palette.warning),
         _ => value(cell.and_then(|cell| cell.now.as_ref()), palette.warning),
     };
     let texts = [

@@ -28,12 +28,12 @@ pub const SPEC: OperationSpec = OperationSpec {
     synonyms: "undo rollback roll back take back fix repair",
     button: |_| None,
     disabled_reason,
-    new_form: |cursor, settings| form(cursor, settings, Chosen::Where(String::new())),
+    new_form: |cursor, settings| form(cursor, settings, RevertScope::Where(String::new())),
 };
 
 /// The changes to revert. An empty condition chooses all of them.
 #[derive(Clone)]
-pub enum Chosen {
+pub enum RevertScope {
     Where(String),
     Rows { diff: Arc<RowDiff>, sheet: Arc<Sheet>, rows: Range<u64> },
 }
@@ -58,7 +58,7 @@ fn first_commit(cursor: &Cursor) -> CommitIndex {
     cursor.pinned_base.map_or(cursor.commit_index, CommitIndex::next)
 }
 
-pub fn form(cursor: &Cursor, settings: &Settings, chosen: Chosen) -> Box<dyn Form> {
+pub fn form(cursor: &Cursor, settings: &Settings, chosen: RevertScope) -> Box<dyn Form> {
     let schema = cursor.table.newest_definition().and_then(|definition| definition.schema().ok());
     let columns: Arc<[String]> =
         schema.iter().flat_map(|schema| &schema.columns).map(|column| column.name.clone()).collect();
@@ -78,7 +78,7 @@ struct RevertForm {
     key: Vec<String>,
     /// Whether an empty `key` means matching whole rows. Otherwise it means that no key is chosen yet.
     matches_whole_rows: bool,
-    chosen: Chosen,
+    chosen: RevertScope,
     columns: Arc<[String]>,
 }
 
@@ -87,8 +87,8 @@ impl Form for RevertForm {
         let [first, last] = self.versions;
         let commits = if first == last { format!("v{first}") } else { format!("v{first} to v{last}") };
         match &self.chosen {
-            Chosen::Where(_) => format!("Revert {commits} of {table}"),
-            Chosen::Rows { rows, .. } => {
+            RevertScope::Where(_) => format!("Revert {commits} of {table}"),
+            RevertScope::Rows { rows, .. } => {
                 format!("Revert {} of {commits}", count(rows.end - rows.start, "selected row"))
             }
         }
@@ -102,7 +102,7 @@ impl Form for RevertForm {
         let when_empty = if self.matches_whole_rows { "whole rows" } else { "no key chosen" };
         let input = Input::Columns { chosen: &mut self.key, offered: &self.columns, when_empty };
         let mut fields = vec![Field { label: "Match rows on", input }];
-        if let Chosen::Where(text) = &mut self.chosen {
+        if let RevertScope::Where(text) = &mut self.chosen {
             let hint = "Any row, or a condition such as id = 7".into();
             fields.push(Field { label: "Only rows where", input: Input::Text { text, hint, width: 460.0 } });
         }
@@ -111,8 +111,8 @@ impl Form for RevertForm {
 
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let filter = match &self.chosen {
-            Chosen::Where(text) => if_typed(text).map(|text| text.trim().into()),
-            Chosen::Rows { diff, sheet, rows } => {
+            RevertScope::Where(text) => if_typed(text).map(|text| text.trim().into()),
+            RevertScope::Rows { diff, sheet, rows } => {
                 let latest = table.latest()?;
                 let source = &*sheet.source;
                 Some(row_condition::of_changes(&diff.all, &diff.snapshot, source, rows.clone(), &latest, progress)?)

@@ -6,7 +6,7 @@ use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
 use deltaglass_maintain::vacuum::{Reason, Vacuum};
 use deltaglass_maintain::{Plan, Summary};
-use deltaglass_query::analysis::inventory::{Amount, Class, Shares};
+use deltaglass_query::analysis::inventory::{Amount, Class, SizeByClass};
 use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
 use egui::{Align, Color32, Ui};
@@ -21,7 +21,7 @@ use crate::widgets::theme::{Face, Palette, colors};
 
 pub struct Deletions {
     pub plan: Arc<Vacuum>,
-    pub shares: Shares,
+    pub shares: SizeByClass,
 }
 
 impl Preview for Deletions {
@@ -29,12 +29,12 @@ impl Preview for Deletions {
         deletions(ui, &self.plan, &self.shares);
     }
 
-    fn lost_steps(&self, table: &Table) -> &[CommitIndex] {
+    fn lost_commits(&self, table: &Table) -> &[CommitIndex] {
         if self.plan.latest.table.lineage == table.lineage { &self.plan.lost } else { &[] }
     }
 }
 
-fn deletions(ui: &mut Ui, plan: &Vacuum, shares: &Shares) {
+fn deletions(ui: &mut Ui, plan: &Vacuum, shares: &SizeByClass) {
     let palette = colors(ui);
     storage_bar(ui, shares);
     let columns = [Column::exact(192.0), Column::exact(88.0), Column::exact(72.0), Column::remainder().clip(true)];
@@ -45,10 +45,10 @@ fn deletions(ui: &mut Ui, plan: &Vacuum, shares: &Shares) {
                 text_cell(&mut row, swatch.and(&words::capitalized(class.name()), Face::Body, palette.text));
                 number_cell(&mut row, ink(&count(amount.files, "file"), Face::Body, palette.text));
                 number_cell(&mut row, ink(&words::bytes(amount.bytes), Face::Body, palette.text));
-                let (fate, color) = fate_of(class, amount, plan, palette);
+                let (outcome, color) = outcome_of(class, amount, plan, palette);
                 row.col(|ui| {
                     ui.add_space(14.0);
-                    ink(&fate, Face::Body, color).line(ui);
+                    ink(&outcome, Face::Body, color).line(ui);
                 });
             });
         }
@@ -56,11 +56,11 @@ fn deletions(ui: &mut Ui, plan: &Vacuum, shares: &Shares) {
     if plan.has_work() {
         let header =
             egui::CollapsingHeader::new(format!("List the {}", count(plan.to_delete.len(), "file"))).id_salt("doomed");
-        header.show_unindented(ui, |ui| doomed_files(ui, plan));
+        header.show_unindented(ui, |ui| files_to_delete(ui, plan));
     }
 }
 
-fn fate_of(class: Class, amount: Amount, plan: &Vacuum, palette: &Palette) -> (String, Color32) {
+fn outcome_of(class: Class, amount: Amount, plan: &Vacuum, palette: &Palette) -> (String, Color32) {
     match (class, plan.next_expiry) {
         (Class::Expired, _) => ("Delete".into(), palette.removed),
         (Class::NeverCommitted, _) => {
@@ -77,7 +77,7 @@ fn fate_of(class: Class, amount: Amount, plan: &Vacuum, palette: &Palette) -> (S
     }
 }
 
-fn doomed_files(ui: &mut Ui, plan: &Vacuum) {
+fn files_to_delete(ui: &mut Ui, plan: &Vacuum) {
     let palette = colors(ui);
     List::new("doomed", plan.to_delete.len(), 20.0).show(ui, 150.0, |ui, at, rect| {
         let file = &plan.to_delete[at];

@@ -9,13 +9,13 @@ use deltaglass_query::diff::view::Show;
 use deltaglass_table::settings::Settings;
 use egui::Ui;
 
-use super::{ChangesView, RowDiff, key_slot};
+use super::{ChangesView, RowDiff, settings_key};
 use crate::app::Command;
 use crate::grid::Grid;
 use crate::grid::sheet::Sheet;
-use crate::grid::tools::{column_menu, sort_button, tick};
+use crate::grid::tools::{column_menu, list_checkbox, sort_button};
 use crate::jobs::task::Load;
-use crate::operations::revert::Chosen;
+use crate::operations::revert::RevertScope;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
 use crate::views::ViewContext;
@@ -29,9 +29,9 @@ use crate::widgets::theme::{Face, Palette, colors};
 use crate::widgets::waiting::loaded;
 
 /// The columns that changed most get a chip.
-const CHIPS: usize = 8;
+const MAX_CHIPS: usize = 8;
 /// The most recent tables, net sums or schema differences that are listed.
-const LISTED: usize = 4;
+const MAX_LISTED: usize = 4;
 
 pub fn show(ui: &mut Ui, ViewContext { session, settings, grid, .. }: ViewContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
@@ -121,7 +121,7 @@ fn other_table(ui: &mut Ui, other: &mut Entry, cursor: &Cursor, settings: &Setti
     });
     if other.entered.is_empty() {
         wrapped_row(ui, |ui| {
-            for path in settings.recent.iter().filter(|path| **path != key_slot(cursor)).take(LISTED) {
+            for path in settings.recent.iter().filter(|path| **path != settings_key(cursor)).take(MAX_LISTED) {
                 if link(ui, path).clicked() {
                     other.set(path);
                 }
@@ -151,10 +151,10 @@ fn heading(
                     return;
                 };
                 let all = if filter.entered.is_empty() { "Revert all…" } else { "Revert what passes…" };
-                let mut buttons = vec![(all.to_owned(), Chosen::Where(filter.entered.clone()))];
+                let mut buttons = vec![(all.to_owned(), RevertScope::Where(filter.entered.clone()))];
                 if let Some((sheet, rows)) = sheet.and_then(|sheet| Some((sheet.clone(), grid.selected_rows(sheet)?))) {
                     let label = format!("Revert {} selected…", words::number(rows.end - rows.start));
-                    buttons.push((label, Chosen::Rows { diff: diff.clone(), sheet, rows }));
+                    buttons.push((label, RevertScope::Rows { diff: diff.clone(), sheet, rows }));
                 }
                 for (label, chosen) in buttons {
                     if guarded_button(ui, &label, scene.revert_refusal.as_deref()) {
@@ -191,11 +191,11 @@ fn net_change(ui: &mut Ui, changes: &Changes, sums: Option<&[NetSum]>) {
     let is_none = sums.is_some_and(<[NetSum]>::is_empty);
     let sums = sums.unwrap_or_default();
     let mut line = ink("Net change", Face::Body, palette.text);
-    for sum in sums.iter().take(LISTED) {
+    for sum in sums.iter().take(MAX_LISTED) {
         line = line.and("     ", Face::Body, palette.dim).followed_by(net_sum(sum, changes, palette));
     }
     on_the_right(ui, |ui| {
-        if sums.len() > LISTED {
+        if sums.len() > MAX_LISTED {
             long_menu(ui, &format!("All {} sums ▾", sums.len()), sums, |ui, sum| {
                 net_sum(sum, changes, palette).word(ui);
             });
@@ -223,9 +223,9 @@ fn remarks(ui: &mut Ui, diff: &Arc<RowDiff>, view: &mut ChangesView, cursor: &Cu
         row(ui, |ui| net_change(ui, &diff.changes, sums.as_deref().map(Vec::as_slice)));
     }
     if let Some(other) = diff.other.as_ref().filter(|other| !other.schema_changes.is_empty()) {
-        let more = other.schema_changes.len().saturating_sub(LISTED);
+        let more = other.schema_changes.len().saturating_sub(MAX_LISTED);
         let more = (more > 0).then(|| format!("And {more} more, which deltaglass compare lists."));
-        let sentences = Vec::from_iter(other.schema_changes.iter().take(LISTED).cloned().chain(more));
+        let sentences = Vec::from_iter(other.schema_changes.iter().take(MAX_LISTED).cloned().chain(more));
         callout(ui, palette.link, &sentences.join(" "));
     }
     if let Some(note) = &diff.all.ambiguity_note() {
@@ -245,14 +245,14 @@ fn key_choice(ui: &mut Ui, diff: &RowDiff, cursor: &Cursor, settings: &mut Setti
     let label = if key.is_empty() { diff.all.matched_on().unwrap_or("whole rows".into()) } else { key.join(", ") };
     ink("Matched on", Face::Body, colors(ui).dim).word(ui);
     column_menu(ui, &label, diff.all.schema.fields().iter().map(|field| field.name()), |ui, name, label| {
-        if tick(ui, &mut key, name, label) {
-            settings.keys.insert(key_slot(cursor), key.clone());
+        if list_checkbox(ui, &mut key, name, label) {
+            settings.keys.insert(settings_key(cursor), key.clone());
         }
     });
-    if !settings.keys.contains_key(&key_slot(cursor)) {
+    if !settings.keys.contains_key(&settings_key(cursor)) {
         ink(diff.reason, Face::Body, colors(ui).dim).word(ui);
     } else if link(ui, "Suggest a key").clicked() {
-        settings.keys.remove(&key_slot(cursor));
+        settings.keys.remove(&settings_key(cursor));
     }
     ui.add_space(8.0);
 }
@@ -282,12 +282,13 @@ fn chips(
     };
     wrapped_row(ui, |ui| {
         key_choice(ui, diff, cursor, settings);
-        for (show, name, rows) in kinds.filter(|(_, _, rows)| *rows > 0).chain(columns.iter().copied().take(CHIPS)) {
+        for (show, name, rows) in kinds.filter(|(_, _, rows)| *rows > 0).chain(columns.iter().copied().take(MAX_CHIPS))
+        {
             if chip(ui, &format!("{} {}", words::clipped(name, 24), words::number(rows)), view.show == show).clicked() {
                 choose(show, &mut view.show);
             }
         }
-        let Some(others) = columns.get(CHIPS..).filter(|others| !others.is_empty()) else { return };
+        let Some(others) = columns.get(MAX_CHIPS..).filter(|others| !others.is_empty()) else { return };
         long_menu(ui, &format!("{} more ▾", others.len()), others, |ui, &(show, name, rows)| {
             let label = format!("{} {}", words::printable(name), words::number(rows));
             if ui.selectable_label(view.show == show, label).clicked() {

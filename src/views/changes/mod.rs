@@ -26,13 +26,13 @@ use serde::{Deserialize, Serialize};
 use super::{OldSql, ViewSpec, ViewState};
 use crate::grid::sheet::Sheet;
 use crate::jobs::task::{Load, Same, Task};
-use crate::jobs::trailing::Trailing;
+use crate::jobs::version_task::VersionTask;
 use crate::session::cursor::Cursor;
 use crate::widgets::entry::Entry;
 
 /// The inputs of a diff, other than the versions.
 #[derive(Clone, PartialEq)]
-struct Question {
+struct DiffQuery {
     other: Option<OtherPath>,
     key: Option<Vec<String>>,
     filter: Option<String>,
@@ -46,7 +46,7 @@ struct OtherPath {
 }
 
 /// The costly half of a diff, which a change of key or filter can use again.
-struct Source {
+struct UnpairedDiff {
     of: (Option<CommitIndex>, CommitIndex, Option<OtherPath>),
     net_change: NetChange,
     schema: Arc<Schema>,
@@ -60,7 +60,7 @@ pub struct OtherTable {
     pub schema_changes: Vec<String>,
 }
 
-struct KnownSheet {
+struct CachedSheet {
     diff: Same<RowDiff>,
     show: Show,
     sheet: Arc<Sheet>,
@@ -85,22 +85,22 @@ pub struct ChangesView {
     pub sort: Option<Sort<String>>,
     /// The path of a table to compare with, in place of a version.
     pub other: Option<Entry>,
-    diff: Trailing<Question, RowDiff>,
-    source: Arc<Mutex<Option<Arc<Source>>>>,
-    sheet: Option<KnownSheet>,
+    diff: VersionTask<DiffQuery, RowDiff>,
+    source: Arc<Mutex<Option<Arc<UnpairedDiff>>>>,
+    sheet: Option<CachedSheet>,
     sorted: Task<(Same<RowDiff>, Show, Sort<usize>), Sheet>,
     net: Task<Same<RowDiff>, Vec<NetSum>>,
     repeated_keys: Task<Same<RowDiff>, u64>,
-    feed: Trailing<(), Sheet>,
+    feed: VersionTask<(), Sheet>,
 }
 
 /// Returns the name under which the settings keep a table's key columns.
-pub fn key_slot(cursor: &Cursor) -> String {
+pub fn settings_key(cursor: &Cursor) -> String {
     cursor.table.address().to_string()
 }
 
 pub fn chosen_key(cursor: &Cursor, settings: &Settings) -> Option<Vec<String>> {
-    settings.keys.get(&key_slot(cursor)).cloned()
+    settings.keys.get(&settings_key(cursor)).cloned()
 }
 
 impl RowDiff {
@@ -138,15 +138,15 @@ impl ChangesView {
     pub fn load(&mut self, cursor: &Cursor, settings: &Settings) -> Load<RowDiff> {
         let other =
             self.other.as_ref().map(|other| OtherPath { path: other.entered.clone(), times_entered: other.times });
-        self.ask(cursor, Question { other, key: chosen_key(cursor, settings), filter: self.filter.condition() })
+        self.ask(cursor, DiffQuery { other, key: chosen_key(cursor, settings), filter: self.filter.condition() })
     }
 
     /// Loads the diff of the two versions, and ignores the view's filter and other table.
-    pub fn load_plain(&mut self, cursor: &Cursor, settings: &Settings) -> Load<RowDiff> {
-        self.ask(cursor, Question { other: None, key: chosen_key(cursor, settings), filter: None })
+    pub fn load_unfiltered(&mut self, cursor: &Cursor, settings: &Settings) -> Load<RowDiff> {
+        self.ask(cursor, DiffQuery { other: None, key: chosen_key(cursor, settings), filter: None })
     }
 
-    fn ask(&mut self, cursor: &Cursor, question: Question) -> Load<RowDiff> {
+    fn ask(&mut self, cursor: &Cursor, question: DiffQuery) -> Load<RowDiff> {
         let at = cursor.clone();
         let known = self.source.clone();
         self.diff.get(cursor, cursor.base(), question, move |question, progress| {
@@ -183,7 +183,7 @@ impl ChangesView {
         self.sheet.take_if(|known| known.diff != key || known.show != self.show);
         let known = self.sheet.get_or_insert_with(|| {
             let sheet = diff.sheet(ChangeView::new(diff.changes.clone(), self.show)).into();
-            KnownSheet { diff: key, show: self.show, sheet }
+            CachedSheet { diff: key, show: self.show, sheet }
         });
         Load { answer: Some(Ok(known.sheet.clone())), busy: None }
     }
@@ -232,22 +232,22 @@ fn base_of(cursor: &Cursor) -> Result<Option<Snapshot>> {
     }
 }
 
-fn read(cursor: &Cursor, other: Option<OtherPath>, progress: &Progress) -> Result<Source> {
+fn read(cursor: &Cursor, other: Option<OtherPath>, progress: &Progress) -> Result<UnpairedDiff> {
     let snapshot = cursor.snapshot()?;
     let of = (cursor.base(), cursor.commit_index, other.clone());
     let Some(OtherPath { path, .. }) = other else {
         let net_change = NetChange::between(base_of(cursor)?.as_ref(), &snapshot, progress)?;
-        return Ok(Source { of, net_change, schema: snapshot.readable_schema()?, other: None });
+        return Ok(UnpairedDiff { of, net_change, schema: snapshot.readable_schema()?, other: None });
     };
     let other = Table::open(&path, LogRange::Newest(1), cursor.jobs.config(), progress)?.latest()?;
     let comparison = Comparison::of(&snapshot, &other)?;
     let net_change = comparison.rows(progress)?;
     let name = format!("{} v{}", other.table.name(), other.version());
     let other = OtherTable { name, schema_changes: comparison.schema_changes };
-    Ok(Source { of, net_change, schema: comparison.schema, other: Some(other) })
+    Ok(UnpairedDiff { of, net_change, schema: comparison.schema, other: Some(other) })
 }
 
-fn pair(cursor: &Cursor, source: &Source, question: Question, progress: &Progress) -> Result<RowDiff> {
+fn pair(cursor: &Cursor, source: &UnpairedDiff, question: DiffQuery, progress: &Progress) -> Result<RowDiff> {
     let chosen = question.key.filter(|names| names.iter().all(|name| source.schema.find(name).is_ok()));
     let base = cursor.base().filter(|_| source.other.is_none());
     let base = base.map(|commit_index| cursor.table.snapshot(commit_index)).transpose()?;
@@ -256,7 +256,7 @@ fn pair(cursor: &Cursor, source: &Source, question: Question, progress: &Progres
     let Paired { changes, reason } = pairing::pair(base.as_ref(), &snapshot, &source.net_change, choice, progress)?;
     let all = Arc::new(changes);
     let changes = match &question.filter {
-        Some(filter) => all.picked(&Filter::parse(filter, &source.schema)?, progress)?.into(),
+        Some(filter) => all.filtered(&Filter::parse(filter, &source.schema)?, progress)?.into(),
         None => all.clone(),
     };
     Ok(RowDiff { base, snapshot, other: source.other.clone(), changes, all, reason })

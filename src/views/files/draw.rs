@@ -34,7 +34,7 @@ pub fn change_color(change: FileChange, palette: &Palette) -> Color32 {
 
 /// Shortens a long file name, as in `region=emea/part-00001-5a02….parquet`.
 pub fn short_path(path: &str) -> String {
-    let path = deltaglass_core::secrets::hidden(path);
+    let path = deltaglass_core::secrets::redact(path);
     let (folder, name) = split(&path);
     let name = if name.len() > 30 {
         format!("{}.{}", words::clipped(name, 18), name.rsplit('.').next().unwrap_or_default())
@@ -45,7 +45,7 @@ pub fn short_path(path: &str) -> String {
 }
 
 /// A click selects the file, and a double click opens its rows.
-pub fn act_on(response: &Response, id: FileId, scene: &mut Scene) {
+pub fn handle_file_click(response: &Response, id: FileId, scene: &mut Scene) {
     if response.double_clicked() {
         scene.run(Command::ShowRowsOf(id));
     } else if response.clicked() {
@@ -59,8 +59,11 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>,
         |shown: &FileList| shown.totals(FileChange::Removed).files + shown.totals(FileChange::Vector).files > 0;
     let eager_bytes = if session.cursor.table.store.is_remote() { EAGER_BYTES_IN_BUCKET } else { EAGER_BYTES };
     let is_cheap = load.current().is_some_and(|shown| rewrites(shown) && shown.changed_bytes() <= eager_bytes);
-    let rows =
-        if is_cheap { session.views.changes.load_plain(&session.cursor, settings).current().cloned() } else { None };
+    let rows = if is_cheap {
+        session.views.changes.load_unfiltered(&session.cursor, settings).current().cloned()
+    } else {
+        None
+    };
     let chosen = if let Selection::File(id) = session.selection { Some(id) } else { None };
     padded(ui, |ui| {
         loaded(ui, scene, &load, |ui, scene, shown| {
@@ -105,14 +108,14 @@ fn sentence(shown: &FileList, rows: Option<&RowDiff>) -> String {
         }
         if parts.is_empty() { ", and no row changed".into() } else { format!(" to {}", words::list(parts)) }
     });
-    let deed = match (removed.files, added.files, vectors.files) {
+    let action = match (removed.files, added.files, vectors.files) {
         (0, 0, 0) => "changed no files".into(),
         (0, files, 0) => format!("added {}{}", count(files, "file"), with_rows(added)),
         (files, 0, 0) => format!("removed {}{}", count(files, "file"), with_rows(removed)),
         (0, _, files) => format!("changed the deletion vector of {}{purpose}", count(files, "file")),
         (old, new, _) => format!("replaced {} with {}{purpose}", count(old, "file"), words::number(new)),
     };
-    format!("{subject} {deed}.")
+    format!("{subject} {action}.")
 }
 
 fn figures(ui: &mut Ui, shown: &FileList, rows: Option<&RowDiff>) {
@@ -190,7 +193,7 @@ fn list(ui: &mut Ui, view: &mut FilesView, shown: &FileList, chosen: Option<File
         let life = table.index.lives[id];
         let color = change_color(change, palette);
         let name = format!("{} file {}", change.name(), file.path);
-        act_on(&list_row(ui, id, rect, &name, chosen == Some(id)), id, scene);
+        handle_file_click(&list_row(ui, id, rect, &name, chosen == Some(id)), id, scene);
         let [sign, path, rows, size, lifetime] = columns(rect);
         ink(change.sign(), Face::Mono, color).paint(painter, sign, Align::Center);
         ink(&short_path(&file.path), Face::Mono, palette.text).paint(painter, path, Align::Min);

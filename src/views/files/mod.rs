@@ -15,7 +15,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{ViewSpec, ViewState};
 use crate::jobs::task::Load;
-use crate::jobs::trailing::Trailing;
+use crate::jobs::version_task::VersionTask;
 use crate::session::cursor::Cursor;
 
 /// More tiles than this in one lane would be too thin to see.
@@ -69,12 +69,12 @@ pub struct Lane {
     pub bytes: u64,
 }
 
-pub struct Group {
+pub struct PartitionLanes {
     pub partition: Arc<Partition>,
     pub lanes: [Lane; 4],
 }
 
-impl Group {
+impl PartitionLanes {
     fn is_untouched(&self) -> bool {
         self.lanes[..FileChange::Kept as usize].iter().all(|lane| lane.files == 0)
     }
@@ -85,7 +85,7 @@ pub struct FileList {
     pub base: Option<CommitIndex>,
     pub totals: [Totals; 4],
     /// Partitions that changed come first.
-    pub groups: Vec<Group>,
+    pub groups: Vec<PartitionLanes>,
     /// The bytes of the fullest lane, which sets the scale of all.
     pub widest: u64,
     pub list: Vec<(FileChange, FileId)>,
@@ -103,7 +103,7 @@ pub struct FilesView {
     pub search: String,
     pub with_kept: bool,
     pub sort: Sort<FileColumn>,
-    task: Trailing<FileQuery, FileList>,
+    task: VersionTask<FileQuery, FileList>,
 }
 
 impl ViewState for FilesView {
@@ -149,7 +149,7 @@ impl FileList {
         for change in &diff.vectors {
             files.add(FileChange::Vector, change.after);
         }
-        let new_ones: HashSet<FileId> = diff.new_ones().collect();
+        let new_ones: HashSet<FileId> = diff.new_files().collect();
         for id in snapshot.file_ids() {
             let was_in_base = base.is_some_and(|base| index.lives[id].covers(base));
             if was_in_base || !new_ones.contains(&id) {
@@ -212,7 +212,7 @@ struct Collector<'a> {
     search: &'a str,
     lists_kept: bool,
     totals: [Totals; 4],
-    groups: Vec<Group>,
+    groups: Vec<PartitionLanes>,
     /// The position of each partition in `groups`. Pointers serve as keys, since the index holds each partition once.
     places: HashMap<*const Partition, usize>,
     /// Neighbouring files usually share a partition, which saves looking it up.
@@ -236,12 +236,12 @@ impl Collector<'_> {
         }
     }
 
-    fn group_of(&mut self, partition: &Arc<Partition>) -> &mut Group {
+    fn group_of(&mut self, partition: &Arc<Partition>) -> &mut PartitionLanes {
         let is_last = self.groups.get(self.last_place).is_some_and(|group| Arc::ptr_eq(&group.partition, partition));
         if !is_last {
             self.last_place = *self.places.entry(Arc::as_ptr(partition)).or_insert(self.groups.len());
             if self.last_place == self.groups.len() {
-                self.groups.push(Group { partition: partition.clone(), lanes: Default::default() });
+                self.groups.push(PartitionLanes { partition: partition.clone(), lanes: Default::default() });
             }
         }
         &mut self.groups[self.last_place]

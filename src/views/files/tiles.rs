@@ -5,7 +5,7 @@ use deltaglass_table::log::FileId;
 use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
 use itertools::Itertools;
 
-use super::draw::{act_on, change_color};
+use super::draw::{change_color, handle_file_click};
 use super::{FileChange, FileList, Lane};
 use crate::shell::Scene;
 use crate::widgets::ink::ink;
@@ -13,10 +13,10 @@ use crate::widgets::list::{List, hotspot};
 use crate::widgets::theme::{Face, colors, tint};
 
 const HEIGHT: f32 = 42.0;
-const THINNEST: f32 = 11.0;
+const MIN_WIDTH: f32 = 11.0;
 const GAP: f32 = 3.0;
 /// The width of the tile that stands for the files that do not fit.
-const REST: f32 = 76.0;
+const REST_WIDTH: f32 = 76.0;
 
 pub fn show(ui: &mut Ui, shown: &FileList, chosen: Option<FileId>, scene: &mut Scene) {
     let palette = colors(ui);
@@ -60,16 +60,16 @@ struct Tiles<'a> {
 
 impl Tiles<'_> {
     fn show(&self, ui: &Ui, lane: &Lane, rect: Rect, scene: &mut Scene) {
-        let fitting = |room: f32| ((room / (THINNEST + GAP)) as usize).min(lane.tiles.len());
+        let fitting = |room: f32| ((room / (MIN_WIDTH + GAP)) as usize).min(lane.tiles.len());
         let has_rest = (fitting(rect.width()) as u64) < lane.files;
-        let room = rect.width() - if has_rest { REST } else { 0.0 };
+        let room = rect.width() - if has_rest { REST_WIDTH } else { 0.0 };
         let shown = &lane.tiles[..fitting(room)];
-        let spare = (room - shown.len() as f32 * (THINNEST + GAP)).max(0.0);
+        let spare = (room - shown.len() as f32 * (MIN_WIDTH + GAP)).max(0.0);
         let color = change_color(self.change, colors(ui));
         let mut left = rect.left();
         for &id in shown {
             let file = self.shown.snapshot.file(id);
-            let width = THINNEST + spare * (file.size as f64 / self.shown.widest.max(1) as f64) as f32;
+            let width = MIN_WIDTH + spare * (file.size as f64 / self.shown.widest.max(1) as f64) as f32;
             let tile = Rect::from_x_y_ranges(left..=left + width, rect.y_range());
             left += width + GAP;
             let response = hotspot(ui, id, tile, &format!("Tile of {}", file.path), self.chosen == Some(id));
@@ -83,7 +83,7 @@ impl Tiles<'_> {
             if !is_labelled && lane.files == 1 && rect.right() - left > 52.0 {
                 ink(&size, Face::MonoSmall, color).paint(ui.painter(), rect.with_min_x(left + 3.0), Align::Min);
             }
-            act_on(&response, id, scene);
+            handle_file_click(&response, id, scene);
             response.on_hover_ui(|ui| {
                 ink(&file.path, Face::MonoSmall, colors(ui).text).wrap(ui);
                 let rows = file.live_rows().map_or("rows not counted".into(), |rows| count(rows, "row"));

@@ -5,9 +5,9 @@ use deltaglass_query::analysis::lookups::{Lookup, MAX_FILES};
 use deltaglass_query::rows::Sort;
 use egui::{Align, Rect, Stroke, Ui, vec2};
 
-use super::{Aspect, BaseLookup, PartitionColumn, SortedColumns, SortedPartitions};
+use super::{BaseLookup, LayoutMode, PartitionColumn, SortedColumns, SortedPartitions};
 use crate::app::{Command, Selection};
-use crate::operations::optimize::Preset;
+use crate::operations::optimize::OptimizePreset;
 use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::widgets::charts::value_ranges;
@@ -25,13 +25,13 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
     let view = &mut session.views.layout;
     let is_partitioned =
         cursor.snapshot().is_ok_and(|snapshot| !snapshot.definition.metadata.partition_columns.is_empty());
-    let aspect = view.aspect.unwrap_or(if is_partitioned { Aspect::Partitions } else { Aspect::Columns });
-    let heading = |ui: &mut Ui, text: Option<&String>, advice: &str, chosen: &mut Option<Aspect>| {
+    let mode = view.mode.unwrap_or(if is_partitioned { LayoutMode::Partitions } else { LayoutMode::Columns });
+    let heading = |ui: &mut Ui, text: Option<&String>, advice: &str, chosen: &mut Option<LayoutMode>| {
         padded(ui, |ui| {
             headline(ui, text.map_or("The layout of the files", String::as_str));
             row(ui, |ui| {
-                for (label, offered) in [("Partitions", Aspect::Partitions), ("Columns", Aspect::Columns)] {
-                    if chip(ui, label, aspect == offered).clicked() {
+                for (label, offered) in [("Partitions", LayoutMode::Partitions), ("Columns", LayoutMode::Columns)] {
+                    if chip(ui, label, mode == offered).clicked() {
                         *chosen = Some(offered);
                     }
                 }
@@ -39,16 +39,16 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
             });
         });
     };
-    match aspect {
-        Aspect::Partitions => {
+    match mode {
+        LayoutMode::Partitions => {
             let load = view.partitions(cursor);
-            heading(ui, load.latest().map(|shown| &shown.headline), "Click one for its rows.", &mut view.aspect);
+            heading(ui, load.latest().map(|shown| &shown.headline), "Click one for its rows.", &mut view.mode);
             loaded(ui, scene, &load, |ui, scene, shown| partitions(ui, shown, &mut view.sort, scene));
         }
-        Aspect::Columns => {
+        LayoutMode::Columns => {
             let load = view.columns(cursor);
             let advice = load.latest().map_or(String::new(), |shown| columns_advice(shown));
-            heading(ui, load.latest().map(|shown| &shown.headline), &advice, &mut view.aspect);
+            heading(ui, load.latest().map(|shown| &shown.headline), &advice, &mut view.mode);
             loaded(ui, scene, &load, |ui, scene, shown| {
                 let list = List::new("columns", shown.lookups.columns.len(), 58.0);
                 list.show(ui, ui.available_height() - 8.0, |ui, at, rect| column(ui, shown, at, rect, scene));
@@ -112,7 +112,7 @@ fn partitions(ui: &mut Ui, shown: &SortedPartitions, sort: &mut Sort<PartitionCo
             partition.files.len() > 1 && row_link(ui, "Optimize…", action, &format!("Optimize {label}"));
         if let Some(filter) = (wants_optimize || response.clicked()).then(|| shown.condition(at)).flatten() {
             scene.run(if wants_optimize {
-                Command::Optimize(Preset { filter, zorder: Vec::new() })
+                Command::Optimize(OptimizePreset { filter, zorder: Vec::new() })
             } else {
                 Command::ShowRows(filter)
             });
@@ -158,12 +158,12 @@ fn column(ui: &mut Ui, shown: &SortedColumns, at: usize, rect: Rect, scene: &mut
     }
     let (upper, lower) = halves(verdict);
     ink(&reads, Face::Body, color).paint(ui.painter(), upper, Align::Min);
-    let would_gain = shown.would_gain(lookup);
-    if is_wide || !would_gain {
+    let zorder_helps = shown.zorder_helps(lookup);
+    if is_wide || !zorder_helps {
         ink(&remark(shown, lookup), Face::Small, palette.dim).paint(ui.painter(), lower, Align::Min);
     }
-    if would_gain && row_link(ui, "Z-order…", if is_wide { action } else { lower }, &format!("Z-order by {name}")) {
-        scene.run(Command::Optimize(Preset { filter: String::new(), zorder: vec![name] }));
+    if zorder_helps && row_link(ui, "Z-order…", if is_wide { action } else { lower }, &format!("Z-order by {name}")) {
+        scene.run(Command::Optimize(OptimizePreset { filter: String::new(), zorder: vec![name] }));
     }
 }
 
@@ -173,7 +173,7 @@ fn remark(shown: &SortedColumns, lookup: &Lookup) -> String {
     }
     let share = |read: u64, files: u64| read as f32 / files.max(1) as f32;
     let now = share(lookup.most_files_read, shown.lookups.files);
-    match shown.earlier(lookup) {
+    match shown.base_lookup(lookup) {
         // An append moves both figures a little, which is not worth a remark.
         Some(BaseLookup { version, most_files_read: read, files })
             if (share(read, files) - now).abs() > 0.1 || read > 2 * lookup.most_files_read =>

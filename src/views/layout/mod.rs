@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Progress, Result, Version, uninterrupted};
-use deltaglass_maintain::write::indexed::Indexed;
+use deltaglass_maintain::write::indexed::StatsColumns;
 use deltaglass_query::analysis::lookups::{Lookup, Lookups};
 use deltaglass_query::analysis::partitions::{PartitionFiles, Partitions, median};
 use deltaglass_query::rows::row_condition::{self, Pin};
@@ -15,11 +15,11 @@ use itertools::Itertools;
 
 use super::{ViewSpec, ViewState};
 use crate::jobs::task::{Load, Same, Task};
-use crate::jobs::trailing::Trailing;
+use crate::jobs::version_task::VersionTask;
 use crate::session::cursor::Cursor;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Aspect {
+pub enum LayoutMode {
     Partitions,
     Columns,
 }
@@ -37,11 +37,11 @@ pub enum PartitionColumn {
 #[derive(Default)]
 pub struct LayoutView {
     /// Until the user chooses, a partitioned table shows its partitions and any other its columns.
-    pub aspect: Option<Aspect>,
+    pub mode: Option<LayoutMode>,
     pub sort: Sort<PartitionColumn>,
-    partitions: Trailing<(), Partitions>,
+    partitions: VersionTask<(), Partitions>,
     sorted: Task<(Same<Partitions>, Sort<PartitionColumn>), SortedPartitions>,
-    columns: Trailing<(), SortedColumns>,
+    columns: VersionTask<(), SortedColumns>,
 }
 
 pub struct SortedPartitions {
@@ -61,7 +61,7 @@ pub struct SortedColumns {
     partitions: u64,
     is_clustered: bool,
     /// This is `None` if the table's choice of columns with statistics cannot be read.
-    indexed: Option<Indexed>,
+    indexed: Option<StatsColumns>,
 }
 
 /// The cost of a lookup in the base version.
@@ -77,7 +77,7 @@ impl ViewState for LayoutView {
     type Saved = ();
 
     fn after_reload(self) -> Self {
-        Self { aspect: self.aspect, sort: self.sort, ..Self::default() }
+        Self { mode: self.mode, sort: self.sort, ..Self::default() }
     }
 }
 
@@ -85,7 +85,7 @@ impl LayoutView {
     pub fn partitions(&mut self, cursor: &Cursor) -> Load<SortedPartitions> {
         let at = cursor.clone();
         let count = move |(), progress: &Progress| Partitions::of(&at.snapshot()?)?.counted(progress);
-        let load = self.partitions.get_dated(cursor, (), count);
+        let load = self.partitions.get_or_previous(cursor, (), count);
         let Some(Ok(partitions)) = load.answer else {
             return Load { answer: load.answer.and_then(|answer| answer.err().map(Err)), busy: load.busy };
         };
@@ -156,7 +156,7 @@ impl SortedColumns {
             before,
             partitions: snapshot.files().map(|file| &file.partition).unique().count() as u64,
             is_clustered: !snapshot.clustering_paths().is_empty(),
-            indexed: Indexed::of(&snapshot.definition).ok(),
+            indexed: StatsColumns::of(&snapshot.definition).ok(),
         };
         shown.headline = shown.headline(snapshot.version());
         Ok(shown)
@@ -166,18 +166,18 @@ impl SortedColumns {
         let files = count(self.lookups.files, "file");
         let stored = self.lookups.columns.iter().filter(|lookup| !lookup.field.leaf().is_partition);
         let gain = |lookup: &Lookup| {
-            self.earlier(lookup).map_or(0, |base| base.most_files_read.saturating_sub(lookup.most_files_read))
+            self.base_lookup(lookup).map_or(0, |base| base.most_files_read.saturating_sub(lookup.most_files_read))
         };
         let best = stored.clone().rev().max_by_key(|lookup| (gain(lookup), std::cmp::Reverse(lookup.most_files_read)));
         let Some(best) = best.filter(|_| self.lookups.files > 1) else {
             return format!("Version {version} has {files}, so there is nothing to skip.");
         };
         let start = format!("A lookup by {} reads {}", best.field.name(), self.most_read(best));
-        match self.earlier(best) {
+        match self.base_lookup(best) {
             Some(base) if base.most_files_read > best.most_files_read => {
                 format!("{start}. In version {} it read up to {}.", base.version, words::number(base.most_files_read))
             }
-            _ => match stored.filter(|lookup| self.would_gain(lookup)).count() {
+            _ => match stored.filter(|lookup| self.zorder_helps(lookup)).count() {
                 0 => format!("{start}."),
                 others => format!("{start}. For {}, a Z-order would help.", count(others, "column")),
             },
@@ -194,14 +194,14 @@ impl SortedColumns {
         format!("{lead}{} of {}", words::number(lookup.most_files_read), count(self.lookups.files, "file"))
     }
 
-    pub fn earlier(&self, lookup: &Lookup) -> Option<BaseLookup> {
+    pub fn base_lookup(&self, lookup: &Lookup) -> Option<BaseLookup> {
         let (version, before) = self.before.as_ref()?;
         let same = before.columns.iter().find(|other| other.field.name() == lookup.field.name())?;
         Some(BaseLookup { version: *version, most_files_read: same.most_files_read, files: before.files })
     }
 
     /// Whether a lookup of a mid-range value reads most files, and a Z-order could at least halve that.
-    pub fn would_gain(&self, lookup: &Lookup) -> bool {
+    pub fn zorder_helps(&self, lookup: &Lookup) -> bool {
         let gets_bounds = self.indexed.as_ref().is_some_and(|indexed| indexed.forbidding(&lookup.field).is_none());
         let can_be_ordered = gets_bounds && !self.is_clustered && !lookup.field.leaf().is_partition;
         can_be_ordered && 2 * lookup.files_read > self.lookups.files && lookup.files_read >= 2 * self.partitions.max(1)

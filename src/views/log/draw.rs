@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::explain;
-use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_table::log::names::LOG;
 use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
 
@@ -17,7 +17,7 @@ use crate::widgets::controls::{choice, empty, field, on_the_left, on_the_right, 
 use crate::widgets::ink::ink;
 use crate::widgets::list::{List, cells, hotspot, list_row};
 use crate::widgets::theme::{Face, Palette, colors};
-use crate::widgets::waiting::{loaded, renewed};
+use crate::widgets::waiting::{loaded, loaded_live};
 
 pub fn kind_color(kind: &str, palette: &Palette) -> Color32 {
     match kind {
@@ -35,7 +35,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
         let cursor = &session.cursor;
         let palette = colors(ui);
         ink(&explain::segment(&cursor.table, cursor.commit_index), Face::Headline, palette.text).line(ui);
-        let verdict = Verdict::of(&cursor.table, cursor.commit_index);
+        let verdict = StreamOutcome::of(&cursor.table, cursor.commit_index);
         ink(verdict.sentence(), Face::Body, if verdict.breaks() { palette.warning } else { palette.dim }).line(ui);
         ui.push_id("segment", |ui| segment::show(ui, &mut session.views.log, cursor, scene));
         let load = (!session.views.log.shows_folder).then(|| session.views.log.actions(cursor));
@@ -50,7 +50,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
                     choice(ui, "Actions", &mut view.shows_folder, false);
                     choice(ui, "_delta_log folder", &mut view.shows_folder, true);
                     if let Some(actions) = load.as_ref().and_then(|load| load.latest()) {
-                        ink(&tally(actions), Face::Small, palette.dim).line(ui);
+                        ink(&action_count(actions), Face::Small, palette.dim).line(ui);
                     }
                 });
             });
@@ -62,7 +62,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
     });
 }
 
-fn tally(actions: &ActionLines) -> String {
+fn action_count(actions: &ActionLines) -> String {
     let name = segment::short_name(&actions.path);
     match actions.shown() {
         shown if actions.is_cut_short => format!("The first {} in {name}. Search for others.", count(shown, "action")),
@@ -117,7 +117,7 @@ fn folder(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
     let cursor = &session.cursor;
     let view = &mut session.views.log;
     let palette = colors(ui);
-    renewed(ui, scene, view.folder(cursor), |ui, scene, files| {
+    loaded_live(ui, scene, view.folder(cursor), |ui, scene, files| {
         let own = deltaglass_table::log::names::commit_path(cursor.version());
         let own = cursor.table.store.staged_path(&own).unwrap_or(own);
         let chosen = files.binary_search_by(|file| file.path.cmp(&own)).ok();

@@ -22,7 +22,7 @@ use crate::jobs::task::{Load, Same, Task};
 use crate::session::cursor::Cursor;
 
 /// At most this much of one log file is held for scrolling and search.
-const HELD_BYTES: usize = 128 << 20;
+const MAX_HELD_BYTES: usize = 128 << 20;
 
 pub struct ActionLines {
     pub path: String,
@@ -128,7 +128,7 @@ impl LogView {
 
     pub fn folder(&mut self, cursor: &Cursor) -> Load<Vec<LogFile>> {
         let key = (Same(cursor.table.clone()), cursor.files_generation);
-        self.folder.get_in_turn(&cursor.jobs, key, |(table, _), progress| folder::list(&table.0.store, progress))
+        self.folder.get_queued(&cursor.jobs, key, |(table, _), progress| folder::list(&table.0.store, progress))
     }
 
     /// Lists the files that join and leave as a replay reaches `commit_index`. A checkpoint adds them all at once.
@@ -159,10 +159,10 @@ fn read(table: &Table, source: LogSource, search: &str, progress: &Progress) -> 
     progress.begin("Reading the log file", 0);
     folder::each_action(&table.store, &path, progress, |line| {
         total += 1;
-        if bytes <= HELD_BYTES && (search.is_empty() || line.to_lowercase().contains(&search)) {
+        if bytes <= MAX_HELD_BYTES && (search.is_empty() || line.to_lowercase().contains(&search)) {
             bytes += line.len();
             lines.push(line.into());
         }
     })?;
-    Ok(ActionLines { path, commit_index, lines, total, is_cut_short: bytes > HELD_BYTES })
+    Ok(ActionLines { path, commit_index, lines, total, is_cut_short: bytes > MAX_HELD_BYTES })
 }

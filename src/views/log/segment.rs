@@ -15,9 +15,9 @@ use crate::views::files::{FileChange, FileList};
 use crate::widgets::controls::{card, on_the_left, on_the_right, row};
 use crate::widgets::ink::ink;
 use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::renewed;
+use crate::widgets::waiting::loaded_live;
 
-const SECONDS_PER_STEP: f64 = 0.9;
+const SECONDS_PER_COMMIT: f64 = 0.9;
 const SQUARE: f32 = 16.0;
 
 /// Returns a log file's name without its leading zeros, such as `54.json`.
@@ -41,16 +41,16 @@ pub fn show(ui: &mut Ui, view: &mut LogView, cursor: &Cursor, scene: &mut Scene)
     };
     let clock = ui.make_persistent_id("replay clock");
     let now = ui.input(|input| input.time);
-    let go = |view: &mut LogView, commit_index: CommitIndex, ui: &Ui| {
+    let replay_at = |view: &mut LogView, commit_index: CommitIndex, ui: &Ui| {
         view.replay = Some(commit_index);
         view.file = Some(LogSource { path: path(commit_index), commit_index });
         view.shows_folder = false;
         ui.data_mut(|data| data.insert_temp(clock, now));
     };
     if let Some(commit_index) = view.replay.filter(|&commit_index| commit_index < cursor.commit_index) {
-        let left = ui.data(|data| data.get_temp(clock)).unwrap_or(0.0) + SECONDS_PER_STEP - now;
+        let left = ui.data(|data| data.get_temp(clock)).unwrap_or(0.0) + SECONDS_PER_COMMIT - now;
         if left <= 0.0 {
-            go(view, commit_index.next(), ui);
+            replay_at(view, commit_index.next(), ui);
         }
         ui.ctx().request_repaint_after_secs(left.max(0.0) as f32);
     }
@@ -62,7 +62,7 @@ pub fn show(ui: &mut Ui, view: &mut LogView, cursor: &Cursor, scene: &mut Scene)
                     view.replay = None;
                     view.file = None;
                 } else {
-                    go(view, first, ui);
+                    replay_at(view, first, ui);
                 }
             }
             on_the_left(ui, |ui| {
@@ -105,15 +105,15 @@ pub fn show(ui: &mut Ui, view: &mut LogView, cursor: &Cursor, scene: &mut Scene)
     });
     if let Some(commit_index) = view.replay {
         card(ui, palette.line, |ui| {
-            renewed(ui, scene, view.replayed(cursor, commit_index), |ui, _, shown| {
-                live_set(ui, shown, &path(shown.snapshot.commit_index))
+            loaded_live(ui, scene, view.replayed(cursor, commit_index), |ui, _, shown| {
+                file_squares(ui, shown, &path(shown.snapshot.commit_index))
             })
         });
     }
 }
 
 /// Draws a square for each file, in the order in which the files were added.
-fn live_set(ui: &mut Ui, shown: &FileList, source: &str) {
+fn file_squares(ui: &mut Ui, shown: &FileList, source: &str) {
     let palette = colors(ui);
     let files = |change| shown.totals(change).files;
     let live = count(shown.snapshot.totals().files, "file");

@@ -9,7 +9,7 @@ use super::RowsView;
 use crate::grid::tools::sort_button;
 use crate::shell::Scene;
 use crate::views::ViewContext;
-use crate::views::files::draw::{act_on, short_path};
+use crate::views::files::draw::{handle_file_click, short_path};
 use crate::widgets::controls::{empty, entry_field, link, on_the_left, on_the_right, padded, row};
 use crate::widgets::ink::ink;
 use crate::widgets::list::{List, cells, list_row};
@@ -67,13 +67,13 @@ fn source(ui: &mut Ui, view: &mut RowsView, table: &Table) {
 
 fn skipped(ui: &mut Ui, skipping: &Skipping, table: &Table, scene: &mut Scene) {
     let palette = colors(ui);
-    let fates = [
+    let outcomes = [
         (&skipping.kept, "read", palette.added),
         (&skipping.by_partition, "skipped by partition", palette.dim),
         (&skipping.by_statistics, "skipped by statistics", palette.dim),
     ];
-    let total = fates.iter().map(|fate| fate.0.len()).sum::<usize>();
-    let [read, by_partition, by_statistics] = fates.map(|fate| words::number(fate.0.len() as u64));
+    let total = outcomes.iter().map(|outcome| outcome.0.len()).sum::<usize>();
+    let [read, by_partition, by_statistics] = outcomes.map(|outcome| words::number(outcome.0.len() as u64));
     let [read_bytes, skipped_bytes] = [skipping.kept_bytes, skipping.skipped_bytes].map(words::bytes);
     let text = format!(
         "Read {read} of {}, {read_bytes}. Skipped {skipped_bytes}: {by_partition} by partition and {by_statistics} by \
@@ -83,16 +83,16 @@ fn skipped(ui: &mut Ui, skipping: &Skipping, table: &Table, scene: &mut Scene) {
     Popup::menu(&link(ui, &text)).close_behavior(PopupCloseBehavior::CloseOnClickOutside).width(480.0).show(|ui| {
         ui.set_width(480.0);
         List::new("skipped", total, 24.0).show(ui, 300.0, |ui, mut at, rect| {
-            for (files, fate, color) in fates {
+            for (files, outcome, color) in outcomes {
                 let Some(&id) = files.get(at) else {
                     at -= files.len();
                     continue;
                 };
                 let [name, verdict] = cells(rect, [-1.0, 150.0]);
                 let path = &table.index.files[id].path;
-                act_on(&list_row(ui, id, rect, &format!("{path}, {fate}"), false), id, scene);
+                handle_file_click(&list_row(ui, id, rect, &format!("{path}, {outcome}"), false), id, scene);
                 ink(&short_path(path), Face::Mono, palette.text).paint(ui.painter(), name, Align::Min);
-                ink(fate, Face::Small, color).paint(ui.painter(), verdict, Align::Min);
+                ink(outcome, Face::Small, color).paint(ui.painter(), verdict, Align::Min);
                 break;
             }
         });

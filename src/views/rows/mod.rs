@@ -11,13 +11,13 @@ use deltaglass_query::rows::pager::{FileRows, Pager};
 use deltaglass_query::rows::{RowSource, Sort};
 use deltaglass_query::sql;
 use deltaglass_table::log::FileId;
-use deltaglass_table::table::availability::State;
+use deltaglass_table::table::availability::VersionState;
 use serde::{Deserialize, Serialize};
 
 use super::{OldSql, ViewSpec, ViewState};
 use crate::grid::sheet::Sheet;
 use crate::jobs::task::Load;
-use crate::jobs::trailing::Trailing;
+use crate::jobs::version_task::VersionTask;
 use crate::session::cursor::Cursor;
 use crate::widgets::entry::Entry;
 
@@ -29,8 +29,8 @@ pub struct LoadedRows {
 
 /// The inputs that decide which rows are shown, other than the version.
 #[derive(Clone, PartialEq)]
-struct Question {
-    state: State,
+struct RowsQuery {
+    state: VersionState,
     filter: Option<String>,
     sort: Option<Sort<String>>,
     file: Option<FileId>,
@@ -41,7 +41,7 @@ pub struct RowsView {
     pub filter: Entry,
     pub sort: Option<Sort<String>>,
     pub file: Option<FileId>,
-    task: Trailing<Question, LoadedRows>,
+    task: VersionTask<RowsQuery, LoadedRows>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -76,14 +76,14 @@ impl RowsView {
     }
 
     pub fn load(&mut self, cursor: &Cursor) -> Load<LoadedRows> {
-        let key = Question {
+        let key = RowsQuery {
             state: cursor.state(cursor.commit_index),
             filter: self.condition(),
             sort: self.sort.clone(),
             file: self.file,
         };
         let at = cursor.clone();
-        self.task.get_dated(cursor, key, move |Question { filter, sort, file, .. }, progress| match file {
+        self.task.get_or_previous(cursor, key, move |RowsQuery { filter, sort, file, .. }, progress| match file {
             Some(id) => one_file(&at, id, progress),
             None => version(&at, filter, sort, progress),
         })

@@ -18,12 +18,12 @@ const PHRASES: [&str; 5] = ["GROUP BY", "ORDER BY", "PARTITION BY", "VERSION AS 
 /// The keywords that can follow a comma, a bracket or an operator.
 const OPENERS: &str = "CASE CAST NOT NULL TRUE FALSE DISTINCT INTERVAL EXISTS SELECT WITH PARTITION ORDER WHERE";
 /// These functions are listed before the hundreds of others.
-const COMMON: &str = "count sum avg min max coalesce concat round lower upper length substring date_format date_trunc \
+const COMMON_FUNCTIONS: &str = "count sum avg min max coalesce concat round lower upper length substring date_format date_trunc \
     to_date year month explode row_number";
 
 /// Suggestions are listed in the order of these variants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub enum SuggestionKind {
     Table,
     Column,
     Keyword,
@@ -32,7 +32,7 @@ pub enum Role {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Suggestion {
-    pub role: Role,
+    pub kind: SuggestionKind,
     pub label: String,
     /// A column's type, or the name of the role.
     pub note: String,
@@ -58,12 +58,12 @@ impl Completion {
     pub fn accept(&self, suggestion: &Suggestion, text: &mut String) -> usize {
         let label = &suggestion.label;
         let has_bracket = text[self.span.end..].starts_with('(');
-        let (before_caret, after_caret) = match suggestion.role {
-            Role::Table => (label.split('.').map(sql_text::name).join("."), ""),
-            Role::Column => (sql_text::name(label), ""),
-            Role::Function if !has_bracket => (format!("{label}("), ")"),
-            Role::Function => (label.clone(), ""),
-            Role::Keyword => (format!("{label} "), ""),
+        let (before_caret, after_caret) = match suggestion.kind {
+            SuggestionKind::Table => (label.split('.').map(sql_text::name).join("."), ""),
+            SuggestionKind::Column => (sql_text::name(label), ""),
+            SuggestionKind::Function if !has_bracket => (format!("{label}("), ")"),
+            SuggestionKind::Function => (label.clone(), ""),
+            SuggestionKind::Keyword => (format!("{label} "), ""),
         };
         text.replace_range(self.span.clone(), &format!("{before_caret}{after_caret}"));
         self.span.start + before_caret.len()
@@ -108,12 +108,12 @@ pub fn complete(text: &str, caret: usize, vocabulary: &Vocabulary) -> Option<Com
     };
     if before.last().is_some_and(|last| last.class == Class::Symbol) && !expects_keyword(&before) {
         let is_opener = |label: &str| OPENERS.split(' ').any(|word| label.split(' ').next() == Some(word));
-        suggestions.retain(|suggestion| suggestion.role != Role::Keyword || is_opener(&suggestion.label));
+        suggestions.retain(|suggestion| suggestion.kind != SuggestionKind::Keyword || is_opener(&suggestion.label));
     }
     let wanted = typed.to_lowercase();
     suggestions.retain(|suggestion| distance(suggestion, &wanted).is_some());
-    suggestions.sort_by_cached_key(|suggestion| (distance(suggestion, &wanted), suggestion.role));
-    let suggestions = suggestions.into_iter().unique_by(|found| (found.label.clone(), found.role as u8));
+    suggestions.sort_by_cached_key(|suggestion| (distance(suggestion, &wanted), suggestion.kind));
+    let suggestions = suggestions.into_iter().unique_by(|found| (found.label.clone(), found.kind as u8));
     let suggestions = suggestions.take(MAX_SUGGESTIONS).collect_vec();
     (!suggestions.is_empty()).then_some(Completion { span, typed, suggestions })
 }
@@ -125,7 +125,7 @@ fn distance(suggestion: &Suggestion, wanted: &str) -> Option<u8> {
         return Some(0);
     }
     let mut later_parts = label.match_indices(['_', '.', ' ']).map(|(at, _)| &label[at + 1..]);
-    (suggestion.role <= Role::Column && later_parts.any(|part| part.starts_with(wanted))).then_some(1)
+    (suggestion.kind <= SuggestionKind::Column && later_parts.any(|part| part.starts_with(wanted))).then_some(1)
 }
 
 fn precedes_table(before: &[Lexeme<'_>]) -> bool {
@@ -152,7 +152,7 @@ fn tables(vocabulary: &Vocabulary) -> Vec<Suggestion> {
     let mut suggestions = Vec::new();
     for table in &vocabulary.tables {
         let note = if table.is_open { "the open table" } else { "table" };
-        suggestions.push(Suggestion { role: Role::Table, label: table.name.clone(), note: note.into() });
+        suggestions.push(Suggestion { kind: SuggestionKind::Table, label: table.name.clone(), note: note.into() });
     }
     suggestions
 }
@@ -160,12 +160,12 @@ fn tables(vocabulary: &Vocabulary) -> Vec<Suggestion> {
 fn keywords() -> Vec<Suggestion> {
     let starts_phrase = |word: &&str| PHRASES.iter().any(|phrase| phrase.split(' ').next() == Some(word));
     let words = PHRASES.into_iter().chain(sql_text::keywords().filter(|word| !starts_phrase(word)));
-    words.map(|word| Suggestion { role: Role::Keyword, label: word.into(), note: "keyword".into() }).collect()
+    words.map(|word| Suggestion { kind: SuggestionKind::Keyword, label: word.into(), note: "keyword".into() }).collect()
 }
 
 /// After `a.b.`, the qualifiers are `a` and `b`: a table or its alias, and structs.
 fn values(qualifiers: &[String], references: &[Reference], vocabulary: &Vocabulary) -> Vec<Suggestion> {
-    let named = qualifiers.first().and_then(|first| references.iter().find(|reference| reference.goes_by(first)));
+    let named = qualifiers.first().and_then(|first| references.iter().find(|reference| reference.is_named(first)));
     let (sources, structs) = match named {
         Some(reference) => (std::slice::from_ref(reference), &qualifiers[1..]),
         None => (references, qualifiers),
@@ -182,14 +182,18 @@ fn values(qualifiers: &[String], references: &[Reference], vocabulary: &Vocabula
         columns.retain(|column| same_name(&column.name, name));
         columns = columns.into_iter().flat_map(|column| column.kind.children()).collect();
     }
-    let of_column =
-        |column: &Column| Suggestion { role: Role::Column, label: column.name.clone(), note: column.kind.to_string() };
+    let of_column = |column: &Column| Suggestion {
+        kind: SuggestionKind::Column,
+        label: column.name.clone(),
+        note: column.kind.to_string(),
+    };
     let mut suggestions = columns.into_iter().map(of_column).collect_vec();
     if qualifiers.is_empty() {
         let of_function =
-            |name: &String| Suggestion { role: Role::Function, label: name.clone(), note: "function".into() };
-        let rank =
-            |name: &&String| (COMMON.split(' ').position(|common| common == *name).unwrap_or(usize::MAX), name.len());
+            |name: &String| Suggestion { kind: SuggestionKind::Function, label: name.clone(), note: "function".into() };
+        let rank = |name: &&String| {
+            (COMMON_FUNCTIONS.split(' ').position(|common| common == *name).unwrap_or(usize::MAX), name.len())
+        };
         suggestions.extend(vocabulary.functions.iter().sorted_by_cached_key(rank).map(of_function));
         suggestions.extend(keywords());
     }

@@ -12,7 +12,7 @@ use crate::session::cursor::Cursor;
 use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::widgets::controls::{filled_button, padded, row};
-use crate::widgets::focus::Group;
+use crate::widgets::focus::FocusGroup;
 use crate::widgets::ink::{Ink, dim, headline, ink, section};
 use crate::widgets::list::{cells, list_row};
 use crate::widgets::old_sql;
@@ -26,12 +26,12 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, grid, folder }: ViewCo
     if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::Enter)) {
         view.submit(settings);
     }
-    let vocabulary = view.vocabularies.load(cursor, folder.as_ref(), &view.text);
+    let vocabulary = view.vocabulary.load(cursor, folder.as_ref(), &view.text);
     let load = view.load(cursor, folder);
     let error = load.as_ref().filter(|load| load.busy.is_none()).and_then(|load| load.answer.as_ref()?.as_ref().err());
-    let fault = error.and_then(|error| view.place_in_text(error.position?));
+    let error_at = error.and_then(|error| view.place_in_text(error.position?));
     let lines = if ui.available_height() < 420.0 { 3 } else { 5 };
-    let editor = Editor { vocabulary: &vocabulary, fault, lines };
+    let editor = Editor { vocabulary: &vocabulary, error_at, lines };
     ui.add_space(4.0);
     padded(ui, |ui| panel(ui, &editor, view, settings, scene));
     ui.add_space(4.0);
@@ -60,13 +60,20 @@ fn panel(ui: &mut Ui, editor: &Editor<'_>, view: &mut SqlView, settings: &mut Se
         let top = top.show(ui, |ui| row(ui, |ui| library::show(ui, view, settings))).response.rect;
         ScrollArea::vertical().max_height(tallest).min_scrolled_height(tallest).show(ui, |ui| editor.show(ui, view));
         let bottom = bottom.inner_margin(Margin::symmetric(12, 7));
-        let bottom = bottom.show(ui, |ui| row(ui, |ui| actions(ui, editor.fault, view, settings, scene))).response.rect;
+        let bottom =
+            bottom.show(ui, |ui| row(ui, |ui| actions(ui, editor.error_at, view, settings, scene))).response.rect;
         ui.painter().hline(top.x_range(), top.bottom(), edge);
         ui.painter().hline(bottom.x_range(), bottom.top(), edge);
     });
 }
 
-fn actions(ui: &mut Ui, fault: Option<TextPosition>, view: &mut SqlView, settings: &mut Settings, scene: &mut Scene) {
+fn actions(
+    ui: &mut Ui,
+    error_at: Option<TextPosition>,
+    view: &mut SqlView,
+    settings: &mut Settings,
+    scene: &mut Scene,
+) {
     let palette = colors(ui);
     let key = ui.ctx().format_modifiers(Modifiers::COMMAND);
     ui.take_available_width();
@@ -82,7 +89,7 @@ fn actions(ui: &mut Ui, fault: Option<TextPosition>, view: &mut SqlView, setting
         view.explain();
         ui.ctx().request_repaint();
     }
-    match fault {
+    match error_at {
         Some(TextPosition { line, column }) => {
             ink(&format!("See line {line}, column {column}."), Face::Small, palette.removed).line(ui);
         }
@@ -102,7 +109,7 @@ fn start(ui: &mut Ui, cursor: &Cursor, view: &mut SqlView, settings: &mut Settin
     section(ui, "Or start from an example");
     ui.spacing_mut().item_spacing.y = 0.0;
     let examples = examples(cursor);
-    let mut group = Group::begin(ui, "examples", examples.len(), None);
+    let mut group = FocusGroup::begin(ui, "examples", examples.len(), None);
     for (at, example) in examples.iter().enumerate() {
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 30.0));
         let rect = rect.expand2(vec2(6.0, 0.0));
@@ -113,7 +120,7 @@ fn start(ui: &mut Ui, cursor: &Cursor, view: &mut SqlView, settings: &mut Settin
         }
         let [title, sql] = cells(rect, [160.0, -1.0]);
         ink(&example.title, Face::Body, palette.text).paint(ui.painter(), title, Align::Min);
-        let preview = highlight::inked(Ink::default(), &example.text, 120, palette);
+        let preview = highlight::append_sql(Ink::default(), &example.text, 120, palette);
         preview.paint(ui.painter(), sql, Align::Min);
     }
 }

@@ -15,14 +15,14 @@ const GUTTER: i8 = 42;
 
 pub struct Editor<'a> {
     pub vocabulary: &'a Vocabulary,
-    pub fault: Option<TextPosition>,
+    pub error_at: Option<TextPosition>,
     /// The fewest lines that the editor shows.
     pub lines: usize,
 }
 
 /// The list of suggestions, while it is open.
 #[derive(Clone, Copy)]
-struct Offer {
+struct SuggestionList {
     /// The caret's byte offset. The list closes when the caret moves.
     caret: usize,
     chosen: usize,
@@ -32,9 +32,9 @@ struct Offer {
 impl Editor<'_> {
     pub fn show(&self, ui: &mut Ui, view: &mut SqlView) {
         let id = ui.make_persistent_id("query");
-        let mut offer = ui.data(|data| data.get_temp::<Option<Offer>>(id)).flatten();
+        let mut offer = ui.data(|data| data.get_temp::<Option<SuggestionList>>(id)).flatten();
         if let Some(open) = offer {
-            offer = self.steer(ui, id, open, view);
+            offer = self.handle_keys(ui, id, open, view);
         }
         let has_focus = ui.memory(|memory| memory.has_focus(id));
         let is_asked_for = has_focus && ui.input_mut(|input| input.consume_key(Modifiers::CTRL, Key::Space));
@@ -46,7 +46,7 @@ impl Editor<'_> {
         let is_typed = output.response.changed() && ui.input(|input| input.events.iter().any(is_typing));
         if is_asked_for || is_typed || (offer.is_some() && output.response.changed()) {
             let was_asked_for = is_asked_for || offer.is_some_and(|open| open.was_asked_for && !ends_word(ui));
-            offer = caret.map(|caret| Offer { caret, chosen: 0, was_asked_for });
+            offer = caret.map(|caret| SuggestionList { caret, chosen: 0, was_asked_for });
         }
         offer = offer.filter(|open| Some(open.caret) == caret);
         if let Some(open) = offer {
@@ -59,13 +59,13 @@ impl Editor<'_> {
         }
     }
 
-    fn completion(&self, text: &str, offer: Offer) -> Option<Completion> {
+    fn completion(&self, text: &str, offer: SuggestionList) -> Option<Completion> {
         let completion = complete(text, offer.caret, self.vocabulary)?;
         (offer.was_asked_for || completion.is_helpful(text)).then_some(completion)
     }
 
     /// Consumes the keys that belong to an open list, before the text field sees them.
-    fn steer(&self, ui: &Ui, id: Id, offer: Offer, view: &mut SqlView) -> Option<Offer> {
+    fn handle_keys(&self, ui: &Ui, id: Id, offer: SuggestionList, view: &mut SqlView) -> Option<SuggestionList> {
         // Letters that came in the same frame have yet to narrow the list.
         if ui.input(|input| input.events.iter().any(is_typing)) {
             return Some(offer);
@@ -78,13 +78,13 @@ impl Editor<'_> {
             accept(ui, id, &completion, chosen, &mut view.text);
             return None;
         }
-        (presses(Key::Escape) == 0).then_some(Offer { chosen, ..offer })
+        (presses(Key::Escape) == 0).then_some(SuggestionList { chosen, ..offer })
     }
 
     fn text_field(&self, ui: &mut Ui, id: Id, text: &mut String, is_offering: bool) -> TextEditOutput {
         let palette = colors(ui);
         let mut layouter = |ui: &Ui, text: &dyn TextBuffer, width: f32| {
-            let mut job = highlight::layout(text.as_str(), self.fault, palette);
+            let mut job = highlight::layout(text.as_str(), self.error_at, palette);
             job.wrap.max_width = width;
             ui.painter().layout_job(job)
         };
@@ -112,8 +112,8 @@ impl Editor<'_> {
         for row in &output.galley.rows {
             let place = pos2(output.galley_pos.x - 14.0, output.galley_pos.y + row.pos.y + 3.0);
             if starts_line && ui.clip_rect().expand(LINE_HEIGHT).contains(place) {
-                let is_faulty = self.fault.is_some_and(|fault| fault.line == line);
-                let color = if is_faulty { palette.removed } else { palette.dim.gamma_multiply(0.7) };
+                let has_error = self.error_at.is_some_and(|error_at| error_at.line == line);
+                let color = if has_error { palette.removed } else { palette.dim.gamma_multiply(0.7) };
                 ui.painter().text(place, Align2::RIGHT_TOP, line, Face::MonoSmall.font(), color);
             }
             starts_line = row.ends_with_newline;
@@ -122,7 +122,13 @@ impl Editor<'_> {
     }
 
     /// Draws the list under the word, and handles a click on it.
-    fn suggest(&self, ui: &Ui, output: &TextEditOutput, offer: Offer, view: &mut SqlView) -> Option<Offer> {
+    fn suggest(
+        &self,
+        ui: &Ui,
+        output: &TextEditOutput,
+        offer: SuggestionList,
+        view: &mut SqlView,
+    ) -> Option<SuggestionList> {
         let completion = self.completion(&view.text, offer)?;
         let start = CCursor::end_of_str(&view.text[..completion.span.start]);
         let word: Rect = output.galley.pos_from_cursor(start).translate(output.galley_pos.to_vec2());

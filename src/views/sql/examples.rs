@@ -2,7 +2,7 @@
 
 use arrow::datatypes::DataType;
 use deltaglass_core::model::definition::CHANGE_FEED;
-use deltaglass_core::model::schema::Kind;
+use deltaglass_core::model::schema::ColumnType;
 use deltaglass_sql::sql_text;
 
 use crate::session::cursor::Cursor;
@@ -18,7 +18,7 @@ pub fn examples(cursor: &Cursor) -> Vec<Example> {
     let Ok(definition) = &cursor.table.commit(cursor.commit_index).definition else { return examples };
     let Ok(schema) = definition.schema() else { return examples };
     let partition = schema.columns.iter().find(|column| column.is_partition);
-    let text = schema.columns.iter().find(|column| column.kind == Kind::Simple(DataType::Utf8));
+    let text = schema.columns.iter().find(|column| column.kind == ColumnType::Simple(DataType::Utf8));
     if let Some(column) = partition.or(text) {
         let name = sql_text::name(&column.name);
         let query = format!("SELECT {name}, count(*)\nFROM t\nGROUP BY 1\nORDER BY 2 DESC");

@@ -57,19 +57,19 @@ fn operator(line: &str) -> Operator {
     Operator {
         depth: (line.len() - content.len()) / 2,
         name: name.strip_suffix("Exec").unwrap_or(&name).into(),
-        detail: tidied(detail.trim_start_matches([':', ' '])),
-        metrics: metrics.trim_end_matches(']').split(", ").filter_map(in_words).collect(),
+        detail: simplify(detail.trim_start_matches([':', ' '])),
+        metrics: metrics.trim_end_matches(']').split(", ").filter_map(format_metric).collect(),
     }
 }
 
 /// Removes what only the engine needs: the positions of columns, and the types of integers and strings.
-fn tidied(detail: &str) -> String {
+fn simplify(detail: &str) -> String {
     static NOISE: LazyLock<Result<Regex, regex::Error>> =
         LazyLock::new(|| Regex::new(r#"@\d+([ ,)\]]|$)|\bInt\d+\((-?\d+)\)|\bUtf8(?:View)?\(("[^"]*")\)"#));
     NOISE.as_ref().map_or(detail.into(), |noise| noise.replace_all(detail, "$1$2$3").into())
 }
 
-fn in_words(metric: &str) -> Option<String> {
+fn format_metric(metric: &str) -> Option<String> {
     match metric.split_once('=')? {
         ("output_rows", "1") => Some("1 row".into()),
         ("output_rows", rows) => Some(format!("{rows} rows")),

@@ -3,7 +3,7 @@
 use egui::{Color32, Margin, Pos2, ScrollArea, Shape, Stroke, Ui, pos2};
 
 use super::explain::{ExplainedPlan, Operator};
-use super::highlight::inked;
+use super::highlight::append_sql;
 use crate::widgets::controls::{card, chip, on_the_left, on_the_right, row};
 use crate::widgets::ink::{Ink, dim, ink};
 use crate::widgets::theme::{Face, Palette, colors};
@@ -70,7 +70,7 @@ fn describe(ui: &mut Ui, operator: &Operator) {
         name = Ink::default();
     }
     if !operator.detail.is_empty() || operator.metrics.is_empty() {
-        inked(name, &operator.detail, MAX_DETAIL, palette).selectable(ui);
+        append_sql(name, &operator.detail, MAX_DETAIL, palette).selectable(ui);
     }
 }
 

@@ -11,9 +11,9 @@ use crate::widgets::theme::{Face, Palette};
 
 pub const LINE_HEIGHT: f32 = 19.0;
 
-/// Lays out the editor's text, and underlines the lexeme at `fault`.
-pub fn layout(text: &str, fault: Option<TextPosition>, palette: &Palette) -> LayoutJob {
-    let fault = fault.map(|TextPosition { line, column }| {
+/// Lays out the editor's text, and underlines the lexeme at `error_at`.
+pub fn layout(text: &str, error_at: Option<TextPosition>, palette: &Palette) -> LayoutJob {
+    let error_at = error_at.map(|TextPosition { line, column }| {
         let start: usize = text.split_inclusive('\n').take((line as usize).saturating_sub(1)).map(str::len).sum();
         start + text[start..].chars().take((column as usize).saturating_sub(1)).map(char::len_utf8).sum::<usize>()
     });
@@ -21,7 +21,7 @@ pub fn layout(text: &str, fault: Option<TextPosition>, palette: &Palette) -> Lay
     let mut job = LayoutJob::default();
     for lexeme in lexemes(text) {
         let mut format = format(color(&lexeme, text, palette));
-        if fault.is_some_and(|fault| lexeme.span().contains(&fault)) {
+        if error_at.is_some_and(|error_at| lexeme.span().contains(&error_at)) {
             format.underline = Stroke::new(2.0, palette.removed);
             format.background = palette.removed.gamma_multiply(0.2);
         }
@@ -34,7 +34,7 @@ pub fn layout(text: &str, fault: Option<TextPosition>, palette: &Palette) -> Lay
 }
 
 /// Adds at most `limit` characters of SQL to a line of text.
-pub fn inked(mut line: Ink, sql: &str, limit: usize, palette: &Palette) -> Ink {
+pub fn append_sql(mut line: Ink, sql: &str, limit: usize, palette: &Palette) -> Ink {
     let sql = words::clipped(sql, limit);
     for lexeme in lexemes(&sql) {
         let text = if lexeme.class == Class::Space { " " } else { lexeme.text };

@@ -5,9 +5,9 @@ use egui::containers::menu::{MenuButton, MenuConfig};
 use egui::{Align, Button, Frame, Key, Modifiers, PopupCloseBehavior, Rect, ScrollArea, TextEdit, Ui, vec2};
 
 use super::SqlView;
-use super::highlight::inked;
+use super::highlight::append_sql;
 use crate::widgets::controls::{entered, on_the_left, on_the_right};
-use crate::widgets::focus::Group;
+use crate::widgets::focus::FocusGroup;
 use crate::widgets::ink::{Ink, ink, section};
 use crate::widgets::list::{cells, hotspot, list_row};
 use crate::widgets::theme::{Face, colors};
@@ -23,9 +23,9 @@ pub fn show(ui: &mut Ui, view: &mut SqlView, settings: &mut Settings) {
         ui.spacing_mut().button_padding = vec2(9.0, 3.0);
         let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
         MenuButton::new("Queries ▾").config(config).ui(ui, |ui| lists(ui, view, settings));
-        let namesake = settings.saved_queries.iter().find(|saved| saved.name == query.name);
-        let is_saved = namesake == Some(&query);
-        let label = match namesake {
+        let stored = settings.saved_queries.iter().find(|saved| saved.name == query.name);
+        let is_saved = stored == Some(&query);
+        let label = match stored {
             Some(_) if is_saved => "Saved",
             Some(_) => "Save changes",
             None => "Save",
@@ -62,7 +62,7 @@ fn lists(ui: &mut Ui, view: &mut SqlView, settings: &mut Settings) {
         }
         let saved = settings.saved_queries.clone();
         let earlier = settings.earlier_queries();
-        let mut group = Group::begin(ui, "queries", saved.len() + earlier.len(), None);
+        let mut group = FocusGroup::begin(ui, "queries", saved.len() + earlier.len(), None);
         for (at, query) in saved.iter().enumerate() {
             let (_, rect) = ui.allocate_space(vec2(WIDTH, 44.0));
             group.item(at, || {
@@ -110,7 +110,7 @@ fn entry(ui: &Ui, rect: Rect, name: &str, query: &SavedQuery) -> bool {
         ink(&query.name, Face::Bold, palette.text).paint(ui.painter(), upper, Align::Min);
         preview = lower;
     }
-    inked(Ink::default(), &query.text, PREVIEW, palette).paint(ui.painter(), preview, Align::Min);
+    append_sql(Ink::default(), &query.text, PREVIEW, palette).paint(ui.painter(), preview, Align::Min);
     response.clicked()
 }
 

@@ -20,7 +20,7 @@ use deltaglass_core::{Progress, Result, TextPosition, Version, Warnings};
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_query::rows::spool::Spool;
 use deltaglass_query::rows::{Sort, sorting};
-use deltaglass_query::sql::{Query, Scope};
+use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_sql::sql_text::lexer::non_blank;
 use deltaglass_table::settings::{SavedQuery, Settings};
 use deltaglass_table::store::Address;
@@ -29,17 +29,17 @@ use serde::{Deserialize, Serialize};
 use super::{OldSql, ViewSpec, ViewState};
 use crate::grid::sheet::Sheet;
 use crate::jobs::task::{Load, Same, Task};
-use crate::jobs::trailing::Trailing;
+use crate::jobs::version_task::VersionTask;
 use crate::jobs::{Busy, Jobs};
 use crate::session::cursor::Cursor;
 use explain::ExplainedPlan;
-use on_spark::OnSpark;
-use vocabulary::Vocabularies;
+use on_spark::SparkRun;
+use vocabulary::VocabularyLoader;
 
 pub const FIRST_QUERY: &str = "SELECT * FROM t LIMIT 100";
 const EXPLAIN: &str = "EXPLAIN ";
 
-pub struct Answer {
+pub struct QueryResult {
     rows: Arc<Spool>,
     pub sheet: Arc<Sheet>,
     /// Only an `EXPLAIN` has plans.
@@ -68,11 +68,11 @@ pub struct SqlView {
     /// The column is one of [`Sheet::names`].
     pub sort: Option<Sort<String>>,
     pub wants_focus: bool,
-    pub vocabularies: Vocabularies,
+    pub vocabulary: VocabularyLoader,
     runs: u64,
     /// A query on Spark takes the place of `submitted`.
-    on_spark: Option<OnSpark>,
-    task: Trailing<Submission, Answer>,
+    on_spark: Option<SparkRun>,
+    task: VersionTask<Submission, QueryResult>,
     sorting: Task<(Same<Spool>, Sort<usize>), Sheet>,
 }
 
@@ -85,10 +85,10 @@ impl Default for SqlView {
             submitted: None,
             sort: None,
             wants_focus: false,
-            vocabularies: Vocabularies::default(),
+            vocabulary: VocabularyLoader::default(),
             runs: 0,
             on_spark: None,
-            task: Trailing::default(),
+            task: VersionTask::default(),
             sorting: Task::default(),
         }
     }
@@ -149,12 +149,12 @@ impl SqlView {
     pub fn submit_to(&mut self, cluster: Cluster, cursor: &Cursor, folder: Option<Address>, settings: &mut Settings) {
         self.submit(settings);
         let scope = scope(cursor, folder);
-        self.on_spark = Some(OnSpark::start(self.text.clone(), scope, cursor.version(), cluster, &cursor.jobs));
+        self.on_spark = Some(SparkRun::start(self.text.clone(), scope, cursor.version(), cluster, &cursor.jobs));
     }
 
     /// Returns the progress of a query on Spark that has not ended.
-    pub fn coming(&self) -> Option<&Busy> {
-        self.on_spark.as_ref()?.coming()
+    pub fn spark_progress(&self) -> Option<&Busy> {
+        self.on_spark.as_ref()?.spark_progress()
     }
 
     /// Asks for the query's plan, and leaves its text alone.
@@ -199,20 +199,20 @@ impl SqlView {
     }
 
     /// `folder` holds the other tables that a query can name.
-    pub fn load(&mut self, cursor: &Cursor, folder: Option<Address>) -> Option<Load<Answer>> {
+    pub fn load(&mut self, cursor: &Cursor, folder: Option<Address>) -> Option<Load<QueryResult>> {
         if let Some(on_spark) = &mut self.on_spark {
             return Some(on_spark.load());
         }
         let scope = scope(cursor, folder);
         let version = cursor.version();
         let question = self.submitted.clone()?;
-        Some(self.task.get_dated(cursor, question, move |submission, progress| {
+        Some(self.task.get_or_previous(cursor, question, move |submission, progress| {
             answer(&submission.text, &scope, version, progress)
         }))
     }
 
     /// Sorts the answer's rows. The sort is kept, but not applied, when the answer lacks its column.
-    pub fn sorted(&mut self, answer: &Answer, jobs: &Jobs) -> Load<Sheet> {
+    pub fn sorted(&mut self, answer: &QueryResult, jobs: &Jobs) -> Load<Sheet> {
         let unsorted = Some(Ok(answer.sheet.clone()));
         let place = |sort: &Sort<String>| {
             Some(Sort { column: answer.sheet.position(&sort.column)?, direction: sort.direction })
@@ -226,11 +226,11 @@ impl SqlView {
     }
 }
 
-fn scope(cursor: &Cursor, folder: Option<Address>) -> Scope {
-    Scope { folder, ..Scope::of_table(&cursor.table, cursor.commit_index) }
+fn scope(cursor: &Cursor, folder: Option<Address>) -> QueryScope {
+    QueryScope { folder, ..QueryScope::of_table(&cursor.table, cursor.commit_index) }
 }
 
-fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> Result<Answer> {
+fn answer(text: &str, scope: &QueryScope, version: Version, progress: &Progress) -> Result<QueryResult> {
     let started = Instant::now();
     let query = Query::start(text, scope, progress)?;
     let warnings = query.warnings.clone();
@@ -241,7 +241,7 @@ fn answer(text: &str, scope: &Scope, version: Version, progress: &Progress) -> R
     // The open table's own warnings are already shown above every view.
     let shown = scope.open.as_ref().map(|(table, _)| table.store.warnings.all()).unwrap_or_default();
     let warnings = warnings.iter().flat_map(Warnings::all).filter(|warning| !shown.contains(warning)).collect();
-    Ok(Answer { rows, sheet, plans, version, warnings, took, cluster: None })
+    Ok(QueryResult { rows, sheet, plans, version, warnings, took, cluster: None })
 }
 
 fn is_explain(text: &str) -> bool {

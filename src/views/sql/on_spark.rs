@@ -8,25 +8,25 @@ use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::spark::query::SparkQuery;
 use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::spool::Spool;
-use deltaglass_query::sql::Scope;
+use deltaglass_query::sql::QueryScope;
 use parking_lot::Mutex;
 
-use super::Answer;
+use super::QueryResult;
 use crate::grid::sheet::Sheet;
 use crate::jobs::task::Load;
 use crate::jobs::{Busy, Job, Jobs, finished};
 
 /// How often the grid is given the rows so far.
-const PACE: Duration = Duration::from_millis(400);
+const REFRESH_INTERVAL: Duration = Duration::from_millis(400);
 
-pub struct OnSpark {
+pub struct SparkRun {
     job: Option<Job<()>>,
-    so_far: Arc<Mutex<Option<Arc<Answer>>>>,
+    so_far: Arc<Mutex<Option<Arc<QueryResult>>>>,
     failure: Option<Error>,
 }
 
-impl OnSpark {
-    pub fn start(text: String, scope: Scope, version: Version, cluster: Cluster, jobs: &Jobs) -> Self {
+impl SparkRun {
+    pub fn start(text: String, scope: QueryScope, version: Version, cluster: Cluster, jobs: &Jobs) -> Self {
         let so_far = Arc::<Mutex<_>>::default();
         let (slot, waker) = (so_far.clone(), jobs.clone());
         let job = jobs.start(move |progress| {
@@ -36,7 +36,7 @@ impl OnSpark {
                 let rows = Arc::new(rows.clone());
                 let sheet = Sheet::new(rows.clone(), None, Vec::new()).into();
                 let (took, cluster) = (started.elapsed(), Some(cluster.to_string()));
-                let answer = Answer { rows, sheet, plans: Vec::new(), version, warnings, took, cluster };
+                let answer = QueryResult { rows, sheet, plans: Vec::new(), version, warnings, took, cluster };
                 *slot.lock() = Some(Arc::new(answer));
                 waker.wake();
             })
@@ -44,16 +44,16 @@ impl OnSpark {
         Self { job: Some(job), so_far, failure: None }
     }
 
-    /// The load stops being busy at the first rows, although [`Self::coming`] may still report progress.
-    pub fn load(&mut self) -> Load<Answer> {
+    /// The load stops being busy at the first rows, although [`Self::spark_progress`] may still report progress.
+    pub fn load(&mut self) -> Load<QueryResult> {
         if let Some(outcome) = finished(&mut self.job) {
             self.failure = outcome.err();
         }
         let answer = self.failure.clone().map(Err).or_else(|| self.so_far.lock().clone().map(Ok));
-        Load { busy: self.coming().filter(|_| answer.is_none()).cloned(), answer }
+        Load { busy: self.spark_progress().filter(|_| answer.is_none()).cloned(), answer }
     }
 
-    pub fn coming(&self) -> Option<&Busy> {
+    pub fn spark_progress(&self) -> Option<&Busy> {
         self.job.as_ref().map(|job| &job.busy)
     }
 }
@@ -64,7 +64,7 @@ fn receive(query: SparkQuery, show: impl Fn(&Spool, Vec<String>)) -> Result<()> 
     let mut shown: Option<Instant> = None;
     let received = query.stream(&mut |batch| {
         rows.push(batch)?;
-        if rows.count() > 0 && shown.is_none_or(|at| at.elapsed() >= PACE) {
+        if rows.count() > 0 && shown.is_none_or(|at| at.elapsed() >= REFRESH_INTERVAL) {
             show(&rows, Vec::new());
             shown = Some(Instant::now());
         }

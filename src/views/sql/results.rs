@@ -5,7 +5,7 @@ use std::sync::Arc;
 use deltaglass_core::words::{self, count};
 use egui::Ui;
 
-use super::{Answer, SqlView, explain_tree};
+use super::{QueryResult, SqlView, explain_tree};
 use crate::grid::Grid;
 use crate::grid::sheet::Sheet;
 use crate::grid::tools::sort_button;
@@ -20,7 +20,7 @@ use crate::widgets::waiting::{loaded, progress};
 /// Returns the rows that are on screen, for an export.
 pub fn show(
     ui: &mut Ui,
-    load: &Load<Answer>,
+    load: &Load<QueryResult>,
     view: &mut SqlView,
     grid: &mut Grid,
     jobs: &Jobs,
@@ -30,7 +30,7 @@ pub fn show(
     loaded(ui, scene, load, |ui, scene, answer| {
         padded(ui, |ui| {
             row(ui, |ui| summary(ui, answer, view, grid, scene));
-            if let Some(busy) = view.coming() {
+            if let Some(busy) = view.spark_progress() {
                 progress(ui, busy);
             }
             for warning in &answer.warnings {
@@ -45,10 +45,10 @@ pub fn show(
         shown = sorted.current().cloned();
         loaded(ui, scene, &sorted, |ui, scene, sheet| grid.show(ui, sheet, jobs, Some(&mut view.sort), scene));
     });
-    shown.filter(|_| load.busy.is_none() && view.coming().is_none())
+    shown.filter(|_| load.busy.is_none() && view.spark_progress().is_none())
 }
 
-fn summary(ui: &mut Ui, answer: &Answer, view: &mut SqlView, grid: &mut Grid, scene: &mut Scene) {
+fn summary(ui: &mut Ui, answer: &QueryResult, view: &mut SqlView, grid: &mut Grid, scene: &mut Scene) {
     let palette = colors(ui);
     let version = answer.version;
     if !answer.plans.is_empty() {
@@ -56,7 +56,7 @@ fn summary(ui: &mut Ui, answer: &Answer, view: &mut SqlView, grid: &mut Grid, sc
         text.and("   Rows flow from the bottom up", Face::Small, palette.dim).line(ui);
         return;
     }
-    let so_far = if view.coming().is_some() { " so far" } else { "" };
+    let so_far = if view.spark_progress().is_some() { " so far" } else { "" };
     let text = format!("{}{so_far} at v{version}", count(answer.sheet.rows, "row"));
     let text = ink(&text, Face::Headline, palette.text);
     let place = answer.cluster.as_ref().map(|cluster| format!(" on {cluster}")).unwrap_or_default();
@@ -66,7 +66,7 @@ fn summary(ui: &mut Ui, answer: &Answer, view: &mut SqlView, grid: &mut Grid, sc
     on_the_right(ui, |ui| {
         grid.buttons(ui, &answer.sheet, scene);
         if is_roomy {
-            ui.push_id("go to", |ui| grid.row_finder(ui));
+            ui.push_id("go to", |ui| grid.go_to_row_field(ui));
         }
         ui.push_id("sort", |ui| sort_button(ui, &mut view.sort));
         ui.push_id("count", |ui| on_the_left(ui, |ui| text.line(ui)));

@@ -2,7 +2,7 @@
 
 use egui::{Align, Area, Frame, Id, Order, Pos2, Rect, Ui, vec2};
 
-use super::completion::{Completion, Role, Suggestion};
+use super::completion::{Completion, Suggestion, SuggestionKind};
 use crate::widgets::ink::ink;
 use crate::widgets::list::{List, cells, list_row};
 use crate::widgets::theme::{Face, colors, tint};
@@ -26,7 +26,7 @@ pub fn show(ui: &Ui, id: Id, word: Pos2, completion: &Completion, chosen: usize)
         Frame::popup(ui.style()).inner_margin(4).show(ui, |ui| {
             ui.set_width(WIDTH);
             let list =
-                List { chosen: Some(chosen), is_steered: true, ..List::new("suggestions", suggestions.len(), ROW) };
+                List { chosen: Some(chosen), follows_field: true, ..List::new("suggestions", suggestions.len(), ROW) };
             list.show(ui, SHOWN as f32 * ROW, |ui, at, rect| {
                 let suggestion = &suggestions[at];
                 let name = format!("Suggestion {}, {}", suggestion.label, suggestion.note);
@@ -44,11 +44,11 @@ pub fn show(ui: &Ui, id: Id, word: Pos2, completion: &Completion, chosen: usize)
 
 fn paint(ui: &Ui, rect: Rect, suggestion: &Suggestion, typed: &str) {
     let palette = colors(ui);
-    let (letter, color) = match suggestion.role {
-        Role::Table => ("T", palette.warning),
-        Role::Column => ("C", palette.added),
-        Role::Function => ("ƒ", palette.rearranged),
-        Role::Keyword => ("K", palette.link),
+    let (letter, color) = match suggestion.kind {
+        SuggestionKind::Table => ("T", palette.warning),
+        SuggestionKind::Column => ("C", palette.added),
+        SuggestionKind::Function => ("ƒ", palette.rearranged),
+        SuggestionKind::Keyword => ("K", palette.link),
     };
     let [badge, label, note] = cells(rect, [BADGE, -1.0, 116.0]);
     let badge = Rect::from_center_size(badge.center() + vec2(2.0, 0.0), vec2(16.0, 16.0));

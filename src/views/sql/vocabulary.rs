@@ -9,7 +9,7 @@ use deltaglass_sql::expr::spark;
 use deltaglass_sql::sql_text::references::references;
 use deltaglass_table::Config;
 use deltaglass_table::Table;
-use deltaglass_table::discovery::lakehouse::{self, Listed};
+use deltaglass_table::discovery::lakehouse::{self, ListedTable};
 use deltaglass_table::store::Address;
 use itertools::Itertools;
 
@@ -33,14 +33,14 @@ pub struct Vocabulary {
 
 /// Each part has a task of its own, so that typing a table's name does not list the folder again.
 #[derive(Default)]
-pub struct Vocabularies {
+pub struct VocabularyLoader {
     functions: Task<(), Vec<String>>,
-    listed: Task<(Option<Address>, u64), Vec<Listed>>,
+    listed: Task<(Option<Address>, u64), Vec<ListedTable>>,
     open_schema: Task<Same<Definition>, Arc<Schema>>,
     schemas: Task<Vec<Address>, Vec<(Address, Arc<Schema>)>>,
 }
 
-impl Vocabularies {
+impl VocabularyLoader {
     /// Returns what is known so far. Whatever cannot be read is left out, and reported when the query runs.
     pub fn load(&mut self, cursor: &Cursor, folder: Option<&Address>, text: &str) -> Vocabulary {
         let jobs = &cursor.jobs;
@@ -48,7 +48,7 @@ impl Vocabularies {
         let functions = self.functions.get(jobs, (), move |(), _| Ok(names()));
         let key = (folder.cloned(), cursor.files_generation);
         let config = jobs.config().clone();
-        let listed = self.listed.get_in_turn(jobs, key, move |(folder, _), progress| match folder {
+        let listed = self.listed.get_queued(jobs, key, move |(folder, _), progress| match folder {
             Some(folder) => Ok(lakehouse::find_tables(&folder, &config, progress)?.tables),
             None => Ok(Vec::new()),
         });
@@ -60,7 +60,7 @@ impl Vocabularies {
         });
 
         let named = Vec::from_iter(references(text).iter().map(|reference| reference.table()));
-        let is_named = |table: &&Listed| named.iter().any(|name| same_name(name, &table.name));
+        let is_named = |table: &&ListedTable| named.iter().any(|name| same_name(name, &table.name));
         let others = listed.iter().filter(is_named).filter(|table| table.root != cursor.table.address());
         let roots = others.map(|table| table.root.clone()).collect();
         let config = jobs.config().clone();
@@ -69,7 +69,7 @@ impl Vocabularies {
 
         let open = |name: String| KnownTable { name, is_open: true, schema: open_schema.clone() };
         let mut tables = vec![open("t".into()), open(cursor.table.name())];
-        for Listed { name, root } in listed.iter() {
+        for ListedTable { name, root } in listed.iter() {
             let schema = schemas.iter().find(|(known, _)| known == root).map(|(_, schema)| schema.clone());
             let is_open = *root == cursor.table.address();
             tables.push(if is_open { open(name.clone()) } else { KnownTable { name: name.clone(), is_open, schema } });

@@ -7,7 +7,7 @@ use deltaglass_query::analysis::inventory::{Amount, Class};
 use deltaglass_table::log::CommitIndex;
 use egui::{Align, Color32, ScrollArea, Stroke, Ui, pos2, vec2};
 
-use super::{Plot, Usage, reach};
+use super::{FolderUsage, Usage, oldest_readable};
 use crate::app::Command;
 use crate::jobs::task::Same;
 use crate::operations::Operation;
@@ -19,7 +19,7 @@ use crate::widgets::charts::{class_color, shares_tile, storage_bar, treemap};
 use crate::widgets::controls::{card, empty, link, padded, version_link, wrapped_row};
 use crate::widgets::ink::{dim, headline, ink, section};
 use crate::widgets::theme::{Face, Palette, colors};
-use crate::widgets::waiting::{loaded, renewed};
+use crate::widgets::waiting::{loaded, loaded_live};
 
 pub fn severity_color(severity: Severity, palette: &Palette) -> Color32 {
     match severity {
@@ -37,14 +37,14 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
     let findings = session.views.storage.findings(&session.cursor);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         padded(ui, |ui| {
-            renewed(ui, scene, usage, |ui, scene, usage| {
+            loaded_live(ui, scene, usage, |ui, scene, usage| {
                 headline(ui, &usage.headline);
                 time_travel(ui, session, usage, scene);
                 ui.add_space(4.0);
                 storage_bar(ui, &usage.shares);
                 legend(ui, usage, scene);
                 section(ui, "By partition");
-                plots(ui, usage);
+                tiles(ui, usage);
             });
             ui.add_space(4.0);
             ui.spacing_mut().item_spacing.x = 32.0;
@@ -54,7 +54,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
             });
             section(ui, "Doctor");
             ui.push_id("doctor", |ui| {
-                renewed(ui, scene, findings, |ui, scene, findings| {
+                loaded_live(ui, scene, findings, |ui, scene, findings| {
                     doctor(ui, findings, "Nothing is wrong.", session, scene)
                 })
             });
@@ -85,7 +85,7 @@ fn time_travel(ui: &mut Ui, session: &Session, usage: &Usage, scene: &mut Scene)
     let key = (std::ptr::from_ref(usage).addr(), std::sync::Arc::as_ptr(&cursor.availability).addr());
     let known =
         ui.data(|data| data.get_temp::<((usize, usize), Option<CommitIndex>)>(id)).filter(|(known, _)| *known == key);
-    let oldest = known.map_or_else(|| reach(cursor), |(_, oldest)| oldest);
+    let oldest = known.map_or_else(|| oldest_readable(cursor), |(_, oldest)| oldest);
     ui.data_mut(|data| data.insert_temp(id, (key, oldest)));
     let Some(commit_index) = oldest else {
         dim(ui, "The latest version cannot be read. The doctor says why.");
@@ -118,10 +118,10 @@ fn legend(ui: &mut Ui, usage: &Usage, scene: &mut Scene) {
     });
 }
 
-fn plots(ui: &mut Ui, usage: &Usage) {
+fn tiles(ui: &mut Ui, usage: &Usage) {
     let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 150.0));
-    let totals: Vec<u64> = usage.plots.iter().map(|plot| plot.shares.bytes()).collect();
-    for (at, (Plot { label, shares }, place)) in usage.plots.iter().zip(treemap(rect, &totals)).enumerate() {
+    let totals: Vec<u64> = usage.tiles.iter().map(|tile| tile.shares.bytes()).collect();
+    for (at, (FolderUsage { label, shares }, place)) in usage.tiles.iter().zip(treemap(rect, &totals)).enumerate() {
         shares_tile(&ui.new_child(egui::UiBuilder::new().id_salt(at)), place, label, shares);
     }
 }

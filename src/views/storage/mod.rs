@@ -8,10 +8,10 @@ use std::sync::Arc;
 use deltaglass_core::{Progress, Result, words};
 use deltaglass_query::analysis::doctor::{self, Finding};
 use deltaglass_query::analysis::footprint;
-use deltaglass_query::analysis::inventory::{Class, Shares};
+use deltaglass_query::analysis::inventory::{Class, SizeByClass};
 use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::names::LOG;
-use deltaglass_table::table::availability::State;
+use deltaglass_table::table::availability::VersionState;
 use deltaglass_table::{Table, store};
 use parking_lot::Mutex;
 use strum::VariantArray;
@@ -21,25 +21,25 @@ use crate::jobs::task::{Load, Same, Task};
 use crate::session::cursor::Cursor;
 
 /// The treemap shows this many folders, and lumps the smaller ones together.
-const PLOTS: usize = 120;
+const MAX_TILES: usize = 120;
 
 pub struct Usage {
     pub headline: String,
-    pub shares: Shares,
+    pub shares: SizeByClass,
     /// The largest comes first.
-    pub plots: Vec<Plot>,
+    pub tiles: Vec<FolderUsage>,
 }
 
 /// A partition, or another folder.
-pub struct Plot {
+pub struct FolderUsage {
     pub label: String,
-    pub shares: Shares,
+    pub shares: SizeByClass,
 }
 
 #[derive(Default)]
 pub struct StorageView {
-    usage: Task<Look, Usage>,
-    findings: Task<Look, Vec<Finding>>,
+    usage: Task<ListingKey, Usage>,
+    findings: Task<ListingKey, Vec<Finding>>,
     /// The table whose every row the user has asked the doctor to read.
     pub deep: Option<Same<Table>>,
     deep_findings: Task<Same<Table>, Vec<Finding>>,
@@ -48,9 +48,9 @@ pub struct StorageView {
 }
 
 /// A local table is listed again after each commit. One in a bucket is not, since that costs money.
-type Look = (Option<Same<Table>>, u64);
+type ListingKey = (Option<Same<Table>>, u64);
 
-fn look(cursor: &Cursor) -> Look {
+fn listing_key(cursor: &Cursor) -> ListingKey {
     ((!cursor.table.store.is_remote()).then(|| Same(cursor.table.clone())), cursor.files_generation)
 }
 
@@ -64,7 +64,7 @@ impl StorageView {
     pub fn usage(&mut self, cursor: &Cursor) -> Load<Usage> {
         let table = cursor.table.clone();
         let turn = self.turn.clone();
-        self.usage.get_in_turn(&cursor.jobs, look(cursor), move |_, progress| {
+        self.usage.get_queued(&cursor.jobs, listing_key(cursor), move |_, progress| {
             let _turn = turn.lock();
             measure(&table.whole(progress)?, progress)
         })
@@ -79,7 +79,7 @@ impl StorageView {
     pub fn findings(&mut self, cursor: &Cursor) -> Load<Vec<Finding>> {
         let table = cursor.table.clone();
         let turn = self.turn.clone();
-        self.findings.get_in_turn(&cursor.jobs, look(cursor), move |_, progress| {
+        self.findings.get_queued(&cursor.jobs, listing_key(cursor), move |_, progress| {
             let _turn = turn.lock();
             doctor::examine(&table.whole(progress)?, progress)
         })
@@ -87,15 +87,20 @@ impl StorageView {
 }
 
 /// Returns the oldest commit from which every later version can be read.
-pub fn reach(cursor: &Cursor) -> Option<CommitIndex> {
-    cursor.table.commit_indexes().rev().take_while(|&commit_index| cursor.state(commit_index) == State::Readable).last()
+pub fn oldest_readable(cursor: &Cursor) -> Option<CommitIndex> {
+    cursor
+        .table
+        .commit_indexes()
+        .rev()
+        .take_while(|&commit_index| cursor.state(commit_index) == VersionState::Readable)
+        .last()
 }
 
 fn measure(table: &Arc<Table>, progress: &Progress) -> Result<Usage> {
     let latest = table.latest()?;
     let inventory = footprint::inventory(&latest, progress)?;
     let cutoff = footprint::cutoff(&latest);
-    let mut folders = HashMap::<String, Shares>::new();
+    let mut folders = HashMap::<String, SizeByClass>::new();
     let mut labels = HashMap::new();
     for item in inventory.measured(cutoff) {
         let partition = item.file.map(|id| &latest.file(id).partition).filter(|partition| !partition.0.is_empty());
@@ -109,21 +114,22 @@ fn measure(table: &Arc<Table>, progress: &Progress) -> Result<Usage> {
         };
         folders.entry(label.to_owned()).or_default().add_file(item.class, item.size);
     }
-    let mut plots: Vec<Plot> = folders.into_iter().map(|(label, shares)| Plot { label, shares }).collect();
-    plots.sort_by_cached_key(|plot| (std::cmp::Reverse(plot.shares.bytes()), plot.label.clone()));
-    if plots.len() > PLOTS {
-        let rest = plots.split_off(PLOTS);
-        let mut shares = Shares::default();
-        for plot in &rest {
-            shares.merge(&plot.shares);
+    let mut tiles: Vec<FolderUsage> =
+        folders.into_iter().map(|(label, shares)| FolderUsage { label, shares }).collect();
+    tiles.sort_by_cached_key(|tile| (std::cmp::Reverse(tile.shares.bytes()), tile.label.clone()));
+    if tiles.len() > MAX_TILES {
+        let rest = tiles.split_off(MAX_TILES);
+        let mut shares = SizeByClass::default();
+        for tile in &rest {
+            shares.merge(&tile.shares);
         }
-        plots.push(Plot { label: format!("{} more", words::number(rest.len() as u64)), shares });
+        tiles.push(FolderUsage { label: format!("{} more", words::number(rest.len() as u64)), shares });
     }
     let shares = inventory.shares(cutoff);
-    Ok(Usage { headline: headline(&shares), shares, plots })
+    Ok(Usage { headline: headline(&shares), shares, tiles })
 }
 
-fn headline(shares: &Shares) -> String {
+fn headline(shares: &SizeByClass) -> String {
     let total = shares.bytes();
     let live = shares.of(Class::Live).bytes;
     let others = Class::VARIANTS.iter().filter(|&&class| class != Class::Live);

@@ -8,26 +8,26 @@ use deltaglass_core::Result;
 use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::model::schema::Column;
 use deltaglass_core::words::{self, count};
-use deltaglass_query::diff::definition::{ColumnChange, Edit, column_changes, property_changes};
+use deltaglass_query::diff::definition::{ColumnChange, ColumnEdit, column_changes, property_changes};
 use deltaglass_query::sql::describe;
 use deltaglass_table::Snapshot;
 use deltaglass_table::table::WriterPosition;
 
 use super::{ViewSpec, ViewState};
 use crate::jobs::task::Load;
-use crate::jobs::trailing::Trailing;
+use crate::jobs::version_task::VersionTask;
 use crate::session::cursor::Cursor;
 
 /// One line of the schema's tree.
 #[derive(Default)]
-pub struct Branch {
+pub struct SchemaNode {
     pub path: String,
     pub name: String,
     pub depth: usize,
     pub kind: String,
     pub has_children: bool,
     pub remarks: String,
-    pub edits: Vec<Edit>,
+    pub edits: Vec<ColumnEdit>,
 }
 
 pub struct TableDetails {
@@ -35,7 +35,7 @@ pub struct TableDetails {
     pub headline: String,
     pub changes: Vec<String>,
     pub detail: Vec<(String, String)>,
-    pub schema: Result<Vec<Branch>>,
+    pub schema: Result<Vec<SchemaNode>>,
     pub writers: Vec<(String, WriterPosition)>,
 }
 
@@ -43,7 +43,7 @@ pub struct TableDetails {
 pub struct TableView {
     /// The paths of the structs that are folded.
     pub folded: BTreeSet<String>,
-    task: Trailing<BTreeSet<String>, TableDetails>,
+    task: VersionTask<BTreeSet<String>, TableDetails>,
 }
 
 impl ViewState for TableView {
@@ -97,28 +97,28 @@ fn describe_version(base: Option<Snapshot>, snapshot: Snapshot, folded: &BTreeSe
         changes: edits.iter().map(ToString::to_string).chain(properties).chain(protocol).collect(),
         detail: describe::detail(&snapshot).into_iter().filter(|(name, _)| !has_own_section(name)).map(shown).collect(),
         schema: schema.map(|schema| {
-            let mut branches = Vec::new();
-            add_branches(&schema.columns, "", 0, &edits, folded, &mut branches);
-            branches.extend(edits.iter().filter(|change| change.edit == Edit::Dropped).map(|change| Branch {
+            let mut nodes = Vec::new();
+            add_nodes(&schema.columns, "", 0, &edits, folded, &mut nodes);
+            nodes.extend(edits.iter().filter(|change| change.edit == ColumnEdit::Dropped).map(|change| SchemaNode {
                 path: change.path.clone(),
                 name: change.path.clone(),
-                edits: vec![Edit::Dropped],
-                ..Branch::default()
+                edits: vec![ColumnEdit::Dropped],
+                ..SchemaNode::default()
             }));
-            branches
+            nodes
         }),
         writers: snapshot.writers().into_iter().map(|(name, position)| (name.to_owned(), position)).collect(),
         snapshot,
     }
 }
 
-fn add_branches(
+fn add_nodes(
     columns: &[Column],
     prefix: &str,
     depth: usize,
     edits: &[ColumnChange],
     folded: &BTreeSet<String>,
-    tree: &mut Vec<Branch>,
+    tree: &mut Vec<SchemaNode>,
 ) {
     for column in columns {
         let path = format!("{prefix}{}", column.name);
@@ -132,8 +132,8 @@ fn add_branches(
             noted("comment", ""),
             (column.physical_name() != column.name).then(|| format!("stored as {}", column.physical_name())),
         ];
-        let own_changes = edits.iter().filter(|change| change.path == path && change.edit != Edit::Dropped);
-        tree.push(Branch {
+        let own_changes = edits.iter().filter(|change| change.path == path && change.edit != ColumnEdit::Dropped);
+        tree.push(SchemaNode {
             name: column.name.clone(),
             depth,
             kind: column.kind.to_string(),
@@ -143,7 +143,7 @@ fn add_branches(
             path: path.clone(),
         });
         if !folded.contains(&path) {
-            add_branches(column.kind.children(), &(path + "."), depth + 1, edits, folded, tree);
+            add_nodes(column.kind.children(), &(path + "."), depth + 1, edits, folded, tree);
         }
     }
 }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use crate::app::Command;
 use crate::shell::Scene;
-use crate::widgets::charts::staircase;
+use crate::widgets::charts::step_line;
 use crate::widgets::controls::empty;
 use crate::widgets::ink::ink;
 use crate::widgets::theme::{Face, Palette, colors};
@@ -21,7 +21,7 @@ struct Plot<'a> {
     curve: &'a Curve,
     rect: Rect,
     /// The commit positions at the left and right edges.
-    commit_indexes: [f64; 2],
+    x_span: [f64; 2],
     heights: [f64; 2],
     /// The difference in value between two grid lines.
     pitch: f64,
@@ -57,7 +57,7 @@ pub fn show(ui: &mut Ui, curve: &Curve, selected: CommitIndex, height: f32, scen
     let plot = Plot {
         curve,
         rect: Rect::from_min_max(whole.min + vec2(58.0, 16.0), whole.max - vec2(14.0, 22.0)),
-        commit_indexes: [first, (curve.table.last_index().position() as f64).max(first + 1.0)],
+        x_span: [first, (curve.table.last_index().position() as f64).max(first + 1.0)],
         heights: [(least / pitch).floor() * pitch, (most / pitch).ceil() * pitch],
         pitch,
     };
@@ -73,7 +73,7 @@ pub fn show(ui: &mut Ui, curve: &Curve, selected: CommitIndex, height: f32, scen
 
 impl Plot<'_> {
     fn x(&self, commit_index: CommitIndex) -> f32 {
-        let [first, last] = self.commit_indexes;
+        let [first, last] = self.x_span;
         egui::lerp(self.rect.x_range(), ((commit_index.position() as f64 - first) / (last - first)) as f32)
     }
 
@@ -97,7 +97,7 @@ impl Plot<'_> {
                 ink(&label, Face::Tiny, palette.dim).paint(ui.painter(), place, Align::Max);
             }
         }
-        let [first, last] = self.commit_indexes;
+        let [first, last] = self.x_span;
         let stride = round_up(((last - first) * 90.0 / f64::from(self.rect.width().max(90.0))).max(1.0)) as usize;
         let ticks = (first as usize).next_multiple_of(stride)..self.curve.table.commit_count();
         for commit_index in ticks.step_by(stride).map(CommitIndex::at) {
@@ -113,7 +113,7 @@ impl Plot<'_> {
         let mut labels = Vec::new();
         for (at, line) in self.curve.lines.iter().enumerate().rev() {
             let points = self.curve.points(line).map(|(index, height)| pos2(self.x(index), self.y(height)));
-            let corners = staircase(points);
+            let corners = step_line(points);
             let color = line_color(at, palette);
             if let Some(&end) = corners.last() {
                 ui.painter().circle_filled(end, 2.5, color);

@@ -9,7 +9,7 @@ use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
 use egui::{Align, Rect, ScrollArea, Stroke, Ui, vec2};
 
-use super::{ROWS, TraceView, chart, searches};
+use super::{COUNT_ROWS, TraceView, chart, searches};
 use crate::app::Command;
 use crate::grid::tools::column_popup;
 use crate::session::cursor::Cursor;
@@ -17,7 +17,7 @@ use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::views::changes::chosen_key;
 use crate::widgets::controls::{callout, chip, entry_field, filled_button, on_the_right, padded, row, wrapped_row};
-use crate::widgets::focus::Group;
+use crate::widgets::focus::FocusGroup;
 use crate::widgets::ink::{Ink, dim, ink, section};
 use crate::widgets::list::{cells, list_row};
 use crate::widgets::old_sql;
@@ -25,31 +25,31 @@ use crate::widgets::theme::{Face, colors};
 use crate::widgets::waiting::{loaded, progress};
 
 /// The most jumps that are listed.
-const STEPS: usize = 3;
+const MAX_JUMPS: usize = 3;
 const ROW: f32 = 28.0;
 /// Below this width, the fields take two lines and the jumps lose their before and after values.
 const NARROW: f32 = 600.0;
 
 /// A measure of one column.
-struct Preset {
+struct ColumnMeasure {
     label: &'static str,
     suits: fn(&Column) -> bool,
     measure: fn(&str) -> String,
 }
 
-const PRESETS: [Preset; 4] = [
-    Preset { label: "Nulls in… ▾", suits: |_| true, measure: |name| format!("count(*) - count({name})") },
-    Preset {
+const PRESETS: [ColumnMeasure; 4] = [
+    ColumnMeasure { label: "Nulls in… ▾", suits: |_| true, measure: |name| format!("count(*) - count({name})") },
+    ColumnMeasure {
         label: "Duplicates of… ▾",
         suits: is_flat,
         measure: |name| format!("count({name}) - count(DISTINCT {name})"),
     },
-    Preset {
+    ColumnMeasure {
         label: "Sum of… ▾",
         suits: |column| column.kind.arrow().is_numeric(),
         measure: |name| format!("sum({name})"),
     },
-    Preset { label: "Distinct… ▾", suits: is_flat, measure: |name| format!("count(DISTINCT {name})") },
+    ColumnMeasure { label: "Distinct… ▾", suits: is_flat, measure: |name| format!("count(DISTINCT {name})") },
 ];
 
 fn is_flat(column: &Column) -> bool {
@@ -87,7 +87,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>,
                 }
                 loaded(ui, scene, &load, |ui, scene, curve| {
                     chart::show(ui, curve, cursor.commit_index, chart_height, scene);
-                    commit_indexes(ui, curve, cursor, scene);
+                    largest_jumps(ui, curve, cursor, scene);
                 });
             });
             searches::show(ui, view, cursor, chosen_key(cursor, settings), scene);
@@ -159,13 +159,13 @@ fn filter(ui: &mut Ui, view: &mut TraceView, scene: &mut Scene) {
 
 fn presets(ui: &mut Ui, view: &mut TraceView, columns: &[Column], method: Option<&str>) {
     wrapped_row(ui, |ui| {
-        let is_row_count = ["", ROWS].contains(&&*view.measure.kept());
-        let mut chosen = chip(ui, "Rows", is_row_count).clicked().then(|| ROWS.into());
+        let is_row_count = ["", COUNT_ROWS].contains(&&*view.measure.kept());
+        let mut chosen = chip(ui, "Rows", is_row_count).clicked().then(|| COUNT_ROWS.into());
         // Every preset ends with its column's name and a bracket.
         let start = view.measure.entered.trim_end_matches([')', '`']);
         let named =
             columns.iter().filter(|column| start.ends_with(&column.name)).max_by_key(|column| column.name.len());
-        for Preset { label, suits, measure } in PRESETS {
+        for ColumnMeasure { label, suits, measure } in PRESETS {
             let is_chosen = named.is_some_and(|column| measure(&sql_text::name(&column.name)) == view.measure.entered);
             let button = chip(ui, label, is_chosen);
             let names = columns.iter().filter(|column| suits(column)).map(|column| &column.name);
@@ -198,7 +198,7 @@ pub fn commit_name(ui: &Ui, table: &Table, commit_index: CommitIndex) -> Ink {
     ink(&commit_summary::title(commit), Face::Body, colors(ui).text).and(&user, Face::Body, colors(ui).dim)
 }
 
-fn commit_indexes(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene) {
+fn largest_jumps(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene) {
     let palette = colors(ui);
     let mut notes = curve.notes.clone();
     if curve.groups > curve.lines.len() {
@@ -225,13 +225,13 @@ fn commit_indexes(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene
         }
         ui.painter().hline(rect.x_range(), rect.bottom(), Stroke::new(1.0, palette.line));
     };
-    let jumps = &curve.jumps[..curve.jumps.len().min(STEPS)];
+    let jumps = &curve.jumps[..curve.jumps.len().min(MAX_JUMPS)];
     let (_, whole) = ui.allocate_space(vec2(ui.available_width(), ROW * (jumps.len() + 1) as f32));
     let band = |at: usize| Rect::from_min_size(whole.min + vec2(0.0, ROW * at as f32), vec2(whole.width(), ROW));
     ui.painter().rect_filled(band(0), 0, palette.panel);
     let headings = ["Version", "Commit", by.unwrap_or_default(), "Before", "After", "Change"];
     paint(ui, band(0), headings.map(|heading| ink(heading, Face::Small, palette.dim)));
-    let mut group = Group::begin(ui, "steps", jumps.len(), None);
+    let mut group = FocusGroup::begin(ui, "steps", jumps.len(), None);
     for (at, jump) in jumps.iter().enumerate() {
         let version = curve.table.version(jump.commit_index);
         let change = jump.change.map(|change| change.signed()).unwrap_or_default();

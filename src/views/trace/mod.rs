@@ -13,7 +13,7 @@ use deltaglass_query::rows::filter::Filter;
 use deltaglass_query::rows::spool::Spool;
 use deltaglass_query::trace::bisect::{self, Bisection};
 use deltaglass_query::trace::curve::Curve;
-use deltaglass_query::trace::{Question, Trace};
+use deltaglass_query::trace::{Trace, TraceQuery};
 use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::Availability;
 use deltaglass_table::{Snapshot, Table};
@@ -27,28 +27,28 @@ use crate::jobs::task::{Load, Same, Task};
 use crate::session::cursor::Cursor;
 use crate::widgets::entry::Entry;
 
-pub const ROWS: &str = "count(*)";
+pub const COUNT_ROWS: &str = "count(*)";
 /// A curve that is still growing is drawn again no sooner than this.
 const REDRAW_AFTER: Duration = Duration::from_millis(100);
 
 /// A trace that the demo or a lesson sets up.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Preset {
+pub struct TracePreset {
     pub measure: String,
     pub by: Option<String>,
     /// A hint about what to try.
     pub tip: Option<&'static str>,
 }
 
-type Key = (Question, Same<Table>, Same<Availability>);
+type Key = (TraceQuery, Same<Table>, Same<Availability>);
 
-struct Finished {
+struct FinishedTrace {
     curve: Arc<Curve>,
     sheet: Arc<Sheet>,
 }
 
 /// What each commit did to the rows that match.
-pub struct RowChanges {
+pub struct BlameResult {
     pub condition: String,
     /// The commits are newest first, each with its counts of updated, inserted and deleted rows.
     pub commits: Vec<(CommitIndex, [u64; 3])>,
@@ -70,14 +70,14 @@ pub struct TraceView {
     /// The progress of a curve that is still growing.
     pub busy: Option<Busy>,
     /// The trace of an earlier run, and how often its fields had been entered when it was restored.
-    restored: Option<(Question, u64)>,
-    asked: Option<Question>,
-    task: Task<Key, Finished>,
+    restored: Option<(TraceQuery, u64)>,
+    asked: Option<TraceQuery>,
+    task: Task<Key, FinishedTrace>,
     /// The values computed so far, which are reused when the table grows.
     kept: Arc<Mutex<Option<Trace>>>,
     growing: Arc<Mutex<Option<Arc<Curve>>>>,
     search_task: Task<(String, u64), Bisection>,
-    blame_task: Task<(String, u64), RowChanges>,
+    blame_task: Task<(String, u64), BlameResult>,
 }
 
 /// Returns the newest version that the log can rebuild.
@@ -122,7 +122,7 @@ impl ViewState for TraceView {
 }
 
 impl TraceView {
-    pub fn set_up(&mut self, preset: &Preset) {
+    pub fn set_up(&mut self, preset: &TracePreset) {
         self.measure.set(&preset.measure);
         self.filter.set("");
         self.by.clone_from(&preset.by);
@@ -131,10 +131,10 @@ impl TraceView {
 
     /// Whether the trace is more than the row count, which the timeline shows anyway.
     pub fn is_set_up(&self) -> bool {
-        !["", ROWS].contains(&&*self.measure.entered) || self.by.is_some() || !self.filter.entered.is_empty()
+        !["", COUNT_ROWS].contains(&&*self.measure.entered) || self.by.is_some() || !self.filter.entered.is_empty()
     }
 
-    fn as_entered(&self) -> (Question, u64) {
+    fn as_entered(&self) -> (TraceQuery, u64) {
         (self.question(), self.measure.times + self.filter.times)
     }
 
@@ -152,10 +152,10 @@ impl TraceView {
         self.filter.enter();
     }
 
-    pub fn question(&self) -> Question {
-        let measure = if self.measure.entered.is_empty() { ROWS } else { &self.measure.entered };
+    pub fn question(&self) -> TraceQuery {
+        let measure = if self.measure.entered.is_empty() { COUNT_ROWS } else { &self.measure.entered };
         let filter = Some(self.filter.entered.clone()).filter(|filter| !filter.is_empty());
-        Question { measure: measure.into(), by: self.by.clone(), filter }
+        TraceQuery { measure: measure.into(), by: self.by.clone(), filter }
     }
 
     /// Returns the partial curve while the trace is still running.
@@ -177,7 +177,7 @@ impl TraceView {
         let previous = self.asked.replace(question.clone());
         // A new commit lets the running work finish, and a new question cancels it.
         let load = if previous.as_ref() == Some(&question) {
-            self.task.get_in_turn(&cursor.jobs, key, work)
+            self.task.get_queued(&cursor.jobs, key, work)
         } else {
             self.task.get(&cursor.jobs, key, work)
         };
@@ -204,7 +204,7 @@ impl TraceView {
     }
 
     /// `key` holds the key columns that the user chose for this table, if any.
-    pub fn load_blame(&mut self, cursor: &Cursor, key: Option<Vec<String>>) -> Option<Load<RowChanges>> {
+    pub fn load_blame(&mut self, cursor: &Cursor, key: Option<Vec<String>>) -> Option<Load<BlameResult>> {
         let table = cursor.table.clone();
         let entered = (self.blame.condition()?, self.blame.times);
         Some(self.blame_task.get(&cursor.jobs, entered, move |(condition, _), progress| {
@@ -218,19 +218,19 @@ impl TraceView {
                 Ok(())
             })?;
             commits.reverse();
-            Ok(RowChanges { condition, commits, notes: gaps.notes() })
+            Ok(BlameResult { condition, commits, notes: gaps.notes() })
         }))
     }
 }
 
 fn compute(
-    question: &Question,
+    question: &TraceQuery,
     table: &Arc<Table>,
     availability: &Availability,
     kept: &Mutex<Option<Trace>>,
     show: impl Fn(Arc<Curve>),
     progress: &Progress,
-) -> Result<Finished> {
+) -> Result<FinishedTrace> {
     let last = newest(table)?;
     let known = kept.lock().take().filter(|trace| trace.question == *question && trace.continues_to(&last));
     let mut trace = known.map_or_else(|| Trace::new(&last, question, progress), Ok)?;
@@ -252,5 +252,5 @@ fn compute(
     show(curve.clone());
     let mut values = Spool::new(trace.stream_schema());
     trace.stream(&mut |batch| values.push(batch))?;
-    Ok(Finished { curve, sheet: Sheet::new(Arc::new(values), None, Vec::new()).into() })
+    Ok(FinishedTrace { curve, sheet: Sheet::new(Arc::new(values), None, Vec::new()).into() })
 }

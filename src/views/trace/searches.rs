@@ -4,7 +4,7 @@ use deltaglass_core::words::{self, count};
 use deltaglass_query::trace::example_column;
 use egui::{Align, Ui};
 
-use super::{RowChanges, TraceView};
+use super::{BlameResult, TraceView};
 use crate::app::Command;
 use crate::session::cursor::Cursor;
 use crate::shell::Scene;
@@ -76,7 +76,7 @@ fn notes(ui: &mut Ui, notes: &[String]) {
     }
 }
 
-fn commits(ui: &mut Ui, changes: &RowChanges, cursor: &Cursor, scene: &mut Scene) {
+fn commits(ui: &mut Ui, changes: &BlameResult, cursor: &Cursor, scene: &mut Scene) {
     let palette = colors(ui);
     if changes.commits.is_empty() {
         dim(ui, "No commit changed such a row.");

@@ -10,7 +10,7 @@ use crate::support::bucket::{MemoryBucket, Quirks};
 use crate::support::*;
 
 const ROWS: [&str; 3] = ["3,Cy", "4,Di", "5,Ed"];
-const GARBLES: [fn(&mut Vec<u8>); 3] =
+const CORRUPTIONS: [fn(&mut Vec<u8>); 3] =
     [|content| content.truncate(50), |content| content.extend(b"{}\n"), |content| content.fill(b'x')];
 
 /// The table's log starts at a checkpoint of version 3, so every log file is needed.
@@ -30,10 +30,10 @@ fn read(bucket: &MemoryBucket) -> Result<Vec<String>> {
     rows_of(&Table::load(bucket.store(), &quiet())?.latest()?)
 }
 
-fn garble(bucket: &MemoryBucket, ending: &'static str, garble: fn(&mut Vec<u8>)) {
-    bucket.garble(move |key, content| {
+fn corrupt(bucket: &MemoryBucket, ending: &'static str, corrupt: fn(&mut Vec<u8>)) {
+    bucket.corrupt(move |key, content| {
         if key.ends_with(ending) {
-            garble(content);
+            corrupt(content);
         }
     });
 }
@@ -41,9 +41,9 @@ fn garble(bucket: &MemoryBucket, ending: &'static str, garble: fn(&mut Vec<u8>))
 #[test]
 fn a_bad_reply_does_not_stay_in_the_cache() {
     for ending in ["4.json", "checkpoint.parquet"] {
-        for spoil in GARBLES {
+        for damage in CORRUPTIONS {
             let bucket = bucket();
-            garble(&bucket, ending, spoil);
+            corrupt(&bucket, ending, damage);
             assert!(read(&bucket).is_err(), "{ending}");
             bucket.take_requests();
             assert_eq!(read(&bucket).unwrap(), ROWS, "{ending}");
@@ -53,10 +53,10 @@ fn a_bad_reply_does_not_stay_in_the_cache() {
 
 #[test]
 fn a_bad_footer_does_not_stay_in_memory() {
-    for spoil in GARBLES {
+    for damage in CORRUPTIONS {
         let bucket = bucket();
         let latest = bucket.table().latest().unwrap();
-        garble(&bucket, "e.parquet", spoil);
+        corrupt(&bucket, "e.parquet", damage);
         assert!(rows_of(&latest).is_err());
         bucket.take_requests();
         assert_eq!(rows_of(&latest).unwrap(), ROWS);
@@ -66,12 +66,12 @@ fn a_bad_footer_does_not_stay_in_memory() {
 #[test]
 fn a_reply_of_the_wrong_length_is_no_damage_to_the_table() {
     let bucket = bucket();
-    garble(&bucket, "4.json", |content| content.truncate(50));
+    corrupt(&bucket, "4.json", |content| content.truncate(50));
     assert_eq!(read(&bucket).unwrap_err().kind, ErrorKind::Unreachable);
 }
 
 #[test]
-fn a_reply_that_parses_is_still_held_to_its_md5() {
+fn a_reply_that_parses_is_still_checked_against_its_md5() {
     fn name_another_file(content: &mut Vec<u8>) {
         *content = String::from_utf8_lossy(content).replace("e.parquet", "a.parquet").into();
     }
@@ -83,7 +83,7 @@ fn a_reply_that_parses_is_still_held_to_its_md5() {
 
     let once = with_md5();
     let is_first = AtomicBool::new(true);
-    once.garble(move |key, content| {
+    once.corrupt(move |key, content| {
         if key.ends_with("4.json") && is_first.swap(false, Relaxed) {
             name_another_file(content);
         }
@@ -91,7 +91,7 @@ fn a_reply_that_parses_is_still_held_to_its_md5() {
     assert_eq!(read(&once).unwrap(), ROWS);
 
     let for_a_while = with_md5();
-    garble(&for_a_while, "4.json", name_another_file);
+    corrupt(&for_a_while, "4.json", name_another_file);
     for_a_while.table();
     for_a_while.take_requests();
     assert_eq!(read(&for_a_while).unwrap(), ROWS);

@@ -34,7 +34,7 @@ fn a_version_needs_only_its_checkpoint_and_the_commits_after_it() {
     let bucket = long_log();
     let newest = Table::load_for(bucket.store(), LogRange::Newest(1), &quiet()).unwrap();
     assert_eq!(newest.latest().unwrap().totals().rows(), Some(300));
-    assert_eq!(ask_table(&newest, "SELECT count(*) FROM t").unwrap(), "300");
+    assert_eq!(query_table(&newest, "SELECT count(*) FROM t").unwrap(), "300");
     // The requests are for `_last_checkpoint`, a listing, the checkpoint, and versions 280 to 300.
     assert_within(&bucket, 24);
 
@@ -47,22 +47,22 @@ fn a_version_needs_only_its_checkpoint_and_the_commits_after_it() {
 fn a_table_that_was_read_in_part_reads_the_rest_when_a_query_needs_it() {
     let newest = Table::load_for(long_log().store(), LogRange::Newest(1), &quiet()).unwrap();
     assert!(newest.is_partial);
-    assert_eq!(ask_table(&newest, "SELECT sum(id) FROM t VERSION AS OF 4").unwrap(), "10");
-    assert_eq!(ask_table(&newest, "SELECT count(*) FROM (DESCRIBE HISTORY t)").unwrap(), "301");
+    assert_eq!(query_table(&newest, "SELECT sum(id) FROM t VERSION AS OF 4").unwrap(), "10");
+    assert_eq!(query_table(&newest, "SELECT count(*) FROM (DESCRIBE HISTORY t)").unwrap(), "301");
     assert_eq!(newest.current(&quiet()).unwrap().commit_count(), 301);
 }
 
 #[test]
-fn the_newest_version_is_found_whatever_is_amiss_with_the_short_cut() {
-    let spoilers: [fn(&MemoryBucket); 4] = [
+fn the_newest_version_is_found_despite_a_bad_last_checkpoint_or_listing() {
+    let damages: [fn(&MemoryBucket); 4] = [
         |bucket| bucket.set_quirks(Quirks { lists_nothing_after_an_offset: true, ..Quirks::default() }),
         |bucket| bucket.write("t/_delta_log/_last_checkpoint", r#"{"version":900}"#),
         |bucket| bucket.write("t/_delta_log/_last_checkpoint", "{"),
         |bucket| bucket.write("t/_delta_log/00000000000000000280.checkpoint.parquet", "damaged"),
     ];
-    for spoil in spoilers {
+    for damage in damages {
         let bucket = long_log();
-        spoil(&bucket);
+        damage(&bucket);
         let latest = Table::load_for(bucket.store(), LogRange::Newest(1), &quiet()).unwrap().latest().unwrap();
         assert_eq!((latest.version(), latest.totals().rows()), (300, Some(300)));
     }
@@ -72,10 +72,10 @@ fn the_newest_version_is_found_whatever_is_amiss_with_the_short_cut() {
 fn a_log_is_fetched_once_and_then_comes_from_the_cache() {
     let bucket = long_log();
     let table = bucket.table();
-    assert_eq!(ask_table(&table, "SELECT id FROM t WHERE id = 123").unwrap(), "123");
+    assert_eq!(query_table(&table, "SELECT id FROM t WHERE id = 123").unwrap(), "123");
     assert!(assert_within(&bucket, 304).iter().map(|request| format!("{request:?}")).all_unique());
 
-    assert_eq!(ask_table(&bucket.table(), "SELECT id FROM t WHERE id = 7").unwrap(), "7");
+    assert_eq!(query_table(&bucket.table(), "SELECT id FROM t WHERE id = 7").unwrap(), "7");
     assert_within(&bucket, 2);
 }
 
@@ -84,18 +84,18 @@ fn commits_and_data_files_are_fetched_many_at_once() {
     let bucket = long_log();
     // No reply comes until `count` requests of its kind are waiting.
     let together = |ending: &'static str, count: usize| {
-        bucket.meddle(move |requests, at, _| {
+        bucket.set_hook(move |requests, at, _| {
             let sent = requests.iter().filter(|request| is_get_of(request, ending)).count();
-            if is_get_of(&requests[at], ending) && sent < count { Reply::Held } else { Reply::Usual }
+            if is_get_of(&requests[at], ending) && sent < count { Reply::Held } else { Reply::Normal }
         });
     };
-    let patience = quiet();
-    patience.cancel();
-    let patience = patience.with_grace(std::time::Duration::from_secs(120));
+    let progress = quiet();
+    progress.cancel();
+    let progress = progress.with_grace(std::time::Duration::from_secs(120));
     together(".json", 60);
-    let latest = Table::load(bucket.store(), &patience).unwrap().latest().unwrap();
+    let latest = Table::load(bucket.store(), &progress).unwrap().latest().unwrap();
     together(".parquet", 16);
-    let page = Pager::new(&latest, &patience).unwrap().page(100..200, &[0], &patience).unwrap();
+    let page = Pager::new(&latest, &progress).unwrap().page(100..200, &[0], &progress).unwrap();
     assert_eq!(lines_of(&page.batch), (101..=200).map(|id| id.to_string()).collect_vec());
     assert_within(&bucket, 100);
 }
@@ -109,7 +109,7 @@ fn a_page_of_a_big_file_takes_a_few_requests_however_many_columns_it_has() {
     let unindexed = layout().set_statistics_enabled(parquet::file::properties::EnabledStatistics::Chunk);
     for (layout, most_bytes) in [(layout(), 2 << 20), (unindexed.set_offset_index_disabled(true), 4 << 20)] {
         let fixture = Fixture::defined(&columns);
-        fixture.commit([fixture.add_written("big.parquet", &rows, layout)]);
+        fixture.commit([fixture.add_with_layout("big.parquet", &rows, layout)]);
         let bucket = MemoryBucket::of(&fixture.root);
         let pager = Pager::new(&bucket.table().latest().unwrap(), &quiet()).unwrap();
         bucket.take_requests();
@@ -146,16 +146,16 @@ fn a_listing_that_began_beside_the_log_counts_only_if_the_last_commit_is_older()
         let add = fixture.add("f.parquet", ID_NAME, "6,Flo").to_string();
         let (writer, is_listed) = (bucket.clone(), AtomicBool::new(false));
         // The commit lands between the two listings.
-        bucket.meddle(move |requests, at, phase| {
+        bucket.set_hook(move |requests, at, phase| {
             if requests[at] != Request::List("t/".into()) {
-                return if is_listed.load(SeqCst) { Reply::Usual } else { Reply::Held };
+                return if is_listed.load(SeqCst) { Reply::Normal } else { Reply::Held };
             }
             if phase == Phase::After && has_new_commit && !is_listed.load(SeqCst) {
                 writer.write("t/f.parquet", "rows");
                 writer.write("t/_delta_log/00000000000000000005.json", add.clone());
             }
             is_listed.fetch_or(phase == Phase::After, SeqCst);
-            Reply::Usual
+            Reply::Normal
         });
         let table = Table::load_for(bucket.store(), LogRange::WholeAndFiles, &quiet()).unwrap();
         assert_eq!(table.latest_version(), 4 + u64::from(has_new_commit));
@@ -170,7 +170,8 @@ fn a_huge_table_is_listed_only_on_request() {
     let bucket = huge();
     let table = bucket.table();
     bucket.take_requests();
-    let state = |lists| Availability::glance(&table, lists, &quiet()).unwrap().state_name(&table, table.last_index());
+    let state =
+        |lists| Availability::check_if_cheap(&table, lists, &quiet()).unwrap().state_name(&table, table.last_index());
     assert_eq!(state(false), "unchecked");
     assert_within(&bucket, 0);
     assert_eq!(state(true), "data-missing");
@@ -182,11 +183,11 @@ fn watching_asks_only_for_the_next_version() {
     let mut watch = Watch::new(bucket.table(), Default::default());
     let next = "t/_delta_log/00000000000000000005.json";
     let writer = bucket.clone();
-    bucket.meddle(move |_, at, phase| {
+    bucket.set_hook(move |_, at, phase| {
         if (at, phase) == (0, Phase::After) {
             writer.write(next, info("WRITE", days_ago(0)).to_string());
         }
-        Reply::Usual
+        Reply::Normal
     });
     let Update::Extended(table) = watch.next(&Progress::default()).unwrap() else { panic!("it was read again") };
     assert_eq!(table.latest_version(), 5);

@@ -6,7 +6,7 @@ use deltaglass_core::{ErrorKind, Progress, Result};
 use deltaglass_maintain::vacuum;
 use deltaglass_query::analysis::doctor;
 use deltaglass_query::diff::row_diff::NetChange;
-use deltaglass_query::trace::{Question, Trace};
+use deltaglass_query::trace::{Trace, TraceQuery};
 use deltaglass_table::Table;
 use deltaglass_table::discovery::{lakehouse, location};
 use deltaglass_table::store::{Address, Phase};
@@ -22,7 +22,7 @@ use crate::support::*;
 /// Returns a trace, the rows of each version, and the rows that each commit changed.
 fn answers(table: &Arc<Table>, progress: &Progress) -> Result<Vec<Vec<String>>> {
     let mut answers = Vec::new();
-    let question = Question { measure: "sum(id)".into(), by: None, filter: None };
+    let question = TraceQuery { measure: "sum(id)".into(), by: None, filter: None };
     let availability = Availability::check(table, progress)?;
     let mut trace = Trace::new(&table.latest()?, &question, progress)?;
     trace.extend(table, table.commit_indexes(), &availability, progress, &mut |_| {})?;
@@ -53,7 +53,7 @@ fn random_histories_read_as_on_a_disk() {
 fn a_failed_request_is_never_taken_for_damage_or_a_vacuum() {
     let fixture = Fixture::people();
     fixture.writer().checkpoint().unwrap();
-    let look = |bucket: &MemoryBucket| {
+    let read = |bucket: &MemoryBucket| {
         let table = Table::load(bucket.store(), &quiet())?;
         assert!(table.index.faults.is_empty());
         let findings = doctor::examine(&table, &quiet())?.into_iter().map(|finding| finding.code).collect_vec();
@@ -62,15 +62,15 @@ fn a_failed_request_is_never_taken_for_damage_or_a_vacuum() {
     };
     on_a_large_stack(|| {
         let sound = MemoryBucket::of(&fixture.root);
-        let truth = look(&sound).unwrap();
+        let truth = read(&sound).unwrap();
         for first_failure in 0..sound.take_requests().len() {
             let bucket = MemoryBucket::of(&fixture.root);
             // A request that has failed keeps failing, and all others succeed.
-            bucket.meddle(move |requests, at, _| match requests.get(first_failure) {
+            bucket.set_hook(move |requests, at, _| match requests.get(first_failure) {
                 Some(failed) if at >= first_failure && *failed == requests[at] => Reply::Failure,
-                _ => Reply::Usual,
+                _ => Reply::Normal,
             });
-            match look(&bucket) {
+            match read(&bucket) {
                 Ok(found) => assert_eq!(found, truth, "request {first_failure}"),
                 Err(error) => assert_eq!(error.kind, ErrorKind::Unreachable, "request {first_failure}: {error}"),
             }
@@ -81,24 +81,24 @@ fn a_failed_request_is_never_taken_for_damage_or_a_vacuum() {
 #[test]
 fn a_wait_for_any_request_ends_with_a_cancel() {
     let fixture = Fixture::people();
-    let look = |bucket: &MemoryBucket, progress: &Progress| {
+    let read = |bucket: &MemoryBucket, progress: &Progress| {
         let table = Table::open(&bucket.url.join("t").to_string(), LogRange::Newest(1), config(), progress)?;
         doctor::examine(&table, progress)
     };
     let sound = MemoryBucket::of(&fixture.root);
-    look(&sound, &quiet()).unwrap();
+    read(&sound, &quiet()).unwrap();
     for held in 0..sound.take_requests().len() {
         let bucket = MemoryBucket::of(&fixture.root);
         let progress = quiet();
         let user = progress.clone();
-        bucket.meddle(move |_, at, _| {
+        bucket.set_hook(move |_, at, _| {
             if at < held {
-                return Reply::Usual;
+                return Reply::Normal;
             }
             user.cancel();
             Reply::Held
         });
-        assert_eq!(look(&bucket, &progress).unwrap_err().kind, ErrorKind::Cancelled);
+        assert_eq!(read(&bucket, &progress).unwrap_err().kind, ErrorKind::Cancelled);
     }
 }
 
@@ -106,7 +106,7 @@ fn a_wait_for_any_request_ends_with_a_cancel() {
 fn a_missing_file_is_reported_when_it_is_met() {
     let bucket = MemoryBucket::of(&Fixture::people().root);
     bucket.remove("t/a.parquet");
-    let error = ask_table(&bucket.table(), "SELECT * FROM t VERSION AS OF 1").unwrap_err();
+    let error = query_table(&bucket.table(), "SELECT * FROM t VERSION AS OF 1").unwrap_err();
     assert_eq!(error.kind, ErrorKind::Missing);
     assert_has(&error.to_string(), &["/t/a.parquet", "not in the bucket", "Vacuum"]);
 }
@@ -127,7 +127,7 @@ fn a_table_that_was_made_again_is_not_read_from_memory_or_the_cache() {
 }
 
 #[test]
-fn a_log_reaches_another_bucket_or_a_local_file_only_with_leave() {
+fn a_log_reaches_another_bucket_or_a_local_file_only_with_also_read() {
     let source = Fixture::people();
     let other = MemoryBucket::of(&source.root);
     let local = url::Url::from_file_path(source.root.join("a.parquet")).unwrap();
@@ -136,7 +136,7 @@ fn a_log_reaches_another_bucket_or_a_local_file_only_with_leave() {
         (local.to_string(), Address::from(&source.root)),
     ] {
         let clone = Fixture::defined(ID_NAME);
-        let mut add = source.adopt("a.parquet", 2);
+        let mut add = source.add_existing("a.parquet", 2);
         add["add"]["path"] = path.into();
         clone.commit([add]);
         let table = MemoryBucket::of(&clone.root).table();
@@ -146,7 +146,7 @@ fn a_log_reaches_another_bucket_or_a_local_file_only_with_leave() {
         {
             assert_has(
                 &error.to_string(),
-                &[&format!("--also-read {}", deltaglass_core::words::shell_word(&place.to_string()))],
+                &[&format!("--also-read {}", deltaglass_core::words::shell_quoted(&place.to_string()))],
             );
         }
         let availability = Availability::check(&table, &quiet()).unwrap();
@@ -162,13 +162,13 @@ fn a_job_asks_before_it_downloads_more_than_it_may() {
     let bucket = MemoryBucket::of(&Fixture::people().root);
     let table = bucket.table();
     let progress = quiet();
-    progress.allowance().set_limit(Some(10));
+    progress.download_budget().set_limit(Some(10));
     bucket.take_requests();
     std::thread::scope(|threads| {
         let reader = threads.spawn(|| table.store.open("a.parquet", &progress).map(|file| file.stat.size));
-        wait_until("the question", || progress.allowance().question().is_some());
+        wait_until("the question", || progress.download_budget().awaiting_consent().is_some());
         assert_eq!(bucket.take_requests(), []);
-        progress.allowance().set_limit(None);
+        progress.download_budget().set_limit(None);
         assert!(reader.join().unwrap().unwrap() > 10);
     });
     assert!(is_get_of(&bucket.take_requests()[0], "a.parquet"));
@@ -181,9 +181,9 @@ fn tables_are_found_under_a_prefix_and_from_a_file_inside() {
     for prefix in ["lake/sales.db/orders", "lake/a b%20c", "lake/.trash/old", "lake/denied/x", "lakeside"] {
         bucket.upload(&fixture.root, prefix);
     }
-    bucket.meddle(|requests, at, phase| match format!("{:?}", requests[at]).contains("denied") {
+    bucket.set_hook(|requests, at, phase| match format!("{:?}", requests[at]).contains("denied") {
         true if phase == Phase::Before => Reply::Failure,
-        _ => Reply::Usual,
+        _ => Reply::Normal,
     });
     let found = lakehouse::find_tables(&Address::Remote(bucket.url.join("lake")), config(), &quiet()).unwrap();
     assert_eq!(found.tables.iter().map(|table| &*table.name).collect_vec(), ["a b%20c", "sales.orders"]);

@@ -51,7 +51,7 @@ fn connect_browses_down_to_a_table_and_saves_no_secret() {
 #[test]
 fn the_latest_version_can_be_used_while_the_history_fills_in() {
     let bucket = long_log();
-    bucket.meddle(|requests, at, _| if is_get_of(&requests[at], "0007.json") { Reply::Held } else { Reply::Usual });
+    bucket.set_hook(|requests, at, _| if is_get_of(&requests[at], "0007.json") { Reply::Held } else { Reply::Normal });
     let mut driver = open(&bucket);
     driver.run(Command::Show(View::Rows));
     driver.enter("Filter", "id < 3");
@@ -64,7 +64,7 @@ fn the_latest_version_can_be_used_while_the_history_fills_in() {
 }
 
 #[test]
-fn a_plan_is_applied_only_with_leave_to_write_and_as_the_sole_writer() {
+fn a_plan_needs_consent_to_write_and_to_be_the_sole_writer() {
     let fixture = Fixture::people();
     fixture.commit([json!({ "commitInfo": { "engineInfo": "Apache-Spark/4.0.0", "timestamp": days_ago(1) } })]);
     let bucket = MemoryBucket::of(&fixture.root);
@@ -82,14 +82,14 @@ fn a_plan_is_applied_only_with_leave_to_write_and_as_the_sole_writer() {
 }
 
 #[test]
-fn signing_in_again_keeps_the_place() {
+fn signing_in_again_keeps_the_version_and_filter() {
     let bucket = MemoryBucket::of(&Fixture::people().root);
     let mut driver = open(&bucket);
     let is_refused = Arc::new(AtomicBool::new(true));
     let refuses = is_refused.clone();
-    bucket.meddle(move |requests, at, _| match is_get_of(&requests[at], ".parquet") && refuses.load(SeqCst) {
+    bucket.set_hook(move |requests, at, _| match is_get_of(&requests[at], ".parquet") && refuses.load(SeqCst) {
         true => Reply::Failure,
-        false => Reply::Usual,
+        false => Reply::Normal,
     });
     driver.run(Command::GoTo("1".into()));
     driver.run(Command::Show(View::Rows));
@@ -106,7 +106,7 @@ fn a_view_asks_before_it_reads_past_the_limit() {
     let mut driver = open(&bucket);
     driver.app().jobs.set_download_limit(10);
     driver.app().run(Command::Show(View::Rows));
-    driver.step_until("the question", |driver| driver.app().jobs.question().is_some());
+    driver.step_until("the question", |driver| driver.app().jobs.download_prompt().is_some());
     driver.harness.run_steps(3);
     assert!(!bucket.take_requests().iter().any(|request| is_get_of(request, ".parquet")));
     driver.app().jobs.set_download_limit(u64::MAX);

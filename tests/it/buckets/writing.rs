@@ -97,9 +97,9 @@ fn no_failed_request_or_lost_reply_loses_rows_or_commits_twice() {
             itertools::iproduct!(0..requests, [Phase::Before, Phase::After], [false, true])
         {
             let (bucket, plan) = start();
-            bucket.meddle(move |_, at, now| match (at, now) == (failing, phase) || stays_down && at > failing {
+            bucket.set_hook(move |_, at, now| match (at, now) == (failing, phase) || stays_down && at > failing {
                 true => Reply::Failure,
-                false => Reply::Usual,
+                false => Reply::Normal,
             });
             let outcome = plan.apply(Consents::ALL, &quiet());
             let rows = latest_rows(&bucket);
@@ -129,7 +129,7 @@ fn no_failed_request_leaves_part_of_a_checkpoint_or_a_pointer_to_none() {
     plan.apply(Consents::ALL, &quiet()).unwrap();
     for (failing, phase) in itertools::iproduct!(0..bucket.take_requests().len(), [Phase::Before, Phase::After]) {
         let (bucket, plan) = start();
-        bucket.meddle(move |_, at, now| if (at, now) == (failing, phase) { Reply::Failure } else { Reply::Usual });
+        bucket.set_hook(move |_, at, now| if (at, now) == (failing, phase) { Reply::Failure } else { Reply::Normal });
         let outcome = plan.apply(Consents::ALL, &quiet());
         assert_eq!(latest_rows(&bucket), BEFORE);
         let has = |ending: &str| bucket.keys().iter().any(|key| key.ends_with(ending));
@@ -144,7 +144,7 @@ fn new_files_stay_while_a_commit_that_names_them_may_yet_arrive() {
     let bucket = MemoryBucket::of(&Fixture::people().root).writable();
     let plan = OPTIMIZE(&bucket.table());
     let before = bucket.keys().len();
-    bucket.meddle(|requests, at, _| if is_commit(&requests[at]) { Reply::Failure } else { Reply::Usual });
+    bucket.set_hook(|requests, at, _| if is_commit(&requests[at]) { Reply::Failure } else { Reply::Normal });
     assert_has(
         &plan.apply(Consents::ALL, &quiet()).unwrap_err().to_string(),
         &["version 5", "unknown", "No file was deleted"],
@@ -162,11 +162,11 @@ fn a_writer_that_takes_the_version_first_is_never_overwritten() {
         let plan = OPTIMIZE(&bucket.table());
         let before = bucket.keys().len();
         let rival = bucket.clone();
-        bucket.meddle(move |requests, at, phase| {
+        bucket.set_hook(move |requests, at, phase| {
             if phase == Phase::Before && requests[at] == Request::Put(commit_key(5)) {
                 rival.write(&commit_key(5), theirs.clone());
             }
-            Reply::Usual
+            Reply::Normal
         });
         match plan.apply(Consents::ALL, &quiet()) {
             Ok(outcome) => assert_eq!(outcome.version, Some(6)),
@@ -178,7 +178,7 @@ fn a_writer_that_takes_the_version_first_is_never_overwritten() {
 }
 
 #[test]
-fn vacuum_deletes_in_bulk_and_looks_at_the_log_before_each() {
+fn vacuum_polls_the_log_before_each_bulk_delete() {
     let fixture = Fixture::people();
     let last = fixture.add("z.parquet", ID_NAME, "9,Zo");
     for at in 0..600 {
@@ -191,21 +191,21 @@ fn vacuum_deletes_in_bulk_and_looks_at_the_log_before_each() {
     assert_eq!(plan.to_delete.len(), 602);
     let is_bulk = |request: &Request| matches!(request, Request::Delete(keys) if keys.len() > 1);
     let rival = bucket.clone();
-    bucket.meddle(move |requests, at, phase| {
+    bucket.set_hook(move |requests, at, phase| {
         if phase == Phase::After && requests.iter().position(is_bulk) == Some(at) {
             rival.write(&commit_key(6), last.to_string());
         }
-        Reply::Usual
+        Reply::Normal
     });
     assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap().deleted.len(), 601);
     let requests = bucket.take_requests();
-    let looks = requests.iter().tuple_windows().filter(|(_, next)| is_bulk(next)).map(|(look, _)| look.clone());
-    assert_eq!(looks.collect_vec(), [6, 7, 7].map(|version| Request::Head(commit_key(version))));
+    let polls = requests.iter().tuple_windows().filter(|(_, next)| is_bulk(next)).map(|(poll, _)| poll.clone());
+    assert_eq!(polls.collect_vec(), [6, 7, 7].map(|version| Request::Head(commit_key(version))));
     assert_eq!(latest_rows(&bucket), ["3,Cy", "4,Di", "5,Ed", "9,Zo"]);
 }
 
 #[test]
-fn vacuum_keeps_a_file_however_the_log_spells_it_and_stays_out_of_what_is_not_data() {
+fn vacuum_keeps_live_files_under_any_form_of_path_and_all_that_is_not_data() {
     let fixture = Fixture::people();
     let bucket = MemoryBucket::new();
     // The alias is another name for the same storage, like a mount or an access point.

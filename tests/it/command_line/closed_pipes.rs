@@ -9,9 +9,9 @@ use crate::support::*;
 fn status_unread(fixture: &Fixture, arguments: &[&str]) -> i32 {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let mut command = program(&fixture.outside("home"));
+    let mut command = program(&fixture.sibling("home"));
     command.args(arguments).stdout(writer.try_clone().unwrap()).stderr(writer);
-    finish(command.spawn().unwrap()).status.code().unwrap()
+    wait_for_exit(command.spawn().unwrap()).status.code().unwrap()
 }
 
 #[test]
@@ -19,11 +19,11 @@ fn a_listing_ends_quietly() {
     let fixture = Fixture::defined("id long");
     fixture.commit([fixture.add("a.parquet", "id long", &"123456789\n".repeat(50_000))]);
     for format in ["csv", "json", "jsonl", "arrow", "parquet"] {
-        let mut command = program(&fixture.outside("home"));
-        command.args(["rows", fixture.text(), "--format", format]).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut command = program(&fixture.sibling("home"));
+        command.args(["rows", fixture.path(), "--format", format]).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         drop(child.stdout.take());
-        let ended = finish(child);
+        let ended = wait_for_exit(child);
         assert_eq!((ended.status.code(), ended.stderr), (Some(0), Vec::new()), "{format}");
     }
 }
@@ -41,7 +41,7 @@ fn a_confirmed_plan_is_applied() {
     for plan in plans {
         let fixture = Fixture::people();
         let before = contents(&fixture.root);
-        assert_eq!(status_unread(&fixture, &[&[plan[0], fixture.text(), "--yes"], &plan[1..]].concat()), 0, "{plan:?}");
+        assert_eq!(status_unread(&fixture, &[&[plan[0], fixture.path(), "--yes"], &plan[1..]].concat()), 0, "{plan:?}");
         assert!(contents(&fixture.root) != before, "{plan:?}");
     }
 }
@@ -50,16 +50,16 @@ fn a_confirmed_plan_is_applied() {
 fn every_table_of_a_folder_is_visited_and_a_failure_still_shows() {
     let fixture = Fixture::people();
     let second = Fixture::people();
-    let lake = fixture.outside("");
+    let lake = fixture.sibling("");
     fs::rename(&second.root, lake.join("second")).unwrap();
     let lake = lake.to_str().unwrap();
     assert_eq!(status_unread(&fixture, &["vacuum", lake, "--yes"]), 0);
-    assert!(!fixture.root.join("a.parquet").exists() && !fixture.outside("second/a.parquet").exists());
+    assert!(!fixture.root.join("a.parquet").exists() && !fixture.sibling("second/a.parquet").exists());
 
-    fs::remove_file(fixture.outside("second/e.parquet")).unwrap();
+    fs::remove_file(fixture.sibling("second/e.parquet")).unwrap();
     assert_eq!(status_unread(&fixture, &["doctor", lake]), 1);
-    assert_eq!(status_unread(&fixture, &["bisect", fixture.text(), "count(*) > 9"]), 1);
-    assert_eq!(status_unread(&fixture, &["optimize", fixture.text(), "--yes", "--read-only"]), 1);
+    assert_eq!(status_unread(&fixture, &["bisect", fixture.path(), "count(*) > 9"]), 1);
+    assert_eq!(status_unread(&fixture, &["optimize", fixture.path(), "--yes", "--read-only"]), 1);
 }
 
 #[test]
@@ -67,9 +67,9 @@ fn every_table_of_a_folder_is_visited_and_a_failure_still_shows() {
 fn an_output_that_is_full_is_a_failure_and_changes_nothing() {
     let fixture = Fixture::people();
     let full = fs::File::options().write(true).open("/dev/full").unwrap();
-    let mut command = program(&fixture.outside("home"));
-    let ended = finish(
-        command.args(["optimize", fixture.text(), "--yes"]).stdout(full).stderr(Stdio::piped()).spawn().unwrap(),
+    let mut command = program(&fixture.sibling("home"));
+    let ended = wait_for_exit(
+        command.args(["optimize", fixture.path(), "--yes"]).stdout(full).stderr(Stdio::piped()).spawn().unwrap(),
     );
     assert_eq!((ended.status.code(), fixture.table().latest_version()), (Some(1), 4));
     assert_has(&String::from_utf8_lossy(&ended.stderr), &["cannot write to standard output"]);

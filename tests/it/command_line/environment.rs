@@ -17,16 +17,16 @@ fn with_bucket(fixture: &Fixture) -> Command {
             let _ = client.write_all(b"HTTP/1.1 403 No\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
         }
     });
-    let mut command = program(&fixture.outside("home"));
+    let mut command = program(&fixture.sibling("home"));
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("AWS_")) {
         command.env_remove(name);
     }
     command.envs([("AWS_ACCESS_KEY_ID", "dummy"), ("AWS_SECRET_ACCESS_KEY", "dummy"), ("AWS_ENDPOINT_URL", &endpoint)]);
-    command.env("HOME", fixture.outside("home")).env("NO_PROXY", "127.0.0.1").args(["history", "s3://lake/t"]);
+    command.env("HOME", fixture.sibling("home")).env("NO_PROXY", "127.0.0.1").args(["history", "s3://lake/t"]);
     command
 }
 
-fn said(command: &mut Command) -> String {
+fn stderr(command: &mut Command) -> String {
     String::from_utf8(output_of(command).stderr).unwrap()
 }
 
@@ -34,9 +34,9 @@ fn said(command: &mut Command) -> String {
 fn a_line_ending_is_trimmed_from_a_credential_and_any_other_stray_character_is_named() {
     let fixture = Fixture::empty();
     for variable in ["AWS_SESSION_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_REGION"] {
-        assert_has(&said(with_bucket(&fixture).env(variable, "dummy\r")), &["access is denied"]);
+        assert_has(&stderr(with_bucket(&fixture).env(variable, "dummy\r")), &["access is denied"]);
         for value in ["hunter2\nx", "“hunter2”"] {
-            let refusal = said(with_bucket(&fixture).env(variable, value));
+            let refusal = stderr(with_bucket(&fixture).env(variable, value));
             assert_has(&refusal, &[&variable.to_lowercase(), "stray character"]);
             assert!(!refusal.contains("hunter2"));
         }
@@ -47,15 +47,15 @@ fn a_line_ending_is_trimmed_from_a_credential_and_any_other_stray_character_is_n
 #[cfg(target_os = "linux")]
 fn an_empty_variable_never_means_the_working_folder() {
     let fixture = Fixture::people();
-    let mut command = program(&fixture.outside("home"));
-    command.env("DELTAGLASS_HOME", "").env("XDG_DATA_HOME", fixture.outside("data")).current_dir(&fixture.root);
+    let mut command = program(&fixture.sibling("home"));
+    command.env("DELTAGLASS_HOME", "").env("XDG_DATA_HOME", fixture.sibling("data")).current_dir(&fixture.root);
     let printed = String::from_utf8(output_of(command.arg("cache")).stdout).unwrap();
-    assert_has(&printed, &[fixture.outside("data/deltaglass/cache").to_str().unwrap()]);
+    assert_has(&printed, &[fixture.sibling("data/deltaglass/cache").to_str().unwrap()]);
 
     // A checkpoint is drafted in a temporary folder, and nobody can make one in `/proc`.
-    let mut command = program(&fixture.outside("home"));
-    command.env("TMPDIR", "").current_dir("/proc").args(["checkpoint", fixture.text(), "--yes"]);
-    assert_eq!(said(&mut command), "");
+    let mut command = program(&fixture.sibling("home"));
+    command.env("TMPDIR", "").current_dir("/proc").args(["checkpoint", fixture.path(), "--yes"]);
+    assert_eq!(stderr(&mut command), "");
 }
 
 #[test]

@@ -15,8 +15,8 @@ fn fifty_rows() -> Fixture {
 }
 
 fn written(fixture: &Fixture, arguments: &[&str], name: &str) -> String {
-    let path = fixture.outside(name);
-    output(&[&[arguments[0], fixture.text(), "--output", path.to_str().unwrap()], &arguments[1..]].concat());
+    let path = fixture.sibling(name);
+    output(&[&[arguments[0], fixture.path(), "--output", path.to_str().unwrap()], &arguments[1..]].concat());
     fs::read_to_string(path).unwrap()
 }
 
@@ -36,7 +36,7 @@ fn a_file_gets_every_row_in_the_format_that_its_name_says() {
 }
 
 #[test]
-fn a_name_that_says_nothing_or_something_else_is_refused() {
+fn an_unknown_or_conflicting_extension_is_refused() {
     let fixture = fifty_rows();
     let cases: [(&str, &[&str]); 7] = [
         ("out", &[]),
@@ -48,8 +48,8 @@ fn a_name_that_says_nothing_or_something_else_is_refused() {
         ("out.txt", &["--format", "arrow"]),
     ];
     for (name, flags) in cases {
-        let path = fixture.outside(name);
-        assert_has(&refusal(&[&["rows", fixture.text(), "--output", path.to_str().unwrap()], flags].concat()), &[name]);
+        let path = fixture.sibling(name);
+        assert_has(&refusal(&[&["rows", fixture.path(), "--output", path.to_str().unwrap()], flags].concat()), &[name]);
         assert!(!path.exists());
     }
 }
@@ -58,11 +58,11 @@ fn a_name_that_says_nothing_or_something_else_is_refused() {
 #[test]
 fn a_parquet_file_has_no_bounds_for_floats() {
     let fixture = Fixture::people();
-    let path = fixture.outside("out.parquet");
-    output(&["sql", fixture.text(), "SELECT id, CAST(id AS DOUBLE) AS x FROM t", "--output", path.to_str().unwrap()]);
+    let path = fixture.sibling("out.parquet");
+    output(&["sql", fixture.path(), "SELECT id, CAST(id AS DOUBLE) AS x FROM t", "--output", path.to_str().unwrap()]);
     let footer = ParquetMetaDataReader::new().parse_and_finish(&fs::File::open(path).unwrap()).unwrap();
     let columns = footer.row_group(0).columns().iter();
-    let has_bounds = columns.map(|column| column.statistics().is_some_and(|it| it.max_bytes_opt().is_some()));
+    let has_bounds = columns.map(|column| column.statistics().is_some_and(|stats| stats.max_bytes_opt().is_some()));
     assert_eq!(Vec::from_iter(has_bounds), [true, false]);
 }
 
@@ -71,7 +71,7 @@ mod on_unix {
     use std::os::unix::fs::{PermissionsExt, symlink};
     use std::path::Path;
 
-    use deltaglass_core::drafts::{self, Readers};
+    use deltaglass_core::drafts::{self, NewFileAccess};
 
     use super::*;
 
@@ -84,14 +84,14 @@ mod on_unix {
         let fixture = Fixture::people();
         for (command, name) in [(&["rows"][..], "rows.csv"), (&["report", "4", "4"], "page.md")] {
             for wanted in [0o600, 0o640, 0o666] {
-                let path = fixture.outside(name);
+                let path = fixture.sibling(name);
                 fs::write(&path, "old").unwrap();
                 fs::set_permissions(&path, fs::Permissions::from_mode(wanted)).unwrap();
                 assert_has(&written(&fixture, command, name), &["Ed"]);
                 assert_eq!(mode(&path), wanted);
             }
         }
-        let replaced = drafts::replace(&fixture.outside("rows.csv"), Readers::Usual, |draft| {
+        let replaced = drafts::replace(&fixture.sibling("rows.csv"), NewFileAccess::Usual, |draft| {
             assert_eq!(draft.metadata()?.permissions().mode() & 0o077, 0);
             Ok(())
         });
@@ -101,22 +101,22 @@ mod on_unix {
     #[test]
     fn a_link_is_written_through_unless_it_leads_into_a_table_or_in_a_circle() {
         let fixture = Fixture::people();
-        let link = |target: &str, name: &str| symlink(target, fixture.outside(name)).unwrap();
+        let link = |target: &str, name: &str| symlink(target, fixture.sibling(name)).unwrap();
         link("real.csv", "near.csv");
         link("near.csv", "far.csv");
         // The first export makes the file, and the second replaces it.
         for version in ["1", "4"] {
             let rows = written(&fixture, &["rows", "--at", version], "far.csv");
-            assert_eq!(fs::read_to_string(fixture.outside("real.csv")).unwrap(), rows);
-            assert!(fixture.outside("far.csv").is_symlink() && fixture.outside("near.csv").is_symlink());
+            assert_eq!(fs::read_to_string(fixture.sibling("real.csv")).unwrap(), rows);
+            assert!(fixture.sibling("far.csv").is_symlink() && fixture.sibling("near.csv").is_symlink());
         }
 
         link("people/e.parquet", "data.parquet");
         link("circle.csv", "circle.csv");
         let before = contents(&fixture.root);
         for (name, cause) in [("data.parquet", "inside the table"), ("circle.csv", "leads to no file")] {
-            let path = fixture.outside(name);
-            assert_has(&refusal(&["rows", fixture.text(), "--output", path.to_str().unwrap()]), &[cause]);
+            let path = fixture.sibling(name);
+            assert_has(&refusal(&["rows", fixture.path(), "--output", path.to_str().unwrap()]), &[cause]);
         }
         assert_eq!(contents(&fixture.root), before);
     }

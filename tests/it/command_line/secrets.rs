@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use deltaglass_core::secrets::{hidden, hidden_in_json};
+use deltaglass_core::secrets::{redact, redact_json};
 use serde_json::json;
 
 use crate::support::driver::Driver;
@@ -36,16 +36,16 @@ fn table_with(url: &str) -> Fixture {
 #[test]
 fn only_the_secret_is_hidden() {
     for url in URLS {
-        assert!(!hidden(&format!("cannot read {url}: it is gone.")).contains("hunter2"), "{url}");
+        assert!(!redact(&format!("cannot read {url}: it is gone.")).contains("hunter2"), "{url}");
     }
-    assert_eq!(hidden("see s3a://k:hunter2@b/t, then"), "see s3a://[secret]@b/t, then");
-    assert_eq!(hidden("(az://c/t?sv=1&sig=hunter2)."), "(az://c/t?sv=1&sig=[secret]).");
-    assert_eq!(hidden("s3a://k:hunt…"), "s3a://[secret]…");
+    assert_eq!(redact("see s3a://k:hunter2@b/t, then"), "see s3a://[secret]@b/t, then");
+    assert_eq!(redact("(az://c/t?sv=1&sig=hunter2)."), "(az://c/t?sv=1&sig=[secret]).");
+    assert_eq!(redact("s3a://k:hunt…"), "s3a://[secret]…");
     let harmless = "abfss://c@a.dfs.core.windows.net/t@v1 http://localhost:8080/a@b?o=1 s3://b/key=1/why?/ts=10:00/x@y \
                     ann@example.invalid hdfs://[::1]:8020/a@b sc://HOST:443/;token=T;use_ssl=true";
-    assert_eq!(hidden(harmless), harmless);
+    assert_eq!(redact(harmless), harmless);
     let escaped = r#"{"a":"az:\/\/c\/t?sv\u003d1\u0026sig\u003dhunter2","b":"\u00e9@","c":1.10}"#;
-    assert_eq!(hidden_in_json(escaped), r#"{"a":"az://c/t?sv=1&sig=[secret]","b":"\u00e9@","c":1.10}"#);
+    assert_eq!(redact_json(escaped), r#"{"a":"az://c/t?sv=1&sig=[secret]","b":"\u00e9@","c":1.10}"#);
 }
 
 #[test]
@@ -56,10 +56,10 @@ fn no_command_repeats_a_secret_from_the_log() {
         let fixture = table_with(url);
         for command in commands.split("; ") {
             let words = Vec::from_iter(command.split(' '));
-            let ran = run(&[&[words[0], fixture.text(), "--verbose"], &words[1..]].concat());
+            let ran = run(&[&[words[0], fixture.path(), "--verbose"], &words[1..]].concat());
             assert!(!(ran.out.clone() + &ran.err).contains("hunter2"), "{command}: {}{}", ran.out, ran.err);
         }
-        assert_has(&json_lines(&["history", fixture.text(), "--json"])[0].to_string(), &["[secret]"]);
+        assert_has(&json_lines(&["history", fixture.path(), "--json"])[0].to_string(), &["[secret]"]);
     }
 }
 
@@ -68,7 +68,7 @@ fn a_typed_secret_is_not_repeated() {
     let fixture = Fixture::people();
     for url in URLS.into_iter().chain(["file://ann:hunter2@host/t"]) {
         let places: [&[&str]; 3] =
-            [&["rows", url], &["rows", fixture.text(), url], &["rows", fixture.text(), "--at", url]];
+            [&["rows", url], &["rows", fixture.path(), url], &["rows", fixture.path(), "--at", url]];
         for arguments in places {
             let ran = run(arguments);
             assert!(ran.status != 0 && ran.err.starts_with("error: ") && !ran.err.contains("hunter2"), "{}", ran.err);
@@ -81,10 +81,10 @@ fn rows_stay_exact_but_a_report_and_the_window_hide_the_secret() {
     let url = URLS[8];
     let fixture = table_with(url);
     fixture.commit([fixture.add("b.parquet", ID_NAME, &format!("2,{url}"))]);
-    assert_has(&output(&["rows", fixture.text()]), &[url]);
+    assert_has(&output(&["rows", fixture.path()]), &[url]);
     for name in ["page.html", "page.md"] {
-        let path = fixture.outside(name);
-        output(&["report", fixture.text(), "0", "2", "--output", path.to_str().unwrap()]);
+        let path = fixture.sibling(name);
+        output(&["report", fixture.path(), "0", "2", "--output", path.to_str().unwrap()]);
         let page = fs::read_to_string(path).unwrap();
         assert!(page.contains("password=[secret]") && !page.contains("hunter2"), "{page}");
     }

@@ -21,7 +21,7 @@ fn has(fixture: &Fixture, code: &str) -> bool {
 }
 
 #[test]
-fn a_missing_file_is_looked_for_under_other_spellings() {
+fn a_missing_file_is_looked_for_under_other_encodings() {
     let fixture = Fixture::people();
     fixture.commit([fixture.add("p=a b/f.parquet", ID_NAME, "6,Flo")]);
     fs::rename(fixture.root.join("p=a b"), fixture.root.join("p=a%20b")).unwrap();
@@ -29,20 +29,20 @@ fn a_missing_file_is_looked_for_under_other_spellings() {
 }
 
 #[test]
-fn a_remove_that_misses_is_reported_until_it_is_taken_back() {
+fn a_remove_of_an_unknown_file_is_reported_until_a_restore() {
     let fixture = Fixture::people();
     fixture.commit([remove("a.parquet", days_ago(1))]);
     assert!(!has(&fixture, "missed-remove"));
     fixture.commit([remove("x-d.parquet", days_ago(1)), fixture.add("f.parquet", ID_NAME, "4,Di")]);
     assert_has(&message(&findings(&fixture), "missed-remove"), &["version 6", "1 remove", "x-d.parquet"]);
-    output(&["restore", fixture.text(), "--to", "5", "--yes"]);
+    output(&["restore", fixture.path(), "--to", "5", "--yes"]);
     assert!(!has(&fixture, "missed-remove"));
 }
 
 #[test]
 fn a_rearrangement_must_keep_the_count_of_rows() {
     let fixture = Fixture::people();
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     assert!(!has(&fixture, "rearrangement-changed-rows"));
     fixture.commit([with(fixture.add("f.parquet", ID_NAME, "4,Di"), json!({ "dataChange": false }))]);
     assert_has(&message(&findings(&fixture), "rearrangement-changed-rows"), &["version 6"]);
@@ -82,9 +82,9 @@ fn only_a_vacuum_that_can_have_deleted_a_file_accounts_for_it() {
     fs::remove_file(by_hand.root.join("a.parquet")).unwrap();
     assert_has(&message(&findings(&by_hand), "lost-versions"), &["version 1", "no vacuum in the log"]);
     assert!(!has(&by_hand, "vacuumed-versions"));
-    assert_has(&refusal(&["rows", by_hand.text(), "--at", "1"]), &["No vacuum in the log"]);
+    assert_has(&refusal(&["rows", by_hand.path(), "--at", "1"]), &["No vacuum in the log"]);
 
-    output(&["vacuum", fixture.text(), "--yes"]);
+    output(&["vacuum", fixture.path(), "--yes"]);
     fs::remove_file(fixture.root.join("e.parquet")).unwrap();
     assert_has(&message(&findings(&fixture), "vacuumed-versions"), &["of version 1 is", "normal after a vacuum"]);
     assert_has(&message(&findings(&fixture), "lost-versions"), &["of version 4 is"]);
@@ -99,9 +99,9 @@ fn a_commit_that_is_cut_off_is_never_said_to_be_gone_or_to_lack_anything() {
     let fixture = Fixture::people();
     let content = fs::read(fixture.log_file(4)).unwrap();
     fs::write(fixture.log_file(4), &content[..content.len() - 30]).unwrap();
-    let mut said = output(&["log", fixture.text()]);
+    let mut said = output(&["log", fixture.path()]);
     assert_has(&said, &["The commit file cannot be read", "not a whole JSON object"]);
-    said += &run(&["doctor", fixture.text()]).out;
+    said += &run(&["doctor", fixture.path()]).out;
 
     let mut driver = Driver::open(&fixture.root);
     driver.run(Command::Show(View::Log));

@@ -11,15 +11,15 @@ use crate::support::bucket::MemoryBucket;
 use crate::support::*;
 
 #[track_caller]
-fn assert_held(fixture: &Fixture, cause: &str, code: &str) {
+fn assert_blocked(fixture: &Fixture, cause: &str, code: &str) {
     let before = contents(&fixture.root);
-    let ran = run(&["vacuum", fixture.text(), "--retain-hours", "0", "--force", "--yes"]);
+    let ran = run(&["vacuum", fixture.path(), "--retain-hours", "0", "--force", "--yes"]);
     assert_has(&ran.out, &["Nothing can be deleted: vacuum must hold back"]);
     assert_has(&ran.err, &[cause]);
     assert_eq!(contents(&fixture.root), before);
     assert_eq!(to_delete(&MemoryBucket::of(&fixture.root).table(), Some(0)).len(), 0);
     assert_eq!(Footprint::of(&fixture.table().latest().unwrap(), &quiet()).unwrap().reclaimable.files, 0);
-    assert_has(&run(&["doctor", fixture.text()]).out, &[&format!(" {code}: ")]);
+    assert_has(&run(&["doctor", fixture.path()]).out, &[&format!(" {code}: ")]);
 }
 
 fn cut_in_half(path: &std::path::Path) {
@@ -31,9 +31,9 @@ fn cut_in_half(path: &std::path::Path) {
 fn a_live_file_that_is_missing_or_cut_keeps_every_other() {
     let fixture = Fixture::people();
     cut_in_half(&fixture.root.join("c.parquet"));
-    assert_held(&fixture, "The live file c.parquet is damaged", "wrong-size");
+    assert_blocked(&fixture, "The live file c.parquet is damaged", "wrong-size");
     fs::remove_file(fixture.root.join("c.parquet")).unwrap();
-    assert_held(&fixture, "lacks 1 file: c.parquet", "missing-file");
+    assert_blocked(&fixture, "lacks 1 file: c.parquet", "missing-file");
     fixture.commit([remove("c.parquet", days_ago(0))]);
     assert_eq!(to_delete(&fixture.table(), None), ["a.parquet"]);
 }
@@ -53,9 +53,9 @@ fn a_live_vector_that_is_missing_or_cut_keeps_the_one_before() {
     vectors::delete(&fixture.at(2), "id = 2", &quiet()).unwrap();
     let vector = fixture.root.join(fixture.at(3).files().next().unwrap().vector_path().unwrap());
     cut_in_half(&vector);
-    assert_held(&fixture, "is damaged", "bad-vector");
+    assert_blocked(&fixture, "is damaged", "bad-vector");
     fs::remove_file(vector).unwrap();
-    assert_held(&fixture, "lacks 1 file", "bad-vector");
+    assert_blocked(&fixture, "lacks 1 file", "bad-vector");
 }
 
 fn write_checksum(fixture: &Fixture, version: u64, content: &Value) {
@@ -80,10 +80,10 @@ fn a_log_that_has_lost_an_add_disagrees_with_its_checksum_even_after_more_commit
         write_checksum(&fixture, 4, &content);
         assert_eq!(to_delete(&fixture.table(), None), ["a.parquet"]);
         fs::write(fixture.log_file(4), info("WRITE", days_ago(9)).to_string()).unwrap();
-        assert_held(&fixture, cause, "wrong-checksum");
+        assert_blocked(&fixture, cause, "wrong-checksum");
         fixture.commit([fixture.add("f.parquet", ID_NAME, "6,Flo")]);
         write_checksum(&fixture, 5, &json!("no checksum"));
-        assert_held(&fixture, cause, "wrong-checksum");
+        assert_blocked(&fixture, cause, "wrong-checksum");
     }
 }
 
@@ -95,7 +95,7 @@ fn a_checksum_shows_that_the_last_commit_is_gone_but_not_one_that_has_just_lande
     write_checksum(&fixture, 5, &checksum(&fixture, 5));
     assert_eq!(to_delete(&stale, None), ["a.parquet"]);
     fs::remove_file(fixture.log_file(5)).unwrap();
-    assert_held(&fixture, "The log ends at version 4", "wrong-checksum");
+    assert_blocked(&fixture, "The log ends at version 4", "wrong-checksum");
 }
 
 #[test]
@@ -105,5 +105,5 @@ fn a_pointer_past_the_logs_end_shows_that_commits_are_gone() {
     fs::remove_file(fixture.log_file(4).with_extension("checkpoint.parquet")).unwrap();
     assert_eq!(to_delete(&fixture.table(), None), ["a.parquet"]);
     fs::remove_file(fixture.log_file(4)).unwrap();
-    assert_held(&fixture, "_last_checkpoint names version 4", "stale-last-checkpoint");
+    assert_blocked(&fixture, "_last_checkpoint names version 4", "stale-last-checkpoint");
 }

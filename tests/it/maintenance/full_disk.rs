@@ -64,7 +64,7 @@ fn a_commit_looks_for_its_files_once_it_has_the_lock() {
 }
 
 #[test]
-fn any_other_failure_of_the_start_deletes_nothing() {
+fn any_other_failure_to_commit_vacuum_start_deletes_nothing() {
     let fixture = Fixture::people();
     let before = contents(&fixture.root);
     let broken = |call, _, _: &str| if call == StoreCall::Write { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) };

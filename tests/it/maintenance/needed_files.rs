@@ -14,7 +14,7 @@ fn while_a_live_file_is_lost_no_file_counts_as_unneeded() {
     fixture.commit([fixture.add("p=a b/f.parquet", ID_NAME, "6,Flo")]);
     fixture.add("orphan.parquet", ID_NAME, "9,Zed");
     fs::rename(fixture.root.join("p=a b"), fixture.root.join("p=a%20b")).unwrap();
-    let ran = run(&["vacuum", fixture.text(), "--yes", "--json"]);
+    let ran = run(&["vacuum", fixture.path(), "--yes", "--json"]);
     assert_has(&ran.err, &["lacks 1 file: p=a b/f.parquet", "hold back 3 files"]);
     assert_eq!(ran.out, "");
     assert!(fixture.root.join("p=a%20b/f.parquet").exists() && fixture.root.join("orphan.parquet").exists());
@@ -28,10 +28,10 @@ fn a_path_with_any_scheme_is_absolute() {
         fixture.commit([add]);
         let before = contents(&fixture.root);
         let cause = if place.starts_with("s3a") { "--also-read s3://bucket" } else { "cannot follow" };
-        assert_has(&refusal(&["vacuum", fixture.text(), "--yes"]), &[place, cause]);
-        assert_has(&refusal(&["rows", fixture.text()]), &[place, cause]);
-        assert_has(&output(&["doctor", fixture.text()]), &["unreadable-rows", cause]);
-        assert_eq!(json_lines(&["history", fixture.text(), "--json"])[0]["state"], "unchecked");
+        assert_has(&refusal(&["vacuum", fixture.path(), "--yes"]), &[place, cause]);
+        assert_has(&refusal(&["rows", fixture.path()]), &[place, cause]);
+        assert_has(&output(&["doctor", fixture.path()]), &["unreadable-rows", cause]);
+        assert_eq!(json_lines(&["history", fixture.path(), "--json"])[0]["state"], "unchecked");
         assert_eq!(contents(&fixture.root), before);
     }
 }
@@ -47,17 +47,17 @@ fn a_checkpoint_that_disagrees_with_the_commits_stops_all_maintenance() {
         [&["vacuum"], &["optimize"], &["restore", "--to", "1"], &["retention", "--log", "9 days", "--files", "9 days"]];
     for command in commands {
         assert_has(
-            &refusal(&[command, &[fixture.text(), "--yes"]].concat()),
+            &refusal(&[command, &[fixture.path(), "--yes"]].concat()),
             &["checkpoint.parquet", "disagree on other.parquet"],
         );
     }
-    assert_has(&refusal(&["revert", fixture.text(), "2", "--yes"]), &["disagree on other.parquet"]);
-    assert_has(&run(&["doctor", fixture.text()]).out, &["broken-checkpoint"]);
+    assert_has(&refusal(&["revert", fixture.path(), "2", "--yes"]), &["disagree on other.parquet"]);
+    assert_has(&run(&["doctor", fixture.path()]).out, &["broken-checkpoint"]);
     assert_eq!(contents(&fixture.root), before);
 }
 
 #[test]
-fn a_large_checkpoint_is_held_to_every_file_of_the_commits() {
+fn a_large_checkpoint_is_checked_against_every_file_of_the_commits() {
     let fixture = Fixture::defined(ID_NAME);
     let model = fixture.add("model.parquet", ID_NAME, "1,Ann");
     let adds = (0..5000).map(|nth| with(model.clone(), json!({ "path": format!("{nth}.parquet") }))).collect_vec();
@@ -87,7 +87,7 @@ fn a_retention_key_in_another_case_only_lengthens() {
             metadata(fields(ID_NAME), &[], properties),
             remove("e.parquet", days_ago(1)),
         ]);
-        output(&["vacuum", fixture.text(), "--yes"]);
+        output(&["vacuum", fixture.path(), "--yes"]);
         assert_eq!(fixture.root.join("a.parquet").exists(), !is_deleted);
         assert!(fixture.root.join("e.parquet").exists());
     }
@@ -96,8 +96,8 @@ fn a_retention_key_in_another_case_only_lengthens() {
 #[test]
 fn the_copied_vacuum_never_deletes_more_than_the_plan() {
     let statement = |fixture: &Fixture, hours: &str| {
-        let plan = output(&["vacuum", fixture.text(), "--retain-hours", hours, "--force"]);
-        plan.split_once("In Spark SQL: ").unwrap().1.trim().replace(fixture.text(), "t")
+        let plan = output(&["vacuum", fixture.path(), "--retain-hours", hours, "--force"]);
+        plan.split_once("In Spark SQL: ").unwrap().1.trim().replace(fixture.path(), "t")
     };
     let fixture = Fixture::people();
     assert_eq!(statement(&fixture, "168"), "VACUUM delta.`t` RETAIN 168 HOURS;");

@@ -57,17 +57,17 @@ fn a_clone_beside_the_table_or_inside_it_keeps_its_files() {
     for place in ["copy", "people/2025/copy", "people/_backup/copy"] {
         let fixture = Fixture::people();
         fixture.add("orphan.parquet", ID_NAME, "9,Zed");
-        clone_at(&fixture, &fixture.outside(place));
+        clone_at(&fixture, &fixture.sibling(place));
         assert_eq!(Footprint::of(&fixture.at(4), &quiet()).unwrap().reclaimable.files, 1);
-        let ran = run(&["vacuum", fixture.text(), "--retain-hours", "0", "--force"]);
+        let ran = run(&["vacuum", fixture.path(), "--retain-hours", "0", "--force"]);
         assert_has(&(ran.out + &ran.err), &["copy stay, since a shallow clone", "Held back", "DRY RUN"]);
-        output(&["vacuum", fixture.text(), "--retain-hours", "0", "--force", "--yes"]);
+        output(&["vacuum", fixture.path(), "--retain-hours", "0", "--force", "--yes"]);
         assert!(fixture.root.join("a.parquet").exists() && !fixture.root.join("orphan.parquet").exists());
     }
 }
 
 #[test]
-fn a_clone_is_known_however_it_spells_the_path() {
+fn a_clone_is_found_under_any_form_of_path() {
     let spellings = [
         ("../people/a.parquet", true),
         ("../people/./x/../a.parquet", true),
@@ -78,7 +78,7 @@ fn a_clone_is_known_however_it_spells_the_path() {
     for (path, is_kept) in spellings {
         let fixture = Fixture::people();
         fixture.add("../other/a.parquet", ID_NAME, "1,Ann");
-        write_commit(&fixture.outside("copy"), 0, &clone_actions(&fixture, path));
+        write_commit(&fixture.sibling("copy"), 0, &clone_actions(&fixture, path));
         assert_eq!(to_delete(&fixture.table(), None).is_empty(), is_kept, "{path}");
     }
 }
@@ -95,7 +95,7 @@ fn a_clones_vector_stays() {
     let place = url_of(&fixture.root.join(vector));
     actions[3]["add"]["deletionVector"] =
         json!({ "storageType": "p", "pathOrInlineDv": place, "offset": 1, "sizeInBytes": 34, "cardinality": 1 });
-    write_commit(&fixture.outside("copy"), 0, &actions);
+    write_commit(&fixture.sibling("copy"), 0, &actions);
     assert_eq!(to_delete(&fixture.table(), Some(-60_000)), NONE);
 }
 
@@ -103,7 +103,7 @@ fn a_clones_vector_stays() {
 fn a_file_that_the_clone_has_removed_stays_for_the_longer_retention() {
     for (days, retention, is_kept) in [(1, "7 days", true), (10, "7 days", false), (10, "15 days", true)] {
         let fixture = Fixture::people();
-        let copy = fixture.outside("copy");
+        let copy = fixture.sibling("copy");
         let path = clone_at(&fixture, &copy);
         assert_eq!(to_delete(&fixture.table(), None), NONE);
         let mut actions = removal(&path, days);
@@ -116,7 +116,7 @@ fn a_file_that_the_clone_has_removed_stays_for_the_longer_retention() {
 #[test]
 fn a_clone_whose_log_is_damaged_keeps_whatever_it_names() {
     let fixture = Fixture::people();
-    let copy = fixture.outside("copy");
+    let copy = fixture.sibling("copy");
     write_commit(&copy, 0, &clone_actions(&fixture, "own.parquet"));
     fs::write(copy.join(commit_path(1)), r#"{"commitInfo":{"time"#).unwrap();
     assert_eq!(to_delete(&fixture.table(), None), ["a.parquet"]);
@@ -128,14 +128,14 @@ fn a_clone_whose_log_is_damaged_keeps_whatever_it_names() {
 fn a_clone_that_is_made_after_the_plan_counts() {
     let fixture = Fixture::people();
     let plan = VACUUM(&fixture.table());
-    clone_at(&fixture, &fixture.outside("copy"));
+    clone_at(&fixture, &fixture.sibling("copy"));
     assert_eq!(plan.apply(Consents::ALL, &quiet()).unwrap().deleted, []);
 }
 
 #[test]
 fn a_clone_cannot_bring_a_file_back_while_its_source_is_vacuumed() {
     let fixture = Fixture::people();
-    let copy = fixture.outside("copy");
+    let copy = fixture.sibling("copy");
     write_commit(&copy, 1, &removal(&clone_at(&fixture, &copy), 20));
     let restore = Restore::plan(&Table::at(&copy, config(), &quiet()).unwrap(), At::Version(0), &quiet()).unwrap();
     let meanwhile = Arc::new(OnceLock::new());
@@ -151,21 +151,21 @@ fn a_clone_cannot_bring_a_file_back_while_its_source_is_vacuumed() {
 }
 
 /// Counts the files that a batch vacuum of only the folder's first table would delete.
-fn swept(folder: &Address) -> deltaglass_core::Result<u64> {
+fn batch_vacuum(folder: &Address) -> deltaglass_core::Result<u64> {
     let tables = find_tables(folder, config(), &quiet()).unwrap().tables;
-    let mut sweep = Batch::new(BatchOperation::Vacuum { retention: None }, Runner::Here, Some(folder.clone()))
+    let mut batch = Batch::new(BatchOperation::Vacuum { retention: None }, Runner::Here, Some(folder.clone()))
         .plan_all(&tables[..1], config(), &quiet())
         .unwrap();
-    sweep.rows.remove(0).plan.map(|planned| planned.amount.files)
+    batch.rows.remove(0).plan.map(|planned| planned.amount.files)
 }
 
 #[test]
 fn every_table_of_the_given_folder_counts() {
     let fixture = Fixture::people();
     let lake = fixture.root.parent().unwrap();
-    assert_eq!(swept(&lake.into()), Ok(1));
-    clone_at(&fixture, &fixture.outside("sandbox/ann/copy"));
-    assert_eq!(swept(&lake.into()), Ok(0));
+    assert_eq!(batch_vacuum(&lake.into()), Ok(1));
+    clone_at(&fixture, &fixture.sibling("sandbox/ann/copy"));
+    assert_eq!(batch_vacuum(&lake.into()), Ok(0));
     output(&["vacuum", lake.to_str().unwrap(), "--yes"]);
     assert!(fixture.root.join("a.parquet").exists());
 }
@@ -176,16 +176,16 @@ fn in_a_bucket_a_clone_counts_and_one_that_does_not_answer_stops_the_vacuum() {
     let bucket = MemoryBucket::new();
     bucket.upload(&fixture.root, "lake/a");
     let lake = Address::Remote(bucket.url.join("lake"));
-    assert_eq!(swept(&lake), Ok(1));
+    assert_eq!(batch_vacuum(&lake), Ok(1));
     let path = format!("{}/lake/a/a.parquet", bucket.url).replace("s3:", "s3a:");
     bucket.write(&format!("lake/b/{}", commit_path(0)), clone_actions(&fixture, &path).iter().join("\n"));
-    bucket.meddle(|requests, at, _| match &requests[at] {
+    bucket.set_hook(|requests, at, _| match &requests[at] {
         Request::Get(key, _) if key.starts_with("lake/b/") => Reply::Failure,
-        _ => Reply::Usual,
+        _ => Reply::Normal,
     });
-    assert_has(&swept(&lake).unwrap_err().message, &["cannot tell whether", "lake/b reads"]);
+    assert_has(&batch_vacuum(&lake).unwrap_err().message, &["cannot tell whether", "lake/b reads"]);
     bucket.take_requests();
-    assert_eq!(swept(&lake), Ok(0));
+    assert_eq!(batch_vacuum(&lake), Ok(0));
 }
 
 #[test]
@@ -196,7 +196,7 @@ fn the_files_of_a_stale_symlink_manifest_stay() {
     fs::create_dir(&folder).unwrap();
     fs::write(folder.join("manifest"), url_of(&fixture.root.join("a.parquet")) + "\n").unwrap();
     assert_eq!(to_delete(&fixture.table(), None), ["orphan.parquet"]);
-    assert_has(&run(&["vacuum", fixture.text()]).err, &["manifest is out of date, and keeps 1 file"]);
+    assert_has(&run(&["vacuum", fixture.path()]).err, &["manifest is out of date, and keeps 1 file"]);
 }
 
 #[test]

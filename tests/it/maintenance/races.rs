@@ -27,7 +27,7 @@ const PAIRS: [(Planner, Planner); 5] =
     [(VACUUM, RESTORE), (VACUUM, REVERT), (RESTORE, VACUUM), (REVERT, VACUUM), (VACUUM, VACUUM)];
 
 #[track_caller]
-fn assert_whole(table: &Arc<Table>, outcomes: [&Result<()>; 2]) {
+fn assert_intact(table: &Arc<Table>, outcomes: [&Result<()>; 2]) {
     let latest = table.latest().unwrap();
     assert_eq!(require_present(&latest, latest.files(), &quiet()), Ok(()), "{outcomes:?}");
     assert!(outcomes.iter().any(|outcome| outcome.is_ok()), "{outcomes:?}");
@@ -52,7 +52,7 @@ fn interrupt_on_disk(
     calls.store(0, SeqCst);
     let own = plan.apply(Consents::ALL, &quiet()).map(drop);
     let Some(other) = other.get() else { return false };
-    assert_whole(&fixture.table(), [&own, other]);
+    assert_intact(&fixture.table(), [&own, other]);
     true
 }
 
@@ -100,9 +100,9 @@ fn interrupt_in_bucket<T>(
     let held = Arc::new(std::sync::OnceLock::new());
     let is_released = Arc::new(AtomicBool::new(false));
     let (position, release) = (held.clone(), is_released.clone());
-    bucket.meddle(move |requests, at, phase| {
+    bucket.set_hook(move |requests, at, phase| {
         let is_due = phase == Phase::Before && !release.load(SeqCst) && is_held(requests, at);
-        if is_due && *position.get_or_init(|| at) == at { Reply::Held } else { Reply::Usual }
+        if is_due && *position.get_or_init(|| at) == at { Reply::Held } else { Reply::Normal }
     });
     std::thread::scope(|threads| {
         let running = threads.spawn(|| first.apply(Consents::ALL, &quiet()).map(drop));
@@ -129,7 +129,7 @@ fn in_a_bucket_neither_breaks_the_table_at_any_request_of_the_other() {
                 assert!(nth > 4);
                 break;
             };
-            assert_whole(&bucket.table(), [&own, &other]);
+            assert_intact(&bucket.table(), [&own, &other]);
         }
     }
 }
@@ -157,7 +157,7 @@ fn the_end_of_one_vacuum_does_not_end_another() {
 #[test]
 fn a_delete_that_a_bucket_never_confirmed_may_yet_arrive() {
     let bucket = MemoryBucket::of(&Fixture::people().root).writable();
-    bucket.meddle(|requests, at, _| if is_delete(requests, at) { Reply::Failure } else { Reply::Usual });
+    bucket.set_hook(|requests, at, _| if is_delete(requests, at) { Reply::Failure } else { Reply::Normal });
     assert_has(&VACUUM(&bucket.table()).apply(Consents::ALL, &quiet()).unwrap_err().message, &["vacuum stopped"]);
     assert_eq!(bucket.table().latest_version(), 6);
     assert_eq!(REVERT(&bucket.table()).apply(Consents::ALL, &quiet()).unwrap_err().kind, ErrorKind::Conflict);
@@ -183,7 +183,7 @@ fn week() -> Value {
 }
 
 #[test]
-fn another_engines_start_is_open_until_an_end_or_for_a_day() {
+fn another_engines_vacuum_counts_as_running_until_its_end_or_for_a_day() {
     let end = || info("VACUUM END", time::now());
     let histories = [
         (vec![start(0, week())], true),
@@ -200,7 +200,7 @@ fn another_engines_start_is_open_until_an_end_or_for_a_day() {
                 fixture.commit([commit.clone()]);
             }
             let before = contents(&fixture.root);
-            let ran = run(&[&[command[0], fixture.text(), "--yes"], &command[1..]].concat());
+            let ran = run(&[&[command[0], fixture.path(), "--yes"], &command[1..]].concat());
             assert_eq!(ran.err.contains("may still be running"), is_refused, "{commits:?}: {}", ran.err);
             assert_eq!((ran.status == 1, contents(&fixture.root) == before), (is_refused, is_refused));
         }
@@ -208,7 +208,7 @@ fn another_engines_start_is_open_until_an_end_or_for_a_day() {
 }
 
 #[test]
-fn a_start_that_ends_after_the_plan_was_made_still_counts() {
+fn a_vacuum_that_ends_after_the_plan_was_made_still_counts() {
     let fixture = Fixture::people();
     fixture.commit([start(0, week())]);
     let plan = REVERT(&fixture.table());
@@ -217,7 +217,7 @@ fn a_start_that_ends_after_the_plan_was_made_still_counts() {
 }
 
 #[test]
-fn an_open_start_stops_only_what_its_retention_reaches() {
+fn a_running_vacuum_stops_only_what_its_retention_reaches() {
     for (parameters, is_refused) in [(week(), false), (json!({ "specifiedRetentionMillis": "0" }), true)] {
         let fixture = Fixture::people();
         fixture.commit([info("DELETE", days_ago(1)), remove("e.parquet", days_ago(1))]);
@@ -225,17 +225,17 @@ fn an_open_start_stops_only_what_its_retention_reaches() {
         assert_eq!(Restore::plan(&fixture.table(), At::Version(4), &quiet()).is_err(), is_refused);
         // The vacuum listed its files before the optimize wrote any, and while the ones that it replaces were live.
         OPTIMIZE(&fixture.table()).apply(Consents::ALL, &quiet()).unwrap();
-        output(&["restore", fixture.text(), "--to", "5", "--yes"]);
+        output(&["restore", fixture.path(), "--to", "5", "--yes"]);
     }
 }
 
 #[test]
-fn an_open_start_stops_an_old_vector_from_coming_back() {
+fn a_running_vacuum_stops_an_old_vector_from_coming_back() {
     let fixture = Fixture::defined(ID_NAME);
     fixture.commit([protocol(&["deletionVectors"], &[]), fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob\n3,Cy")]);
     vectors::delete(&fixture.at(1), "id = 1", &quiet()).unwrap();
     vectors::delete(&fixture.at(2), "id = 2", &quiet()).unwrap();
     fixture.commit([start(0, json!({ "specifiedRetentionMillis": 0 }))]);
-    assert_has(&refusal(&["restore", fixture.text(), "--to", "2", "--yes"]), &["deletion_vector_"]);
-    output(&["restore", fixture.text(), "--to", "1", "--yes"]);
+    assert_has(&refusal(&["restore", fixture.path(), "--to", "2", "--yes"]), &["deletion_vector_"]);
+    output(&["restore", fixture.path(), "--to", "1", "--yes"]);
 }

@@ -1,7 +1,7 @@
 //! Tests the aliases under which Spark reads a type, a property or a feature.
 
 use deltaglass_core::model::definition::CHANGE_FEED;
-use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_table::log::CommitIndex;
 use serde_json::{Value, json};
 
@@ -18,8 +18,8 @@ fn list_of(element: &str) -> Value {
     json!({ "type": "array", "elementType": element, "containsNull": true })
 }
 
-fn ask(fixture: &Fixture, query: &str) -> Ran {
-    run(&["sql", fixture.text(), query, "--format", "csv"])
+fn ask(fixture: &Fixture, query: &str) -> RunResult {
+    run(&["sql", fixture.path(), query, "--format", "csv"])
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn an_older_name_of_a_type_is_that_type_and_no_change_of_schema() {
         fixture.commit([plain_protocol(), metadata(columns(older), &[], json!({}))]);
         fixture.commit([metadata(columns(current), &[], json!({}))]);
         assert_eq!(fixture.at(0).definition.schema().unwrap(), fixture.at(1).definition.schema().unwrap());
-        assert_eq!(Verdict::of(&fixture.table(), CommitIndex::at(1)), Verdict::NothingToRead);
+        assert_eq!(StreamOutcome::of(&fixture.table(), CommitIndex::at(1)), StreamOutcome::NothingToRead);
     }
 }
 
@@ -75,7 +75,7 @@ fn the_feeds_older_property_counts_where_todays_is_not_set() {
     fixture.commit([metadata(fields(columns), &[], json!({ "delta.enableChangeDataCapture": "true" }))]);
     let updated = fixture.add("b.parquet", columns, "1,Lima\n2,OSLO\n3,Rome");
     fixture.commit([info("MERGE", days_ago(0)), remove("a.parquet", days_ago(0)), updated]);
-    output(&["revert", fixture.text(), "2", "--key", "id", "--where", "id = 1", "--yes"]);
+    output(&["revert", fixture.path(), "2", "--key", "id", "--where", "id = 1", "--yes"]);
     assert_eq!(fixture.actions(3, "cdc").len(), 1);
     let feed = ask(&fixture, "SELECT city FROM table_changes('t', 3) ORDER BY city");
     assert_eq!(feed.out, "city\nLima\nOslo\n", "{}", feed.err);
@@ -93,12 +93,12 @@ fn features_count_under_their_earlier_names_and_in_any_case() {
         protocol(&["geospatial-dev", "TimestampNTZ"], &["inCommitTimestamp-preview"]),
         metadata(fields(ID_NAME), &[], json!({ "delta.enableInCommitTimestamps-preview": "true" })),
     ]);
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     assert!(fixture.actions(6, "commitInfo")[0]["inCommitTimestamp"].is_i64());
 
     fixture.commit([protocol(&["catalogOwned-preview"], &[])]);
-    assert_has(&run(&["rows", fixture.text()]).err, &["A catalog manages this table"]);
-    assert_has(&refusal(&["vacuum", fixture.text()]), &["only its catalog"]);
+    assert_has(&run(&["rows", fixture.path()]).err, &["A catalog manages this table"]);
+    assert_has(&refusal(&["vacuum", fixture.path()]), &["only its catalog"]);
     fixture.commit([protocol(&["typeWidening-dev"], &[])]);
-    assert_has(&refusal(&["rows", fixture.text()]), &["typeWidening-dev"]);
+    assert_has(&refusal(&["rows", fixture.path()]), &["typeWidening-dev"]);
 }

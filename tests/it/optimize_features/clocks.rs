@@ -35,7 +35,7 @@ fn a_commit_from_a_fast_clock_is_dated_by_its_file() {
 }
 
 #[test]
-fn where_its_file_is_no_help_it_is_dated_just_before_the_next() {
+fn a_fast_commit_with_a_wrong_file_time_is_dated_just_before_the_next() {
     assert_eq!(days(&[(0, 0), (500, 500), (2, 2)]), [0, 2, 2]);
     assert_eq!(days(&[(0, 0), (50, 50), (2, 2), (3, 3)]), [0, 2, 2, 3]);
     let copied = |claims: &[i64]| days(&claims.iter().map(|&day| (day, 99)).collect_vec());

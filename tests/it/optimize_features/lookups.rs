@@ -8,7 +8,7 @@ use crate::support::driver::Driver;
 use crate::support::*;
 
 #[test]
-fn the_figure_is_that_of_the_value_in_the_most_files() {
+fn a_lookups_cost_is_that_of_the_value_in_the_most_files() {
     let fixture = Fixture::defined("amount long");
     // Every file has the amount 0, and the one with most rows reaches far beyond the others.
     fixture.commit((1..=9).map(|file| {

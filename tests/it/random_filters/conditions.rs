@@ -8,12 +8,12 @@ use itertools::Itertools;
 
 use super::values::{Column, DAY, Digits, Family, Value, exact};
 
-type OfRow = dyn Fn(&[Value]) -> Value;
+type RowFn = dyn Fn(&[Value]) -> Value;
 
 #[derive(Clone)]
 pub struct Term {
     pub sql: String,
-    pub value: Rc<OfRow>,
+    pub value: Rc<RowFn>,
     is_float: bool,
     /// Only an integer or a decimal has digits.
     digits: Option<Digits>,

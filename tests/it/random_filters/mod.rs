@@ -13,7 +13,7 @@ use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::filter::Filter;
 use deltaglass_query::rows::pager::Pager;
-use deltaglass_query::sql::{Query, Scope};
+use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_table::Snapshot;
 use itertools::Itertools;
 
@@ -38,7 +38,7 @@ fn by_filter(snapshot: &Snapshot, text: &str) -> Result<(Vec<usize>, usize)> {
 }
 
 fn by_query(snapshot: &Snapshot, text: &str) -> Result<Vec<usize>> {
-    let scope = Scope::of_table(&snapshot.table, snapshot.commit_index);
+    let scope = QueryScope::of_table(&snapshot.table, snapshot.commit_index);
     let rows = Query::start(&format!("SELECT id FROM t WHERE {text}"), &scope, &quiet())?.spool()?;
     Ok(sorted_ids(&[rows.whole()?]))
 }
@@ -54,7 +54,7 @@ fn check(seed: u64, is_optimized: bool) {
     let snapshot = fixture.table().latest().unwrap();
     let mut generator = Generator { columns: &columns, random };
     let mut skipped = 0;
-    let mut telling = 0;
+    let mut selective = 0;
     for round in 0..FILTERS {
         let condition = generator.condition(round % 3);
         let text = &condition.sql;
@@ -65,20 +65,20 @@ fn check(seed: u64, is_optimized: bool) {
             assert_eq!(by_query(&snapshot, text), Ok(wanted), "in SQL: {text}");
         }
         skipped += by_statistics;
-        telling += usize::from((1..rows.len()).contains(&found.len()));
+        selective += usize::from((1..rows.len()).contains(&found.len()));
     }
     assert!(
-        skipped > FILTERS / 10 && telling > FILTERS / 2,
-        "{skipped} files skipped, {telling} filters tell rows apart"
+        skipped > FILTERS / 10 && selective > FILTERS / 2,
+        "{skipped} files skipped, {selective} filters tell rows apart"
     );
 }
 
 #[test]
-fn over_statistics_as_spark_logs_them() {
+fn filters_are_right_with_statistics_as_spark_logs_them() {
     on_a_large_stack(|| check(1, false));
 }
 
 #[test]
-fn over_files_and_statistics_that_optimize_wrote() {
+fn filters_are_right_with_files_and_statistics_that_optimize_wrote() {
     on_a_large_stack(|| check(2, true));
 }

@@ -74,7 +74,8 @@ fn add(fixture: &Fixture, file: usize, columns: &[Column], cells: &[Vec<Option<&
     }
     // Row groups, pages and Bloom filters rule out rows too.
     let layout = paged(3, 1 + file % 2).set_bloom_filter_enabled(file % 4 < 2).set_bloom_filter_max_ndv(3);
-    let mut add = fixture.add_written(&format!("{file}.parquet"), &RecordBatch::try_from_iter(arrays).unwrap(), layout);
+    let mut add =
+        fixture.add_with_layout(&format!("{file}.parquet"), &RecordBatch::try_from_iter(arrays).unwrap(), layout);
     let [least, greatest, nulls] = [least, greatest, nulls].map(|entries| entries.join(","));
     add["add"]["partitionValues"] = partition.into();
     add["add"]["stats"] = format!(

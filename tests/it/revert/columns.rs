@@ -101,7 +101,7 @@ fn a_column_that_was_dropped_since_is_named_and_one_that_was_replaced_since_is_r
     overwrite(&fixture, [], STORED, "1,11");
     fixture.commit([mapping(&[("id", "long", 1)])]);
     assert_has(&refused(&fixture, &["2"]), &["all that version 2 changed is in n"]);
-    assert_has(&json_lines(&["revert", fixture.text(), "3", "--json"])[0].to_string(), &["Rows come back without n"]);
+    assert_has(&json_lines(&["revert", fixture.path(), "3", "--json"])[0].to_string(), &["Rows come back without n"]);
     fixture.commit([mapping(&[("id", "long", 1), ("n", "long", 3)])]);
     assert_has(&refused(&fixture, &["3"]), &["a later commit replaced n"]);
 
@@ -119,7 +119,7 @@ fn codes(rows: &str) -> RecordBatch {
 }
 
 fn with_codes(description: Value, features: &[&str], versions: &[&str]) -> Fixture {
-    let fixture = declared(vec![described("code", "string", description), field("n", "long")], features);
+    let fixture = declared(vec![field_with("code", "string", description), field("n", "long")], features);
     for rows in versions {
         overwrite_with(&fixture, [], (!rows.is_empty()).then(|| codes(rows)));
     }

@@ -22,8 +22,8 @@ fn a_key_that_would_decide_the_result_is_asked_for_and_the_likely_ones_are_named
     ] {
         let fixture = history(columns, versions);
         assert_has(&refused(&fixture, &["2", "--skip-conflicts"]), &["needs a key", likely]);
-        assert_has(&output(&["revert", fixture.text(), "2"]), &["Choose the key that identifies a row", likely]);
-        assert!(json_lines(&["revert", fixture.text(), "2", "--json"])[0]["likelyKeys"][0].is_array());
+        assert_has(&output(&["revert", fixture.path(), "2"]), &["Choose the key that identifies a row", likely]);
+        assert!(json_lines(&["revert", fixture.path(), "2", "--json"])[0]["likelyKeys"][0].is_array());
     }
 }
 
@@ -111,7 +111,7 @@ fn row_ids_match_rows_in_which_every_cell_has_changed() {
         let mark = domain("delta.rowTracking", json!({ "rowIdHighWaterMark": 2 * version - 2 }));
         fixture.commit([info("UPDATE", days_ago(1)), remove(&format!("{old}.parquet"), 1), add, mark]);
     }
-    assert_has(&output(&["revert", fixture.text(), "3"]), &["row ids"]);
+    assert_has(&output(&["revert", fixture.path(), "3"]), &["row ids"]);
     reverted(&fixture, &["3"]);
     assert_eq!(tracked_rows(&fixture), ["1,Ann,0,4", "3,Cy,2,2", "9,Bob,1,5"]);
 }

@@ -1,10 +1,10 @@
 //! Tests how revert treats each kind of changed row, the table's constraints, and concurrent writers.
 
 mod columns;
-mod duties;
 mod keys;
 mod later_deletes;
 mod model;
+mod table_rules;
 
 use std::fs;
 
@@ -51,7 +51,7 @@ fn operation(name: &str, parameters: Value) -> Value {
     json!({ "commitInfo": { "operation": name, "operationParameters": parameters } })
 }
 
-fn described(name: &str, kind: impl Into<Value>, metadata: Value) -> Value {
+fn field_with(name: &str, kind: impl Into<Value>, metadata: Value) -> Value {
     json!({ "name": name, "type": kind.into(), "nullable": true, "metadata": metadata })
 }
 
@@ -69,14 +69,14 @@ fn plan(fixture: &Fixture, version: u64) -> Revert {
 
 #[track_caller]
 fn reverted(fixture: &Fixture, arguments: &[&str]) -> Value {
-    json_lines(&[&["revert", fixture.text()], arguments, &["--yes", "--json"]].concat()).remove(0)
+    json_lines(&[&["revert", fixture.path()], arguments, &["--yes", "--json"]].concat()).remove(0)
 }
 
 /// Runs a revert that must fail and write nothing, and returns its message.
 #[track_caller]
 fn refused(fixture: &Fixture, arguments: &[&str]) -> String {
     let before = contents(&fixture.root);
-    let message = refusal(&[&["revert", fixture.text()], arguments, &["--yes"]].concat());
+    let message = refusal(&[&["revert", fixture.path()], arguments, &["--yes"]].concat());
     assert_eq!(contents(&fixture.root), before);
     message
 }
@@ -87,7 +87,7 @@ fn with_bounds(add: Value, rows: u64, [least, most]: [i64; 2]) -> Value {
 }
 
 #[test]
-fn cells_go_back_later_ones_stay_and_each_conflict_names_its_commit() {
+fn cells_are_reverted_later_changes_stay_and_each_conflict_names_its_commit() {
     let fixture = overwritten(&[
         "1,Ann,30\n2,Bob,40\n3,Cy,50\n4,Di,60\n5,Ed,70",
         "1,Ann,0\n2,Bob,0\n3,Cy,0\n6,Flo,1\n7,Gus,2",
@@ -117,8 +117,8 @@ fn a_batch_that_was_loaded_twice_ends_up_there_once_and_its_stream_is_warned() {
     let txn = json!({ "txn": { "appId": "loader", "version": 7 } });
     fixture.commit([fixture.add("again.parquet", COLUMNS, "1,Ann,30\n2,Bob,40"), txn]);
     fixture.commit([fixture.add("more.parquet", COLUMNS, "3,Cy,50")]);
-    output(&["optimize", fixture.text(), "--yes"]);
-    for command in [&["revert", fixture.text(), "2"][..], &["restore", fixture.text(), "--to", "1"]] {
+    output(&["optimize", fixture.path(), "--yes"]);
+    for command in [&["revert", fixture.path(), "2"][..], &["restore", fixture.path(), "--to", "1"]] {
         assert_has(&output(command), &["The txn of loader stays", "skipped if it is run again"]);
     }
     reverted(&fixture, &["2"]);
@@ -143,7 +143,7 @@ fn bad_input_says_what_is_wrong_and_writes_nothing() {
     assert_has(&refused(&fixture, &["2", "--key", "idd"]), &["no column `idd`", "identify a row, such as `id`"]);
     assert_has(&refused(&fixture, &["3", "--through", "2"]), &["version 3 is after 2"]);
     assert_has(&refused(&fixture, &["9"]), &["there is no version 9"]);
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     for (arguments, cause) in
         [(&["5"][..], "Version 5 changed no rows"), (&["2", "--where", "id > 9"], "passes the condition")]
     {
@@ -155,7 +155,7 @@ fn bad_input_says_what_is_wrong_and_writes_nothing() {
 }
 
 #[test]
-fn rows_that_come_back_are_held_to_todays_rules() {
+fn rows_that_come_back_must_meet_the_current_constraints() {
     let with = |column: usize, key: &str, value: Value| {
         let mut columns = fields(COLUMNS);
         columns[column][key] = value;
@@ -190,7 +190,7 @@ fn rows_that_come_back_are_held_to_todays_rules() {
 fn an_append_only_table_takes_rows_back_in_and_never_out() {
     let fixture = overwritten(&["1,Ann,30\n2,Bob,40", "1,Ann,30"]);
     fixture.commit([fixture.add("more.parquet", COLUMNS, "3,Cy,50")]);
-    output(&["optimize", fixture.text(), "--yes"]);
+    output(&["optimize", fixture.path(), "--yes"]);
     fixture.commit([metadata(fields(COLUMNS), &[], json!({ "delta.appendOnly": "true" }))]);
     assert_has(&refused(&fixture, &["3"]), &["delta.appendOnly"]);
     reverted(&fixture, &["2"]);
@@ -206,7 +206,7 @@ fn an_append_only_table_takes_rows_back_even_where_files_could_be_swapped() {
 }
 
 #[test]
-fn another_writer_stops_it_only_where_the_plan_could_have_changed() {
+fn another_writer_stops_a_revert_only_where_the_plan_could_have_changed() {
     type Rival = fn(&Fixture) -> Value;
     let rivals: [(Rival, bool); 4] = [
         (|fixture| with_bounds(fixture.add("far.parquet", COLUMNS, "90,Zed,1"), 1, [90, 90]), true),

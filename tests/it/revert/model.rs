@@ -3,7 +3,7 @@
 use deltaglass_core::model::time::At;
 use deltaglass_maintain::Plan;
 use deltaglass_maintain::consent::Consents;
-use deltaglass_maintain::revert::{Options, Revert, Trouble};
+use deltaglass_maintain::revert::{ConflictKind, Options, Revert};
 use deltaglass_query::diff::feed::Feed;
 use itertools::Itertools;
 
@@ -164,7 +164,7 @@ fn check_feed(history: &History, version: u64, before: Vec<String>, after: &[Str
     assert_eq!(replayed(before, sorted_lines(&ours, &names)), after);
     // The crate reads no feed of mapped columns.
     if !history.features.mapping {
-        assert_eq!(sorted_lines(&peer_feed(&fixture.root, version, version), &names), sorted_lines(&ours, &names));
+        assert_eq!(sorted_lines(&delta_rs_feed(&fixture.root, version, version), &names), sorted_lines(&ours, &names));
     }
 }
 
@@ -199,7 +199,7 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
         return ([0; 4], false);
     }
     assert_eq!([&plan.changes.counts()[..], &[plan.counts.conflicts]].concat(), model.counts, "{context}");
-    for conflict in plan.conflicts.iter().filter(|conflict| conflict.trouble != Trouble::Unpaired) {
+    for conflict in plan.conflicts.iter().filter(|conflict| conflict.trouble != ConflictKind::Unpaired) {
         let cause = conflict.cause.map(|commit_index| commit_index.position());
         assert!(cause.is_some_and(|cause| cause > last), "{context}: {} has the cause {cause:?}", conflict.row);
     }
@@ -214,7 +214,7 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
     if plan.counts.matched_whole == 0 {
         assert_eq!(found, lines(&model.rows, names.len()), "{context}");
     }
-    assert_eq!(peer_rows(&history.fixture.at(version)), found, "{context}");
+    assert_eq!(delta_rs_rows(&history.fixture.at(version)), found, "{context}");
     if history.features.feed {
         check_feed(history, version, lines(&versions[latest], names.len()), &found);
     }

@@ -5,12 +5,12 @@ use itertools::Itertools;
 use super::*;
 use crate::optimize_features::{tracked, tracked_rows};
 
-fn counted(commit_index: i64, mark: Option<i64>) -> Vec<Value> {
-    let mut settings = json!({ "delta.identity.start": commit_index, "delta.identity.step": commit_index });
+fn identity_schema(step: i64, mark: Option<i64>) -> Vec<Value> {
+    let mut settings = json!({ "delta.identity.start": step, "delta.identity.step": step });
     if let Some(mark) = mark {
         settings["delta.identity.highWaterMark"] = mark.into();
     }
-    vec![described("id", "long", settings), field("name", "string")]
+    vec![field_with("id", "long", settings), field("name", "string")]
 }
 
 fn mark(fixture: &Fixture) -> Value {
@@ -20,10 +20,10 @@ fn mark(fixture: &Fixture) -> Value {
 
 #[test]
 fn the_high_water_mark_covers_the_values_that_come_back() {
-    for (commit_index, rows, wanted) in [(1, "1,Ann\n3,Bob", 3), (-10, "-10,Ann\n-25,Bob", -30)] {
-        let fixture = declared(counted(commit_index, Some(wanted)), &["identityColumns"]);
+    for (step, rows, wanted) in [(1, "1,Ann\n3,Bob", 3), (-10, "-10,Ann\n-25,Bob", -30)] {
+        let fixture = declared(identity_schema(step, Some(wanted)), &["identityColumns"]);
         overwrite(&fixture, [], ID_NAME, rows);
-        overwrite(&fixture, [metadata(counted(commit_index, None), &[], json!({}))], ID_NAME, "");
+        overwrite(&fixture, [metadata(identity_schema(step, None), &[], json!({}))], ID_NAME, "");
         reverted(&fixture, &["2"]);
         assert_eq!((fixture.rows().len(), mark(&fixture)), (2, wanted.into()));
     }
@@ -31,10 +31,10 @@ fn the_high_water_mark_covers_the_values_that_come_back() {
 
 #[test]
 fn an_identity_value_that_was_given_again_does_not_come_back() {
-    let fixture = declared(counted(1, Some(2)), &["identityColumns"]);
+    let fixture = declared(identity_schema(1, Some(2)), &["identityColumns"]);
     overwrite(&fixture, [], ID_NAME, "1,Ann\n2,Bob");
     overwrite(&fixture, [], ID_NAME, "");
-    overwrite(&fixture, [metadata(counted(1, Some(1)), &[], json!({}))], ID_NAME, "1,Cy");
+    overwrite(&fixture, [metadata(identity_schema(1, Some(1)), &[], json!({}))], ID_NAME, "1,Cy");
     assert_has(&refused(&fixture, &["2", "--key", "name"]), &["two rows would have 1 in the identity column id"]);
     reverted(&fixture, &["2", "--key", "name", "--where", "id = 2"]);
     assert_eq!((fixture.rows(), mark(&fixture)), (vec!["1,Cy".into(), "2,Bob".into()], 2.into()));
@@ -80,14 +80,18 @@ fn a_rule_is_checked_only_where_old_cells_meet_newer_ones() {
 
 #[test]
 fn a_compaction_that_doubled_or_lost_rows_is_reverted() {
-    let quietly = |mut action: Value, kind: &str| {
+    let no_data_change = |mut action: Value, kind: &str| {
         action[kind]["dataChange"] = false.into();
         action
     };
     for rows in ["1,Ann,30\n1,Ann,30\n2,Bob,40", "2,Bob,40"] {
         let fixture = overwritten(&["1,Ann,30\n2,Bob,40"]);
         let add = fixture.add("compact.parquet", COLUMNS, rows);
-        fixture.commit([info("OPTIMIZE", days_ago(1)), quietly(remove("0.parquet", 1), "remove"), quietly(add, "add")]);
+        fixture.commit([
+            info("OPTIMIZE", days_ago(1)),
+            no_data_change(remove("0.parquet", 1), "remove"),
+            no_data_change(add, "add"),
+        ]);
         reverted(&fixture, &["2"]);
         assert_eq!(fixture.rows(), ["1,Ann,30", "2,Bob,40"]);
     }
@@ -103,5 +107,7 @@ fn a_wide_merge_spares_spark_its_constraints_and_takes_no_columns_name() {
     let words = script.split([' ', ',', '\n', ')']).collect_vec();
     let aliases =
         words.iter().tuple_windows().filter(|(word, _)| **word == "AS").map(|(_, alias)| *alias).collect_vec();
-    assert!(aliases.len() > 8 && !aliases.iter().any(|it| names.iter().any(|name| name.eq_ignore_ascii_case(it))));
+    assert!(
+        aliases.len() > 8 && !aliases.iter().any(|alias| names.iter().any(|name| name.eq_ignore_ascii_case(alias)))
+    );
 }

@@ -24,7 +24,7 @@ fn each_key_of_a_join_keeps_its_own_rule_for_nulls() {
             ("SELECT count(*) FROM t a CROSS JOIN t b JOIN t c ON a.id + b.id = c.id AND a.n = c.n", "1"),
         ],
     );
-    let plan = fixture.ask("EXPLAIN SELECT 1 FROM t a JOIN t b ON a.id <=> b.id WHERE a.s = b.s").unwrap();
+    let plan = fixture.sql("EXPLAIN SELECT 1 FROM t a JOIN t b ON a.id <=> b.id WHERE a.s = b.s").unwrap();
     assert_has(&plan, &["HashJoinExec", "(id@0, id@0)"]);
 }
 
@@ -57,7 +57,7 @@ fn a_subquery_is_worked_out_for_each_outer_row() {
 }
 
 #[test]
-fn a_null_leaves_not_in_open() {
+fn a_null_makes_not_in_unknown() {
     check(
         &with_nulls(),
         &[

@@ -38,14 +38,14 @@ pub enum Request {
 }
 
 pub enum Reply {
-    Usual,
+    Normal,
     Failure,
     /// The request waits, and the hook is called again in a moment.
     Held,
 }
 
 /// A hook that is called before and after a request takes effect, with all requests so far and this one's position.
-type Meddler = Arc<dyn Fn(&[Request], usize, Phase) -> Reply + Send + Sync>;
+type RequestHook = Arc<dyn Fn(&[Request], usize, Phase) -> Reply + Send + Sync>;
 
 #[derive(Clone, Copy, Default)]
 pub struct Quirks {
@@ -57,7 +57,7 @@ pub struct Quirks {
 }
 
 /// Changes the bytes of a reply about a key.
-type Garbler = Arc<dyn Fn(&str, &mut Vec<u8>) + Send + Sync>;
+type CorruptHook = Arc<dyn Fn(&str, &mut Vec<u8>) + Send + Sync>;
 
 #[derive(Clone)]
 pub struct MemoryBucket {
@@ -69,8 +69,8 @@ pub struct MemoryBucket {
 #[derive(Default)]
 struct State {
     requests: Vec<Request>,
-    meddler: Option<Meddler>,
-    garbler: Option<Garbler>,
+    hook: Option<RequestHook>,
+    corrupt_hook: Option<CorruptHook>,
     quirks: Quirks,
     /// The modification times of the files that were copied from a disk.
     times: HashMap<Path, DateTime<Utc>>,
@@ -141,21 +141,21 @@ impl MemoryBucket {
     }
 
     /// Sets the hook, and forgets the requests so far.
-    pub fn meddle(&self, meddler: impl Fn(&[Request], usize, Phase) -> Reply + Send + Sync + 'static) {
+    pub fn set_hook(&self, hook: impl Fn(&[Request], usize, Phase) -> Reply + Send + Sync + 'static) {
         let mut state = self.state.lock();
         state.requests.clear();
-        state.meddler = Some(Arc::new(meddler));
+        state.hook = Some(Arc::new(hook));
     }
 
-    pub fn garble(&self, garbler: impl Fn(&str, &mut Vec<u8>) + Send + Sync + 'static) {
-        self.state.lock().garbler = Some(Arc::new(garbler));
+    pub fn corrupt(&self, corrupt_hook: impl Fn(&str, &mut Vec<u8>) + Send + Sync + 'static) {
+        self.state.lock().corrupt_hook = Some(Arc::new(corrupt_hook));
     }
 
-    /// Removes both hooks, and returns the requests since the last call or since [`Self::meddle`].
+    /// Removes both hooks, and returns the requests since the last call or since [`Self::set_hook`].
     pub fn take_requests(&self) -> Vec<Request> {
         let mut state = self.state.lock();
-        state.meddler = None;
-        state.garbler = None;
+        state.hook = None;
+        state.corrupt_hook = None;
         std::mem::take(&mut state.requests)
     }
 
@@ -173,14 +173,14 @@ impl MemoryBucket {
     async fn pass(&self, position: usize, phase: Phase) -> Result<()> {
         let started = std::time::Instant::now();
         loop {
-            assert!(started.elapsed() < super::PATIENCE, "a request was never let go");
-            let meddling = {
+            assert!(started.elapsed() < super::TIMEOUT, "a request was never let go");
+            let hook_call = {
                 let state = self.state.lock();
-                state.meddler.clone().map(|meddler| (meddler, state.requests.clone()))
+                state.hook.clone().map(|hook| (hook, state.requests.clone()))
             };
-            let meddling = meddling.filter(|(_, requests)| position < requests.len());
-            match meddling.map_or(Reply::Usual, |(meddler, requests)| meddler(&requests, position, phase)) {
-                Reply::Usual => return Ok(()),
+            let hook_call = hook_call.filter(|(_, requests)| position < requests.len());
+            match hook_call.map_or(Reply::Normal, |(hook, requests)| hook(&requests, position, phase)) {
+                Reply::Normal => return Ok(()),
                 Reply::Failure => {
                     return Err(object_store::Error::Generic { store: "Test", source: "no reply".into() });
                 }
@@ -255,10 +255,10 @@ impl ObjectStore for MemoryBucket {
         };
         let reply = self.serve(request, self.objects.get_opts(key, options)).await?;
         let reply = GetResult { meta: self.dated(reply.meta.clone()), ..reply };
-        let Some(garbler) = self.state.lock().garbler.clone() else { return Ok(reply) };
+        let Some(corrupt_hook) = self.state.lock().corrupt_hook.clone() else { return Ok(reply) };
         let (meta, range, attributes) = (reply.meta.clone(), reply.range.clone(), reply.attributes.clone());
         let mut content = reply.bytes().await?.to_vec();
-        garbler(key.as_ref(), &mut content);
+        corrupt_hook(key.as_ref(), &mut content);
         let payload = GetResultPayload::Stream(futures::stream::iter([Ok(content.into())]).boxed());
         Ok(GetResult { payload, meta, range, attributes })
     }

@@ -13,15 +13,15 @@ use super::Fixture;
 pub const TOKEN: &str = "dummy-token";
 
 #[derive(Clone, Default)]
-pub struct CannedCatalog {
+pub struct MockCatalog {
     pub url: String,
     /// The key is the path after the API's base, followed by the names in its query.
     replies: Arc<Mutex<BTreeMap<String, (u16, Value)>>>,
-    pub asked: Arc<Mutex<Vec<String>>>,
+    pub requests: Arc<Mutex<Vec<String>>>,
     is_open_to_all: bool,
 }
 
-impl CannedCatalog {
+impl MockCatalog {
     pub fn start() -> Self {
         Self::default().listening()
     }
@@ -56,7 +56,7 @@ impl CannedCatalog {
 
     fn serve(&self, mut stream: TcpStream) {
         let head: Vec<String> =
-            BufReader::new(&stream).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+            BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
         let Some(target) = head.first().and_then(|line| line.split(' ').nth(1)) else { return };
         let url = url::Url::parse(&self.url).unwrap().join(target).unwrap();
         let mut path = url.path().trim_start_matches("/api/2.1/unity-catalog/").to_owned();
@@ -66,7 +66,7 @@ impl CannedCatalog {
             Some(reply) => reply.clone(),
             None => (404, json!({ "error_code": "TABLE_NOT_FOUND" })),
         };
-        self.asked.lock().push(path);
+        self.requests.lock().push(path);
         let _ = write!(stream, "HTTP/1.1 {status} X\r\nconnection: close\r\n\r\n{body}");
     }
 }

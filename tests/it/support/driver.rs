@@ -12,7 +12,7 @@ use egui::{Key, Modifiers, Role};
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
 
-use super::{PATIENCE, config};
+use super::{TIMEOUT, config};
 
 pub struct Driver {
     pub harness: Harness<'static, Window>,
@@ -64,16 +64,16 @@ impl Driver {
     /// Draws frames until no background job is left.
     pub fn settle(&mut self) {
         let started = Instant::now();
-        let mut calm = 0;
-        while calm < 4 {
+        let mut idle_frames = 0;
+        while idle_frames < 4 {
             let was_idle = self.app().jobs.are_idle();
             let jobs_before = self.app().jobs.started();
             self.harness.step();
             // A job can begin and end within a frame, and only the next one draws its answer.
-            let is_calm = was_idle && self.app().jobs.started() == jobs_before;
-            calm = if is_calm { calm + 1 } else { 0 };
-            std::thread::sleep(Duration::from_millis(if calm == 0 { 3 } else { 0 }));
-            assert!(started.elapsed() < PATIENCE, "a job is stuck");
+            let is_idle = was_idle && self.app().jobs.started() == jobs_before;
+            idle_frames = if is_idle { idle_frames + 1 } else { 0 };
+            std::thread::sleep(Duration::from_millis(if idle_frames == 0 { 3 } else { 0 }));
+            assert!(started.elapsed() < TIMEOUT, "a job is stuck");
         }
         super::assert_no_panic(&self.text());
     }
@@ -83,7 +83,7 @@ impl Driver {
     pub fn wait_for(&mut self, text: &str) {
         let started = Instant::now();
         while !self.text().contains(text) {
-            assert!(started.elapsed() < PATIENCE, "`{text}` never came:\n{}", self.text());
+            assert!(started.elapsed() < TIMEOUT, "`{text}` never came:\n{}", self.text());
             std::thread::sleep(Duration::from_millis(10));
             self.settle();
         }
@@ -205,7 +205,7 @@ impl Driver {
                     return text.clone();
                 }
             }
-            assert!(started.elapsed() < PATIENCE, "nothing was copied");
+            assert!(started.elapsed() < TIMEOUT, "nothing was copied");
         }
     }
 }

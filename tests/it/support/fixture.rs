@@ -10,7 +10,7 @@ use arrow::array::RecordBatch;
 use deltaglass_core::Result;
 use deltaglass_core::model::time::{self, At};
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass_query::sql::{Query, Scope};
+use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_table::log::actions::encode_path;
 use deltaglass_table::log::names::commit_path;
 use deltaglass_table::store::{Phase, Store, StoreCall};
@@ -90,15 +90,15 @@ pub fn paged(group_rows: usize, page_rows: usize) -> WriterPropertiesBuilder {
 }
 
 /// Returns a query's rows as CSV, with spaces between the rows.
-pub fn ask_table(table: &Arc<Table>, query: &str) -> Result<String> {
-    let scope = Scope::of_table(table, table.last_index());
+pub fn query_table(table: &Arc<Table>, query: &str) -> Result<String> {
+    let scope = QueryScope::of_table(table, table.last_index());
     on_a_large_stack(|| Ok(lines_of(&Query::start(query, &scope, &quiet())?.spool()?.whole()?).join(" ")))
 }
 
 /// Generates rows from SQL expressions of `value`, which counts from 0.
 pub fn generated(expressions: &str, rows: usize) -> RecordBatch {
     let query = format!("SELECT {expressions} FROM range({rows}) AS numbers(value)");
-    on_a_large_stack(|| Query::start(&query, &Scope::new(config()), &quiet())?.spool()?.whole()).unwrap()
+    on_a_large_stack(|| Query::start(&query, &QueryScope::new(config()), &quiet())?.spool()?.whole()).unwrap()
 }
 
 impl Fixture {
@@ -148,11 +148,11 @@ impl Fixture {
     }
 
     /// Returns a path beside the table's folder.
-    pub fn outside(&self, name: &str) -> PathBuf {
+    pub fn sibling(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
-    pub fn text(&self) -> &str {
+    pub fn path(&self) -> &str {
         self.root.to_str().unwrap()
     }
 
@@ -163,7 +163,7 @@ impl Fixture {
     pub fn commit(&self, actions: impl IntoIterator<Item = Value>) -> u64 {
         let listed = list_log(&Store::new(&self.root, config()), &quiet()).unwrap();
         let version = listed.commits.last().map_or(0, |last| last + 1);
-        let draft = self.outside("draft");
+        let draft = self.sibling("draft");
         fs::write(&draft, actions.into_iter().map(|action| format!("{action}\n")).collect::<String>()).unwrap();
         fs::rename(draft, self.log_file(version)).unwrap();
         version
@@ -171,25 +171,25 @@ impl Fixture {
 
     /// Writes a data file that looks 40 days old, and returns its `add`.
     pub fn add_batch(&self, path: &str, batch: &RecordBatch) -> Value {
-        self.add_marked(path, batch, Vec::new())
+        self.add_with_footer(path, batch, Vec::new())
     }
 
     /// Works like [`Self::add_batch`], and puts key-value metadata in the footer.
-    pub fn add_marked(&self, path: &str, batch: &RecordBatch, marks: Vec<KeyValue>) -> Value {
-        self.add_written(path, batch, WriterProperties::builder().set_key_value_metadata(Some(marks)))
+    pub fn add_with_footer(&self, path: &str, batch: &RecordBatch, marks: Vec<KeyValue>) -> Value {
+        self.add_with_layout(path, batch, WriterProperties::builder().set_key_value_metadata(Some(marks)))
     }
 
-    pub fn add_written(&self, path: &str, batch: &RecordBatch, layout: WriterPropertiesBuilder) -> Value {
+    pub fn add_with_layout(&self, path: &str, batch: &RecordBatch, layout: WriterPropertiesBuilder) -> Value {
         let full = self.root.join(path);
         fs::create_dir_all(full.parent().unwrap()).unwrap();
         let mut writer =
             ArrowWriter::try_new(File::create(&full).unwrap(), batch.schema(), Some(layout.build())).unwrap();
         writer.write(batch).unwrap();
         writer.close().unwrap();
-        self.adopt(path, batch.num_rows())
+        self.add_existing(path, batch.num_rows())
     }
 
-    pub fn adopt(&self, path: &str, rows: usize) -> Value {
+    pub fn add_existing(&self, path: &str, rows: usize) -> Value {
         let full = self.root.join(path);
         set_time(&full, days_ago(40));
         let size = full.metadata().unwrap().len();
@@ -237,8 +237,8 @@ impl Fixture {
         rows_of(&Table::at(&self.root, config(), &quiet())?.latest()?)
     }
 
-    pub fn ask(&self, query: &str) -> Result<String> {
-        ask_table(&self.table(), query)
+    pub fn sql(&self, query: &str) -> Result<String> {
+        query_table(&self.table(), query)
     }
 
     /// Returns the latest version's rows as sorted CSV lines.

@@ -180,7 +180,7 @@ impl History {
         let mut actions = Vec::new();
         for (part, rows) in rows.into_iter().into_group_map_by(part_of).into_iter().sorted() {
             let cells = |row: &Row| {
-                line(row).split(',').enumerate().filter(|(at, _)| stored.contains(at)).map(|it| it.1).join(",")
+                line(row).split(',').enumerate().filter(|(at, _)| stored.contains(at)).map(|cell| cell.1).join(",")
             };
             self.written += 1;
             let mut add =

@@ -60,7 +60,7 @@ pub fn rows_of(snapshot: &Snapshot) -> Result<Vec<String>> {
     sorted_rows(&Pager::new(snapshot, &quiet())?)
 }
 
-pub fn peer(root: &Path, version: u64) -> deltalake::DeltaTable {
+pub fn delta_rs(root: &Path, version: u64) -> deltalake::DeltaTable {
     block_on(deltalake::open_table_with_version(url::Url::from_directory_path(root).unwrap(), version)).unwrap()
 }
 
@@ -75,17 +75,17 @@ pub fn sorted_lines(batches: &[RecordBatch], names: &[&str]) -> Vec<String> {
 }
 
 /// A version's rows as the `deltalake` crate reads them.
-pub fn peer_rows(snapshot: &Snapshot) -> Vec<String> {
-    let table = peer(snapshot.table.root().as_path().unwrap(), snapshot.version());
+pub fn delta_rs_rows(snapshot: &Snapshot) -> Vec<String> {
+    let table = delta_rs(snapshot.table.root().as_path().unwrap(), snapshot.version());
     let batches: Vec<_> = block_on(async { table.scan_table().await.unwrap().1.try_collect().await.unwrap() });
     let schema = snapshot.definition.schema().unwrap();
     sorted_lines(&batches, &Vec::from_iter(schema.columns.iter().map(|column| column.name.as_str())))
 }
 
 /// The change data feed of some versions, as the `deltalake` crate reads it.
-pub fn peer_feed(root: &Path, first: u64, last: u64) -> Vec<RecordBatch> {
+pub fn delta_rs_feed(root: &Path, first: u64, last: u64) -> Vec<RecordBatch> {
     let session = SessionContext::new();
-    let feed = peer(root, last).scan_cdf().with_starting_version(first);
+    let feed = delta_rs(root, last).scan_cdf().with_starting_version(first);
     block_on(async { collect(feed.build(&session.state(), None).await.unwrap(), session.task_ctx()).await.unwrap() })
 }
 

@@ -4,7 +4,7 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 
-pub struct Ran {
+pub struct RunResult {
     pub status: i32,
     pub out: String,
     pub err: String,
@@ -24,16 +24,16 @@ pub fn program(home: &std::path::Path) -> Command {
 /// Works like [`Command::output`], with a deadline.
 #[track_caller]
 pub fn output_of(command: &mut Command) -> Output {
-    super::finish(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
+    super::wait_for_exit(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
 }
 
-pub fn run_in(home: &std::path::Path, arguments: &[&str]) -> Ran {
+pub fn run_in(home: &std::path::Path, arguments: &[&str]) -> RunResult {
     let output = output_of(program(home).args(arguments));
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Ran { status: output.status.code().unwrap(), out, err }
+    RunResult { status: output.status.code().unwrap(), out, err }
 }
 
-pub fn run(arguments: &[&str]) -> Ran {
+pub fn run(arguments: &[&str]) -> RunResult {
     run_in(tempfile::tempdir().unwrap().path(), arguments)
 }
 

@@ -5,7 +5,7 @@ use std::process::{Child, Output};
 use std::time::{Duration, Instant};
 
 /// Only a hang takes this long.
-pub const PATIENCE: Duration = Duration::from_secs(300);
+pub const TIMEOUT: Duration = Duration::from_secs(300);
 
 #[track_caller]
 pub fn wait_until(what: &str, is_done: impl FnMut() -> bool) {
@@ -15,7 +15,7 @@ pub fn wait_until(what: &str, is_done: impl FnMut() -> bool) {
 fn happens_in_time(mut is_done: impl FnMut() -> bool) -> bool {
     let started = Instant::now();
     while !is_done() {
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > TIMEOUT {
             return false;
         }
         std::thread::sleep(Duration::from_millis(1));
@@ -25,11 +25,11 @@ fn happens_in_time(mut is_done: impl FnMut() -> bool) -> bool {
 
 /// Waits for a process and reads its pipes. The process is killed at the deadline.
 #[track_caller]
-pub fn finish(mut child: Child) -> Output {
+pub fn wait_for_exit(mut child: Child) -> Output {
     let (out, err) = (child.stdout.take(), child.stderr.take());
     let (has_ended, output) = std::thread::scope(|threads| {
-        let stdout = threads.spawn(|| all_of(out));
-        let stderr = threads.spawn(|| all_of(err));
+        let stdout = threads.spawn(|| read_all(out));
+        let stderr = threads.spawn(|| read_all(err));
         let has_ended = happens_in_time(|| child.try_wait().unwrap().is_some());
         if !has_ended {
             child.kill().unwrap();
@@ -43,7 +43,7 @@ pub fn finish(mut child: Child) -> Output {
     output
 }
 
-fn all_of(pipe: Option<impl Read>) -> Vec<u8> {
+fn read_all(pipe: Option<impl Read>) -> Vec<u8> {
     let mut bytes = Vec::new();
     if let Some(mut pipe) = pipe {
         pipe.read_to_end(&mut bytes).unwrap();

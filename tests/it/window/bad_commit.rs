@@ -115,7 +115,7 @@ fn the_net_change_of_an_updated_column_comes_first() {
     let fixture = Fixture::defined(columns);
     fixture.commit([fixture.add("a.parquet", columns, "1,5,10")]);
     fixture.commit([remove("a.parquet", 1), fixture.add("b.parquet", columns, "1,5,11\n2,7,20")]);
-    assert_has(&output(&["revert", fixture.text(), "2", "--key", "id"]), &["price −21, units −7"]);
+    assert_has(&output(&["revert", fixture.path(), "2", "--key", "id"]), &["price −21, units −7"]);
 }
 
 #[test]
@@ -139,12 +139,12 @@ fn another_table_is_compared_in_the_same_view_and_a_report_is_one_step() {
     let (people, staging) = (Fixture::people(), crate::compare::staging());
     let mut driver = Driver::open(&people.root);
     driver.run(Command::CompareWithTable);
-    driver.enter("The other table", staging.text());
+    driver.enter("The other table", staging.path());
     driver.shows(&["Rows in staging v1: 1 different, 1 extra, 1 missing.", "The other table adds the column note."]);
     driver.click("Back to versions");
     driver.shows(&["1 row inserted"]);
     driver.click("Report…");
-    let path = people.outside("report.md");
+    let path = people.sibling("report.md");
     driver.enter("Save as", path.to_str().unwrap());
     assert_has(&std::fs::read_to_string(path).unwrap(), &["Report on version 4 of people", "`Ed`"]);
 }

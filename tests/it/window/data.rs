@@ -19,14 +19,14 @@ fn table_of(columns: &str, csv: &str) -> Fixture {
     fixture
 }
 
-fn rows_tab(fixture: &Fixture) -> Driver {
+fn rows_view(fixture: &Fixture) -> Driver {
     let mut driver = Driver::open(&fixture.root);
     driver.key(Key::Num2);
     driver
 }
 
 fn export(driver: &mut Driver, fixture: &Fixture) -> String {
-    let path = fixture.outside("out.csv");
+    let path = fixture.sibling("out.csv");
     driver.enter("Save as", path.to_str().unwrap());
     let text = fs::read_to_string(&path).unwrap();
     fs::remove_file(path).unwrap();
@@ -74,7 +74,7 @@ fn find_goes_round_every_column_in_both_directions() {
 #[test]
 fn a_whole_row_opens_with_its_json_as_a_tree() {
     let fixture = table_of(COLUMNS, r#"7,,"{""cart"": {""total"": 12345678901234567890.5, ""raw"": ""[\""x1\""]""}}""#);
-    let mut driver = rows_tab(&fixture);
+    let mut driver = rows_view(&fixture);
     driver.click_cell(0);
     driver.key(Key::Enter);
     driver.shows(&["Row 1", "email\nnull", "cart", "total  12345678901234567890.5", "raw  JSON in a string"]);
@@ -95,7 +95,7 @@ fn a_cells_menu_keeps_or_excludes_exactly_its_value() {
     ] {
         let columns = format!("order {kind}, id long");
         let fixture = table_of(&columns, &format!("{value},1\n{other},2\n,3\n{value},4\n{other},5\n{other},6"));
-        let mut driver = rows_tab(&fixture);
+        let mut driver = rows_view(&fixture);
         for (row, verb, matches) in [(0, "Filter to", 2), (0, "Exclude", 4), (2, "Filter to", 1), (2, "Exclude", 5)] {
             driver.open_cell_menu(row);
             driver.click(verb);
@@ -131,7 +131,7 @@ fn a_profile_has_an_exact_sum_and_mean() {
     assert_eq!(figures("price").unwrap(), "−0.02 −0.006667");
     assert_eq!(figures("ratio").unwrap(), "0.3 0.15");
     assert_eq!([figures("none"), figures("name")], [None, None]);
-    let mut driver = rows_tab(&fixture);
+    let mut driver = rows_view(&fixture);
     driver.click("Column price");
     driver.shows(&["Sum\n−0.02", "Mean\n−0.006667"]);
 }
@@ -139,7 +139,7 @@ fn a_profile_has_an_exact_sum_and_mean() {
 #[test]
 fn an_export_holds_the_grids_columns_in_its_order() {
     let fixture = table_of(COLUMNS, "1,ann@x.org,hi");
-    let mut driver = rows_tab(&fixture);
+    let mut driver = rows_view(&fixture);
     for (column, choice) in [("Column email", "Hide"), ("Column note", "Pin to the left")] {
         driver.click(column);
         driver.click(choice);
@@ -178,7 +178,7 @@ fn an_export_counts_the_rows_that_it_writes() {
 #[test]
 fn columns_fit_their_content_and_take_the_room_that_is_left() {
     let fixture = table_of(COLUMNS, &format!("1,{},{}", "W".repeat(10), "word ".repeat(30)));
-    let driver = rows_tab(&fixture);
+    let driver = rows_view(&fixture);
     let [id, email, note] = ["Column id", "Column email", "Column note"].map(|name| driver.node(name).rect());
     assert!(id.width() < 60.0 && (140.0..180.0).contains(&email.width()), "{id} {email}");
     assert!(driver.node("Grid of rows").rect().right() - note.right() < 20.0, "{note}");

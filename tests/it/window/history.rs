@@ -51,7 +51,7 @@ fn the_inspector_has_every_field_with_who_and_what_first() {
         "zebra",
     ];
     assert!(order.map(|name| driver.node(name).rect().top()).is_sorted(), "{}", driver.text());
-    let lines = json_lines(&["history", fixture.text(), "--json"]);
+    let lines = json_lines(&["history", fixture.path(), "--json"]);
     assert_eq!(lines[1]["commitInfo"], update(at));
 }
 
@@ -77,7 +77,7 @@ fn the_search_covers_predicates_and_every_field() {
 }
 
 #[test]
-fn go_to_takes_a_time_as_the_window_spells_it() {
+fn go_to_takes_a_time_as_the_window_formats_it() {
     let recent = history(days_ago(2) / 1000 * 1000 + 789);
     let old = Fixture::empty();
     old.commit([info("CREATE TABLE", days_ago(800)), plain_protocol(), metadata(fields(ID_NAME), &[], json!({}))]);

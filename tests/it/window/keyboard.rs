@@ -79,7 +79,7 @@ fn arrows_move_in_a_list_past_its_edge() {
 }
 
 #[test]
-fn a_grid_has_the_arrows_until_escape() {
+fn a_grid_takes_the_arrow_keys_until_escape() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
     driver.key(Key::Num2);
@@ -100,7 +100,7 @@ fn a_grid_has_the_arrows_until_escape() {
 fn typing_replaces_the_old_path() {
     let fixture = Fixture::people();
     let mut driver = Driver::launch(tempfile::tempdir().unwrap(), None, false);
-    driver.enter("Path", fixture.text());
+    driver.enter("Path", fixture.path());
     driver.press(Modifiers::COMMAND, Key::O);
     driver.type_text("/other");
     assert_eq!(driver.app().typed_path, "/other");

@@ -4,8 +4,8 @@ mod bad_commit;
 mod data;
 mod history;
 mod keyboard;
-mod places;
 mod sql_editor;
+mod tabs;
 
 use std::fs;
 
@@ -27,12 +27,12 @@ use crate::support::*;
 fn a_typed_path_opens_after_a_wrong_one() {
     let fixture = Fixture::people();
     let mut driver = Driver::launch(tempfile::tempdir().unwrap(), None, false);
-    driver.enter("Path", fixture.outside("nowhere").to_str().unwrap());
+    driver.enter("Path", fixture.sibling("nowhere").to_str().unwrap());
     driver.shows(&["Cannot open", "nowhere"]);
-    driver.enter("Path", &format!("'{}/'", fixture.text()));
+    driver.enter("Path", &format!("'{}/'", fixture.path()));
     driver.shows(&["5 versions", "Write added 1 file with 1 row."]);
     driver.press(Modifiers::COMMAND, Key::W);
-    driver.click(fixture.text());
+    driver.click(fixture.path());
     driver.shows(&["v4 · 3 rows"]);
 }
 
@@ -116,8 +116,8 @@ fn the_grid_pages_filters_sorts_and_profiles_the_whole_table() {
     driver.click_cell(1);
     assert_eq!(driver.copy(), "4007");
     driver.click("Export…");
-    driver.enter("Save as", fixture.outside("out.csv").to_str().unwrap());
-    assert!(fs::read_to_string(fixture.outside("out.csv")).unwrap().starts_with("id,name\n5007,'=n0\n4007,"));
+    driver.enter("Save as", fixture.sibling("out.csv").to_str().unwrap());
+    assert!(fs::read_to_string(fixture.sibling("out.csv")).unwrap().starts_with("id,name\n5007,'=n0\n4007,"));
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn changes_show_cells_row_history_and_the_feed() {
     driver.harness.get_by_role_and_label(egui::Role::CheckBox, "id").click();
     driver.settle();
     driver.shows(&["2 rows inserted, 1 deleted."]);
-    assert_eq!(driver.app().settings.keys[fixture.text()], [""; 0]);
+    assert_eq!(driver.app().settings.keys[fixture.path()], [""; 0]);
     driver.key(Key::Escape);
     driver.click("Read the change data feed");
     driver.shows(&["The feed has 3 rows.", "Column _commit_version"]);
@@ -158,7 +158,7 @@ fn sql_runs_at_the_selected_version_and_points_at_errors() {
 }
 
 #[test]
-fn the_log_table_and_storage_tabs_answer_first() {
+fn the_log_table_and_storage_views_lead_with_a_summary() {
     let fixture = Fixture::people();
     fixture.writer().checkpoint().unwrap();
     fixture.writer().add_column("age", "long").unwrap();
@@ -244,8 +244,8 @@ fn read_only_mode_and_a_catalogs_folder_disable_the_buttons() {
 #[test]
 fn a_folder_of_tables_opens_as_a_tree() {
     let fixture = Fixture::people();
-    SandboxWriter::create(&fixture.outside("silver/orders"), "id long", &[], &[]).unwrap();
-    let mut driver = Driver::open(&fixture.outside(""));
+    SandboxWriter::create(&fixture.sibling("silver/orders"), "id long", &[], &[]).unwrap();
+    let mut driver = Driver::open(&fixture.sibling(""));
     driver.shows(&["This folder holds 2 tables:", "Table silver.orders"]);
     driver.click("Table people");
     driver.click("Tables");
@@ -341,7 +341,7 @@ fn a_plan_shows_every_note() {
 }
 
 #[test]
-fn every_tab_and_operation_has_a_menu_entry_that_opens_it() {
+fn every_view_and_operation_has_a_menu_entry_that_opens_it() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
     driver.key(Key::ArrowLeft);
@@ -381,7 +381,7 @@ fn the_command_that_applies_a_plan_keeps_every_guard_of_its_button() {
 }
 
 #[test]
-fn a_plan_that_was_overtaken_can_be_made_again() {
+fn a_stale_plan_can_be_made_again() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
     driver.click("Version 1");

@@ -92,8 +92,8 @@ fn other_tables_their_columns_and_fields_complete_with_the_quotes_that_they_need
     let fixture = Fixture::people();
     let point = json!({ "type": "struct", "fields": [field("größe in cm", "long")] });
     fixture.commit([metadata(vec![field("id", "long"), field("body", point)], &[], json!({}))]);
-    SandboxWriter::create(&fixture.outside("silver-2/orders"), "order long, amount long", &[], &[]).unwrap();
-    let mut driver = editor(&fixture.outside(""));
+    SandboxWriter::create(&fixture.sibling("silver-2/orders"), "order long, amount long", &[], &[]).unwrap();
+    let mut driver = editor(&fixture.sibling(""));
     for typed in ["SELECT 'é' FROM t JOIN ord", " AS o ON o.or", " = t.body."] {
         driver.type_text(typed);
         driver.key(Key::Tab);
@@ -104,7 +104,7 @@ fn other_tables_their_columns_and_fields_complete_with_the_quotes_that_they_need
 }
 
 #[test]
-fn a_header_sorts_the_result_up_then_down_then_not() {
+fn a_header_cycles_through_ascending_descending_and_unsorted() {
     let fixture = Fixture::people();
     let mut driver = editor(&fixture.root);
     run(&mut driver, "SELECT name, nullif(id % 3, 0) AS rest FROM t ORDER BY id");

@@ -16,7 +16,7 @@ fn orders() -> Fixture {
     fixture
 }
 
-fn settle_in(driver: &mut Driver) {
+fn customize_tab(driver: &mut Driver) {
     driver.click("Version 3");
     driver.key(Key::Num7);
     driver.fill("Query", "SELECT 'draft'");
@@ -28,7 +28,7 @@ fn settle_in(driver: &mut Driver) {
     driver.click("Sort descending");
 }
 
-fn assert_settled_in(driver: &mut Driver) {
+fn assert_tab_restored(driver: &mut Driver) {
     driver.shows(&["The filter matches 2 rows in version 3.", "Sorted by id", "Columns · 1 hidden"]);
     assert!(!driver.text().contains("Column name"));
     driver.click_cell(0);
@@ -37,39 +37,39 @@ fn assert_settled_in(driver: &mut Driver) {
 }
 
 #[test]
-fn a_table_keeps_its_place_across_a_switch_and_a_restart() {
+fn a_tab_keeps_its_state_across_a_switch_and_a_restart() {
     let (people, orders) = (Fixture::people(), orders());
     let mut driver = Driver::open(&people.root);
-    settle_in(&mut driver);
-    driver.run(Command::Open(orders.text().into()));
+    customize_tab(&mut driver);
+    driver.run(Command::Open(orders.path().into()));
     assert_eq!((driver.session().view, &*driver.session().views.rows.filter.entered), (View::Files, ""));
     people.commit([people.add("f.parquet", ID_NAME, "6,Flo")]);
     driver.click("Tab of people");
     driver.wait_for("6 versions");
-    assert_settled_in(&mut driver);
+    assert_tab_restored(&mut driver);
     driver.press(Modifiers::CTRL, Key::Tab);
 
     let mut driver = driver.restart(None);
     assert_eq!(driver.session().cursor.table.name(), "orders");
     driver.press(Modifiers::CTRL | Modifiers::SHIFT, Key::Tab);
-    assert_settled_in(&mut driver);
-    assert_settled_in(&mut driver.restart(Some(&people.root)));
+    assert_tab_restored(&mut driver);
+    assert_tab_restored(&mut driver.restart(Some(&people.root)));
 }
 
 #[test]
-fn many_tables_keep_their_places_though_few_stay_in_memory() {
+fn many_tabs_keep_their_state_though_few_stay_in_memory() {
     let people = Fixture::people();
     let others: Vec<Fixture> = (0..12).map(|_| orders()).collect();
     let mut driver = Driver::open(&people.root);
-    settle_in(&mut driver);
+    customize_tab(&mut driver);
     for other in &others {
-        driver.run(Command::Open(other.text().into()));
+        driver.run(Command::Open(other.path().into()));
     }
     assert_eq!(driver.app().tables.iter().filter(|table| table.is_parked()).count(), 5);
     driver.shows(&[" more ▾"]);
     driver.press(Modifiers::COMMAND, Key::K);
     driver.enter("Command", "peop");
-    assert_settled_in(&mut driver);
+    assert_tab_restored(&mut driver);
     driver.run(Command::CloseOtherTables);
     assert_eq!(driver.app().tables.len(), 1);
 }
@@ -78,8 +78,8 @@ fn many_tables_keep_their_places_though_few_stay_in_memory() {
 fn a_closed_tab_gives_way_to_the_last_one_and_leaves_its_draft() {
     let (people, orders) = (Fixture::people(), orders());
     let mut driver = Driver::open(&orders.root);
-    driver.run(Command::Open(people.text().into()));
-    settle_in(&mut driver);
+    driver.run(Command::Open(people.path().into()));
+    customize_tab(&mut driver);
     driver.click("Close the tab of people");
     assert_eq!(driver.session().cursor.table.name(), "orders");
     assert_eq!(driver.app().settings.queries, ["SELECT 'draft'"]);
@@ -90,7 +90,7 @@ fn a_closed_tab_gives_way_to_the_last_one_and_leaves_its_draft() {
 fn a_table_that_has_gone_or_been_made_again_loses_no_draft() {
     let people = Fixture::people();
     let mut driver = Driver::open(&people.root);
-    settle_in(&mut driver);
+    customize_tab(&mut driver);
     driver.run(Command::Learn);
     fs::remove_dir_all(&people.root).unwrap();
     let mut driver = driver.restart(None);
@@ -104,13 +104,13 @@ fn a_table_that_has_gone_or_been_made_again_loses_no_draft() {
 #[test]
 fn a_draft_can_still_name_its_folders_other_tables() {
     let (people, orders) = (Fixture::people(), orders());
-    SandboxWriter::create(&people.outside("silver/sales"), "id long", &[], &[]).unwrap();
-    let mut driver = Driver::open(&people.outside(""));
+    SandboxWriter::create(&people.sibling("silver/sales"), "id long", &[], &[]).unwrap();
+    let mut driver = Driver::open(&people.sibling(""));
     driver.press(Modifiers::COMMAND, Key::K);
     driver.enter("Command", "people");
     driver.key(Key::Num7);
     driver.fill("Query", "SELECT * FROM t LEFT JOIN silver.sales USING (id)");
-    driver.run(Command::Open(orders.text().into()));
+    driver.run(Command::Open(orders.path().into()));
     let mut driver = driver.restart(None);
     driver.click("Tab of people");
     driver.click("Run");
@@ -122,10 +122,10 @@ fn two_windows_keep_each_others_tabs() {
     let (people, orders) = (Fixture::people(), orders());
     let mut first = Driver::open(&people.root);
     let mut second = first.second_window(&orders.root);
-    settle_in(&mut first);
+    customize_tab(&mut first);
     second.fill("Filter the history", "create");
     let mut driver = first.restart(Some(&people.root));
-    assert_settled_in(&mut driver);
+    assert_tab_restored(&mut driver);
     driver.click("Tab of orders");
     assert_eq!(driver.session().history.search, "create");
 }

@@ -61,7 +61,7 @@ fn a_checkpoints_typed_statistics_have_no_float_bounds_and_only_the_chosen_colum
     let fixture = Fixture::empty();
     let add = with(fixture.add("a.parquet", columns, "1.5,1,secret"), json!({ "stats": stats.to_string() }));
     fixture.commit([plain_protocol(), metadata(fields(columns), &[], properties), add]);
-    output(&["checkpoint", fixture.text(), "--yes"]);
+    output(&["checkpoint", fixture.path(), "--yes"]);
     let file = File::open(fixture.log_file(0).with_extension("checkpoint.parquet")).unwrap();
     let footer = ParquetMetaDataReader::new().parse_and_finish(&file).unwrap();
     let chunks =
@@ -116,7 +116,7 @@ fn new_files_have_statistics_of_just_the_columns_that_the_table_chooses() {
     }
     for (properties, cause) in [(names("`id"), "a quote is not closed"), (count("few"), "`few` is not a whole number")]
     {
-        assert_has(&refusal(&["optimize", two_files(columns.clone(), &[], properties).text()]), &[cause]);
+        assert_has(&refusal(&["optimize", two_files(columns.clone(), &[], properties).path()]), &[cause]);
     }
 }
 
@@ -136,14 +136,14 @@ fn neither_an_order_nor_a_file_that_comes_back_brings_a_column_into_the_log() {
     fixture.commit([metadata(fields(ID_NAME), &[], json!({ "delta.dataSkippingStatsColumns": "id" }))]);
     fixture.commit([info("DELETE", days_ago(1)), remove("a.parquet", days_ago(1))]);
     let narrowed = r#"{"minValues":{"id":1.10},"nullCount":{},"numRecords":1,"tightBounds":true}"#;
-    output(&["revert", fixture.text(), "3", "--key", "id", "--yes"]);
+    output(&["revert", fixture.path(), "3", "--key", "id", "--yes"]);
     assert_eq!(leaves(&logged(&fixture)["minValues"]), ["id"]);
     fixture.commit([remove(committed(&fixture, "add")[0]["path"].as_str().unwrap(), days_ago(0))]);
-    output(&["restore", fixture.text(), "--to", "2", "--yes"]);
+    output(&["restore", fixture.path(), "--to", "2", "--yes"]);
     assert_eq!(committed(&fixture, "add")[0]["stats"], narrowed);
 
     fixture.commit([fixture.add("b.parquet", ID_NAME, "2,secret too")]);
-    assert_has(&run(&["optimize", fixture.text(), "--zorder", "name", "--yes"]).err, &["keeps `name` out of the log"]);
+    assert_has(&run(&["optimize", fixture.path(), "--zorder", "name", "--yes"]).err, &["keeps `name` out of the log"]);
     assert_eq!(logged(&fixture)["maxValues"], json!({ "id": 2 }));
 }
 
@@ -155,7 +155,7 @@ fn a_clustering_column_that_may_have_no_statistics_is_refused() {
         metadata(fields(ID_NAME), &[], json!({ "delta.dataSkippingNumIndexedCols": "1" })),
         domain("delta.clustering", json!({ "clusteringColumns": [["name"]] })),
     ]);
-    assert_has(&refusal(&["optimize", fixture.text(), "--yes"]), &["`name`", "delta.dataSkippingNumIndexedCols"]);
+    assert_has(&refusal(&["optimize", fixture.path(), "--yes"]), &["`name`", "delta.dataSkippingNumIndexedCols"]);
 }
 
 #[test]

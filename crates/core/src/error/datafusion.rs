@@ -14,7 +14,7 @@ impl From<DataFusionError> for Error {
         let position =
             start.filter(|start| start.line > 0).map(|start| TextPosition { line: start.line, column: start.column });
         let root = cause.iter().next().unwrap_or(&cause).find_root();
-        if let Some(ours) = ours_in(root) {
+        if let Some(ours) = wrapped_error(root) {
             return Self { position: ours.position.or(position), ..ours };
         }
         let error = match root {
@@ -46,13 +46,13 @@ impl From<DataFusionError> for Error {
     }
 }
 
-fn ours_in(cause: &(dyn std::error::Error + 'static)) -> Option<Error> {
+fn wrapped_error(cause: &(dyn std::error::Error + 'static)) -> Option<Error> {
     if let Some(ours) = cause.downcast_ref::<Error>() {
         return Some(ours.clone());
     }
     match cause.downcast_ref::<std::io::Error>() {
-        Some(wrapper) => ours_in(wrapper.get_ref()?),
-        None => ours_in(cause.source()?),
+        Some(wrapper) => wrapped_error(wrapper.get_ref()?),
+        None => wrapped_error(cause.source()?),
     }
 }
 

@@ -12,11 +12,11 @@ use super::{Error, ErrorKind};
 use crate::fixed_regex;
 use crate::types::type_name;
 
-pub fn ours(cause: &io::Error) -> Option<Error> {
+pub fn wrapped_error(cause: &io::Error) -> Option<Error> {
     cause.get_ref()?.downcast_ref::<Error>().cloned()
 }
 
-pub fn of_system(cause: &io::Error) -> Error {
+pub fn from_io(cause: &io::Error) -> Error {
     use io::ErrorKind as Io;
     let error = |kind| Error::new(kind, format!("{cause}."));
     match cause.kind() {
@@ -39,7 +39,7 @@ pub fn of_system(cause: &io::Error) -> Error {
 
 impl From<io::Error> for Error {
     fn from(cause: io::Error) -> Self {
-        ours(&cause).unwrap_or_else(|| of_system(&cause))
+        wrapped_error(&cause).unwrap_or_else(|| from_io(&cause))
     }
 }
 
@@ -158,7 +158,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn messages_lose_their_rust() {
+    fn messages_lose_rust_syntax() {
         let cases = [
             (
                 "Failed: ArraySignature(x). No function matches 'f(List(Float64))'",

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::{fmt, io};
 
 pub use foreign::plain;
-pub use panics::{POOL_THREAD, guarded};
+pub use panics::{POOL_THREAD, catch_panic};
 
 use crate::secrets;
 
@@ -89,12 +89,12 @@ impl fmt::Display for Error {
 impl Error {
     /// Redacts the passwords and tokens of URLs, so that the error is safe to show anywhere.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let message = secrets::hidden(&message.into()).into();
+        let message = secrets::redact(&message.into()).into();
         Self { kind, message, hint: None, position: None, remedy: None, internal_cause: None }
     }
 
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(secrets::hidden(&hint.into()).into()), ..self }
+        Self { hint: Some(secrets::redact(&hint.into()).into()), ..self }
     }
 
     pub fn with_remedy(self, remedy: Remedy) -> Self {
@@ -106,7 +106,7 @@ impl Error {
         matches!(self.kind, ErrorKind::Unreachable | ErrorKind::Cancelled)
     }
 
-    pub fn with_further_hint(self, advice: &str) -> Self {
+    pub fn append_hint(self, advice: &str) -> Self {
         let hint = self.hint.as_ref().map_or(advice.to_owned(), |hint| format!("{hint} {advice}"));
         self.with_hint(hint)
     }
@@ -118,7 +118,7 @@ impl Error {
 
     /// Says what was being done. The kind and the hint stay.
     pub fn context(self, what: impl fmt::Display) -> Self {
-        Self { message: format!("{}: {}", secrets::hidden(&what.to_string()), self.message), ..self }
+        Self { message: format!("{}: {}", secrets::redact(&what.to_string()), self.message), ..self }
     }
 
     /// Reports a bug in deltaglass, with the caller's source location.
@@ -144,7 +144,8 @@ impl Error {
     }
 
     pub fn io_at(verb: &str, place: impl fmt::Display, cause: &io::Error) -> Self {
-        foreign::ours(cause).unwrap_or_else(|| foreign::of_system(cause).context(format_args!("cannot {verb} {place}")))
+        foreign::wrapped_error(cause)
+            .unwrap_or_else(|| foreign::from_io(cause).context(format_args!("cannot {verb} {place}")))
     }
 
     pub fn damaged(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
@@ -154,7 +155,7 @@ impl Error {
     }
 
     /// Blames the file for an error of the Parquet decoder, which fails or panics on a malformed file.
-    pub fn of_decoder(self, file: impl fmt::Display) -> Self {
+    pub fn blame_file(self, file: impl fmt::Display) -> Self {
         match self.kind {
             ErrorKind::Internal => {
                 let cause = self.internal_cause.as_deref().unwrap_or(&self.message);

@@ -14,10 +14,10 @@ pub const POOL_THREAD: &str = "deltaglass-pool";
 thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
 
 /// The newest panic's text maps to its error. This is global, since a pool hands a panic to another thread.
-static NEWEST: Mutex<Option<(String, Error)>> = Mutex::new(None);
+static LAST_PANIC: Mutex<Option<(String, Error)>> = Mutex::new(None);
 
 #[track_caller]
-pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(record_panics);
     let was_guarded = IS_GUARDED.replace(true);
@@ -29,9 +29,9 @@ pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     };
     let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
     let text = text.unwrap_or_default();
-    match &*NEWEST.lock() {
+    match &*LAST_PANIC.lock() {
         Some((recorded, error)) if recorded == text => Err(error.clone()),
-        _ => Err(Error::internal(in_words(text))),
+        _ => Err(Error::internal(panic_message(text))),
     }
 }
 
@@ -41,7 +41,7 @@ fn record_panics() {
         let text = info.payload_as_str().unwrap_or_default();
         tracing::debug!("{info}");
         if let Some(place) = info.location() {
-            *NEWEST.lock() = Some((text.to_owned(), Error::internal_at(place, in_words(text))));
+            *LAST_PANIC.lock() = Some((text.to_owned(), Error::internal_at(place, panic_message(text))));
         }
         let is_pooled = std::thread::current().name().is_some_and(|name| name.starts_with(POOL_THREAD));
         if !IS_GUARDED.get() && !is_pooled {
@@ -51,7 +51,7 @@ fn record_panics() {
 }
 
 /// The texts of `unwrap` and `assert` mean nothing to a user.
-fn in_words(text: &str) -> &str {
+fn panic_message(text: &str) -> &str {
     let is_code = text.is_empty() || text.starts_with("called `") || text.starts_with("assertion");
     if is_code { "a check failed" } else { text }
 }

@@ -15,8 +15,8 @@ const CYCLE_DAYS: i64 = 146_097;
 
 /// Days since 1970, in the proleptic Gregorian calendar.
 pub fn days(year: i64, month: u32, day: u32) -> Option<i64> {
-    let twin = NaiveDate::from_ymd_opt(year.rem_euclid(CYCLE_YEARS) as i32, month, day)?;
-    Some(i64::from(twin.to_epoch_days()) + year.div_euclid(CYCLE_YEARS) * CYCLE_DAYS)
+    let equivalent = NaiveDate::from_ymd_opt(year.rem_euclid(CYCLE_YEARS) as i32, month, day)?;
+    Some(i64::from(equivalent.to_epoch_days()) + year.div_euclid(CYCLE_YEARS) * CYCLE_DAYS)
 }
 
 pub struct Date {
@@ -27,9 +27,9 @@ pub struct Date {
 
 impl Date {
     pub fn of(days: i64) -> Self {
-        let twin = NaiveDate::from_epoch_days(days.rem_euclid(CYCLE_DAYS) as i32).unwrap_or_default();
-        let year = i64::from(twin.year()) + days.div_euclid(CYCLE_DAYS) * CYCLE_YEARS;
-        Self { year, month: twin.month(), day: twin.day() }
+        let equivalent = NaiveDate::from_epoch_days(days.rem_euclid(CYCLE_DAYS) as i32).unwrap_or_default();
+        let year = i64::from(equivalent.year()) + days.div_euclid(CYCLE_DAYS) * CYCLE_YEARS;
+        Self { year, month: equivalent.month(), day: equivalent.day() }
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::partition::Partition;
 use super::protocol::Protocol;
-use super::schema::{Mapping, Schema};
+use super::schema::{ColumnMapping, Schema};
 use super::time;
 use crate::{Error, ErrorKind, Result, bail};
 
@@ -142,9 +142,9 @@ impl Definition {
     fn parse_schema(&self) -> Result<Schema> {
         let mode = if self.protocol.maps_columns() { self.property("delta.columnMapping.mode") } else { None };
         let mapping = match mode.map(str::to_lowercase).as_deref() {
-            None | Some("none") => Mapping::None,
-            Some("name") => Mapping::Name,
-            Some("id") => Mapping::Id,
+            None | Some("none") => ColumnMapping::None,
+            Some("name") => ColumnMapping::Name,
+            Some("id") => ColumnMapping::Id,
             Some(other) => bail!(Unsupported, "the column mapping mode `{other}` is not one of none, name and id."),
         };
         match &self.metadata.schema_text {

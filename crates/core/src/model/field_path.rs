@@ -4,7 +4,7 @@ use arrow::array::{ArrayRef, AsArray};
 use arrow::compute::{is_null, nullif};
 use itertools::Itertools;
 
-use super::schema::{Column, Kind, Schema, find_name};
+use super::schema::{Column, ColumnType, Schema, find_name};
 use crate::{Result, bail, error};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -23,7 +23,7 @@ impl FieldPath {
     }
 
     fn children(&self) -> &[Column] {
-        if let Kind::Struct(fields) = &self.leaf().kind { fields } else { &[] }
+        if let ColumnType::Struct(fields) = &self.leaf().kind { fields } else { &[] }
     }
 
     fn child(&self, at: usize) -> Self {
@@ -81,7 +81,7 @@ impl FieldPath {
     }
 
     pub fn has_order(&self) -> bool {
-        matches!(self.leaf().kind, Kind::Simple(_)) && !self.leaf().kind.is_void()
+        matches!(self.leaf().kind, ColumnType::Simple(_)) && !self.leaf().kind.is_void()
     }
 
     pub fn name(&self) -> String {

@@ -97,7 +97,7 @@ impl Quantity {
     }
 
     /// Formats the number with its sign and three digits, as in `+4.61M`.
-    pub fn brief(self) -> String {
+    pub fn signed_compact(self) -> String {
         format!("{}{}", if self.to_f64() > 0.0 { "+" } else { "" }, Self::rounded(self.to_f64()))
     }
 
@@ -109,7 +109,7 @@ impl Quantity {
         format!("{}{unit}", Self::Float(format!("{:.2e}", number / size).parse().unwrap_or(number)))
     }
 
-    fn magnitude(self) -> String {
+    fn unsigned_text(self) -> String {
         match self {
             Self::Exact { digits, scale: 0 } => digits.wrapping_abs().to_string(),
             Self::Exact { digits, scale } => {
@@ -130,7 +130,7 @@ impl Quantity {
 
 impl fmt::Display for Quantity {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = self.magnitude();
+        let text = self.unsigned_text();
         let (whole, rest) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
         let groups = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
         write!(out, "{}{groups}{rest}", if self.to_f64() < 0.0 { "−" } else { "" })

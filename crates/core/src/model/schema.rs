@@ -14,14 +14,14 @@ use crate::{Error, Result, bail, error, words};
 pub const MAX_DEPTH: usize = 40;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mapping {
+pub enum ColumnMapping {
     None,
     Name,
     Id,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Kind {
+pub enum ColumnType {
     Simple(DataType),
     /// An interval or a geospatial type, whose name says more than its Arrow type does.
     Named(String, DataType),
@@ -35,17 +35,17 @@ pub enum Kind {
     RowId,
     RowCommitVersion,
     Struct(Vec<Column>),
-    Array(Box<Kind>),
-    Map(Box<Kind>, Box<Kind>),
+    Array(Box<ColumnType>),
+    Map(Box<ColumnType>, Box<ColumnType>),
     /// A value that is read as the inner type and shown as text, to compare it with a column of an unrelated type.
-    AsText(Box<Kind>),
+    AsText(Box<ColumnType>),
     Unknown(String),
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Column {
     pub name: String,
-    pub kind: Kind,
+    pub kind: ColumnType,
     pub nullable: bool,
     pub is_partition: bool,
     /// The name in data files, statistics and partition values. A column with `None` reads as all nulls.
@@ -57,21 +57,21 @@ pub struct Column {
 #[derive(Debug, PartialEq)]
 pub struct Schema {
     pub columns: Vec<Column>,
-    pub mapping: Mapping,
+    pub mapping: ColumnMapping,
     pub arrow: SchemaRef,
 }
 
 impl Schema {
-    pub fn new(columns: Vec<Column>, mapping: Mapping) -> Self {
+    pub fn new(columns: Vec<Column>, mapping: ColumnMapping) -> Self {
         Self { arrow: Arc::new(arrow::datatypes::Schema::new(fields(&columns))), columns, mapping }
     }
 
-    pub fn parse(text: &str, partition_columns: &[String], mapping: Mapping) -> Result<Self> {
+    pub fn parse(text: &str, partition_columns: &[String], mapping: ColumnMapping) -> Result<Self> {
         let json: Value = serde_json::from_str(text).map_err(|cause| match cause.to_string() {
             cause if cause.contains("recursion limit") => too_deep(),
             cause => error!(Corrupt, "the table's schema is not valid JSON: {cause}."),
         })?;
-        let Kind::Struct(mut columns) = Kind::parse(&json, mapping, 0)? else {
+        let ColumnType::Struct(mut columns) = ColumnType::parse(&json, mapping, 0)? else {
             bail!(Corrupt, "the table's schema is not a struct.");
         };
         for name in partition_columns {
@@ -101,7 +101,7 @@ impl Schema {
         self.all().into_iter().filter(|&index| !self.columns[index].is_partition).collect()
     }
 
-    pub fn has(&self, test: &dyn Fn(&Kind) -> bool) -> bool {
+    pub fn has(&self, test: &dyn Fn(&ColumnType) -> bool) -> bool {
         self.columns.iter().any(|column| column.kind.has(test))
     }
 }
@@ -135,18 +135,18 @@ fn too_deep() -> Error {
 }
 
 impl Column {
-    fn parse(json: &Value, mapping: Mapping, depth: usize) -> Result<Self> {
+    fn parse(json: &Value, mapping: ColumnMapping, depth: usize) -> Result<Self> {
         let Some(name) = json["name"].as_str() else { bail!(Corrupt, "a column in the table's schema has no name.") };
         let metadata = &json["metadata"];
-        let id = if mapping == Mapping::None { None } else { metadata["delta.columnMapping.id"].as_i64() };
+        let id = if mapping == ColumnMapping::None { None } else { metadata["delta.columnMapping.id"].as_i64() };
         let physical = match (mapping, metadata["delta.columnMapping.physicalName"].as_str()) {
-            (Mapping::None, _) => name,
-            (_, Some(physical)) if mapping == Mapping::Name || id.is_some() => physical,
+            (ColumnMapping::None, _) => name,
+            (_, Some(physical)) if mapping == ColumnMapping::Name || id.is_some() => physical,
             _ => bail!(Corrupt, "column mapping is on, but the schema does not say where column `{name}` is stored."),
         };
-        let kind = Kind::parse(&json["type"], mapping, depth)?;
+        let kind = ColumnType::parse(&json["type"], mapping, depth)?;
         let mut metadata = metadata.as_object().cloned().unwrap_or_default();
-        text_types::add_notes(name, &json["type"], &mut metadata);
+        text_types::add_metadata(name, &json["type"], &mut metadata);
         Ok(Self {
             name: name.to_owned(),
             kind,
@@ -159,7 +159,7 @@ impl Column {
     }
 
     /// Makes a column that is stored under its own name, whatever the table's column mapping.
-    pub fn plain(name: &str, kind: Kind) -> Self {
+    pub fn plain(name: &str, kind: ColumnType) -> Self {
         let physical = Some(name.to_owned());
         Self { name: name.into(), kind, nullable: true, is_partition: false, physical, id: None, metadata: Map::new() }
     }
@@ -186,7 +186,7 @@ pub fn fields(columns: &[Column]) -> Fields {
     columns.iter().map(|column| Field::new(&column.name, column.kind.arrow(), true)).collect()
 }
 
-pub fn current_type_name(name: &str) -> &str {
+pub fn canonical_type_name(name: &str) -> &str {
     match name {
         "null" => "void",
         "timestamp_ltz" => "timestamp",
@@ -206,21 +206,21 @@ fn named_type(name: &str) -> Option<DataType> {
     }
 }
 
-impl Kind {
-    fn parse(json: &Value, mapping: Mapping, depth: usize) -> Result<Self> {
+impl ColumnType {
+    fn parse(json: &Value, mapping: ColumnMapping, depth: usize) -> Result<Self> {
         if depth > MAX_DEPTH {
             return Err(too_deep());
         }
         let inner = |key: &str| Self::parse(&json[key], mapping, depth + 1).map(Box::new);
         Ok(match (json.as_str(), json["type"].as_str(), json["fields"].as_array()) {
-            (Some(name), ..) => Self::named(current_type_name(name)),
+            (Some(name), ..) => Self::named(canonical_type_name(name)),
             (_, Some("struct"), Some(fields)) => Self::Struct(
                 fields.iter().map(|field| Column::parse(field, mapping, depth + 1)).collect::<Result<_>>()?,
             ),
             (_, Some("array"), _) => Self::Array(inner("elementType")?),
             (_, Some("map"), _) => Self::Map(inner("keyType")?, inner("valueType")?),
             // Column mapping stops at a user-defined type, such as a vector.
-            (_, Some("udt"), _) => Self::parse(&json["sqlType"], Mapping::None, depth + 1)?,
+            (_, Some("udt"), _) => Self::parse(&json["sqlType"], ColumnMapping::None, depth + 1)?,
             _ => Self::Unknown(words::clipped(&json.to_string(), 60).into()),
         })
     }
@@ -273,7 +273,7 @@ impl Kind {
         }
     }
 
-    pub fn has(&self, test: &dyn Fn(&Kind) -> bool) -> bool {
+    pub fn has(&self, test: &dyn Fn(&ColumnType) -> bool) -> bool {
         test(self)
             || match self {
                 Self::Struct(columns) => columns.iter().any(|column| column.kind.has(test)),
@@ -293,7 +293,7 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ColumnType {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Variant | Self::VariantBytes => out.write_str("variant"),

@@ -64,7 +64,7 @@ mod tests {
     use crate::model::civil::{DAYS_TO_1900, date_text, time_text};
 
     #[test]
-    fn the_ends_of_time_read_back_as_they_are_written() {
+    fn extreme_dates_and_times_round_trip() {
         assert_eq!(time_text(i64::MAX), "+294247-01-10T04:00:54.775807");
         assert_eq!(time_text(i64::MIN), "-290308-12-21T19:59:05.224192");
         assert_eq!(date_text(i32::MAX.into()), "+5881580-07-11");
@@ -75,7 +75,7 @@ mod tests {
     }
 
     #[test]
-    fn every_spelling_of_a_zone_agrees() {
+    fn every_format_of_a_zone_agrees() {
         for zone in ["+02:00", "+0200", "+02", " GMT+2", " Europe/Oslo"] {
             let time = Timestamp::parse(&format!("2024-06-01 02:00{zone}")).unwrap();
             assert_eq!(time.utc(), Some(1_717_200_000_000_000));

@@ -22,12 +22,12 @@ pub enum Nulls {
 
 pub struct Cells<'a> {
     nulls: Option<NullBuffer>,
-    shape: Shape<'a>,
+    formatter: Formatter<'a>,
 }
 
-enum Shape<'a> {
+enum Formatter<'a> {
     Text(&'a arrow::array::StringArray),
-    Bare(ArrayFormatter<'a>),
+    Unquoted(ArrayFormatter<'a>),
     Quoted(ArrayFormatter<'a>, &'a dyn Array),
     /// Each field's name is already encoded as a JSON key.
     Struct(Vec<(String, Cells<'a>)>, Nulls),
@@ -39,29 +39,29 @@ const FORMAT: FormatOptions<'static> = FormatOptions::new().with_display_error(f
 
 impl<'a> Cells<'a> {
     pub fn new(array: &'a dyn Array, nulls: Nulls) -> Result<Self> {
-        let shape = match array.data_type() {
-            DataType::Utf8 => Shape::Text(array.as_string()),
+        let formatter = match array.data_type() {
+            DataType::Utf8 => Formatter::Text(array.as_string()),
             DataType::Struct(fields) => {
                 let named = fields.iter().zip(array.as_struct().columns()).map(|(field, column)| {
                     Ok((format!("{}:", serde_json::to_string(field.name())?), Self::new(column, nulls)?))
                 });
-                Shape::Struct(named.collect::<Result<_>>()?, nulls)
+                Formatter::Struct(named.collect::<Result<_>>()?, nulls)
             }
             DataType::List(_) => {
                 let list = array.as_list::<i32>();
-                Shape::List(list.value_offsets(), Box::new(Self::new(list.values(), nulls)?))
+                Formatter::List(list.value_offsets(), Box::new(Self::new(list.values(), nulls)?))
             }
             DataType::Map(..) => {
                 let map = array.as_map();
                 let entries = [Self::new(map.keys(), nulls)?, Self::new(map.values(), nulls)?];
-                Shape::Map(map.value_offsets(), Box::new(entries))
+                Formatter::Map(map.value_offsets(), Box::new(entries))
             }
             other if other.is_numeric() || *other == DataType::Boolean => {
-                Shape::Bare(ArrayFormatter::try_new(array, &FORMAT)?)
+                Formatter::Unquoted(ArrayFormatter::try_new(array, &FORMAT)?)
             }
-            _ => Shape::Quoted(ArrayFormatter::try_new(array, &FORMAT)?, array),
+            _ => Formatter::Quoted(ArrayFormatter::try_new(array, &FORMAT)?, array),
         };
-        Ok(Self { nulls: array.logical_nulls(), shape })
+        Ok(Self { nulls: array.logical_nulls(), formatter })
     }
 
     pub fn is_null(&self, row: usize) -> bool {
@@ -73,10 +73,10 @@ impl<'a> Cells<'a> {
         if self.is_null(row) {
             return Ok(None);
         }
-        Ok(Some(match &self.shape {
-            Shape::Text(strings) => strings.value(row).to_owned(),
-            Shape::Bare(format) => format.value(row).try_to_string()?,
-            Shape::Quoted(format, array) => quoted_value(format, *array, row)?,
+        Ok(Some(match &self.formatter {
+            Formatter::Text(strings) => strings.value(row).to_owned(),
+            Formatter::Unquoted(format) => format.value(row).try_to_string()?,
+            Formatter::Quoted(format, array) => quoted_value(format, *array, row)?,
             _ => {
                 let mut out = String::new();
                 self.json(row, &mut out)?;
@@ -91,10 +91,10 @@ impl<'a> Cells<'a> {
             return Ok(());
         }
         let span = |offsets: &[i32]| offsets[row] as usize..offsets[row + 1] as usize;
-        match &self.shape {
-            Shape::Text(strings) => quote(strings.value(row), out),
-            Shape::Quoted(format, array) => quote(&quoted_value(format, *array, row)?, out),
-            Shape::Bare(format) => {
+        match &self.formatter {
+            Formatter::Text(strings) => quote(strings.value(row), out),
+            Formatter::Quoted(format, array) => quote(&quoted_value(format, *array, row)?, out),
+            Formatter::Unquoted(format) => {
                 let start = out.len();
                 format.value(row).write(out)?;
                 if matches!(&out[start..], "NaN" | "inf" | "-inf") {
@@ -102,15 +102,17 @@ impl<'a> Cells<'a> {
                     quote(&word, out);
                 }
             }
-            Shape::Struct(fields, nulls) => {
+            Formatter::Struct(fields, nulls) => {
                 let shown = fields.iter().filter(|(_, cells)| *nulls == Nulls::Written || !cells.is_null(row));
                 enclose(['{', '}'], shown, out, |(key, cells), out| {
                     out.push_str(key);
                     cells.json(row, out)
                 })?;
             }
-            Shape::List(offsets, items) => enclose(['[', ']'], span(offsets), out, |item, out| items.json(item, out))?,
-            Shape::Map(offsets, entries) => enclose(['{', '}'], span(offsets), out, |entry, out| {
+            Formatter::List(offsets, items) => {
+                enclose(['[', ']'], span(offsets), out, |item, out| items.json(item, out))?
+            }
+            Formatter::Map(offsets, entries) => enclose(['{', '}'], span(offsets), out, |entry, out| {
                 quote(&entries[0].text(entry)?.unwrap_or_default(), out);
                 out.push(':');
                 entries[1].json(entry, out)
@@ -122,7 +124,7 @@ impl<'a> Cells<'a> {
 
 /// Fails on a value that Arrow cannot format. Arrow itself would put the error's text in its place.
 fn quoted_value(format: &ArrayFormatter<'_>, array: &dyn Array, row: usize) -> Result<String> {
-    if let Some(text) = far_time(array, row) {
+    if let Some(text) = extreme_time_text(array, row) {
         return Ok(text);
     }
     match format.value(row).try_to_string() {
@@ -137,17 +139,17 @@ fn quoted_value(format: &ArrayFormatter<'_>, array: &dyn Array, row: usize) -> R
 }
 
 /// Formats a date or a time near or beyond the end of chrono's range, which limits Arrow's formatter.
-fn far_time(array: &dyn Array, row: usize) -> Option<String> {
-    const FAR_DAYS: u64 = 200_000 * 365;
+fn extreme_time_text(array: &dyn Array, row: usize) -> Option<String> {
+    const MAX_DAYS: u64 = 200_000 * 365;
     match array.data_type() {
         DataType::Date32 => {
             let days = i64::from(array.as_primitive::<Date32Type>().value(row));
-            (days.unsigned_abs() > FAR_DAYS).then(|| civil::date_text(days))
+            (days.unsigned_abs() > MAX_DAYS).then(|| civil::date_text(days))
         }
         DataType::Timestamp(TimeUnit::Microsecond, zone) => {
             let micros = array.as_primitive::<TimestampMicrosecondType>().value(row);
             let suffix = if zone.is_some() { "Z" } else { "" };
-            ((micros / civil::DAY_MICROS).unsigned_abs() > FAR_DAYS).then(|| civil::time_text(micros) + suffix)
+            ((micros / civil::DAY_MICROS).unsigned_abs() > MAX_DAYS).then(|| civil::time_text(micros) + suffix)
         }
         _ => None,
     }

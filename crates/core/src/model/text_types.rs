@@ -13,7 +13,7 @@ pub const COLLATIONS: &str = "__COLLATIONS";
 
 pub struct TextType<'a> {
     /// The type with its length, such as `char(4)` or `varchar(4)`.
-    limited: Option<String>,
+    with_length: Option<String>,
     /// The default collation, which compares bytes, is `None`.
     collation: Option<&'a str>,
 }
@@ -26,13 +26,13 @@ impl<'a> TextType<'a> {
         let parts = NAME.as_ref()?.captures(name)?;
         let part = |at| parts.get(at).map(|found| found.as_str());
         Some(Self {
-            limited: part(1).zip(part(2)).map(|(kind, length)| format!("{kind}({length})")),
+            with_length: part(1).zip(part(2)).map(|(kind, length)| format!("{kind}({length})")),
             collation: part(3).filter(|name| !is_binary(name)),
         })
     }
 
     pub fn is_plain(&self) -> bool {
-        self.limited.is_none() && self.collation.is_none()
+        self.with_length.is_none() && self.collation.is_none()
     }
 }
 
@@ -41,26 +41,24 @@ pub fn is_binary(collation: &str) -> bool {
 }
 
 /// Copies lengths and collations from a column's type to its metadata, so that other code looks in one place.
-pub fn add_notes(column: &str, logged_type: &Value, metadata: &mut Map<String, Value>) {
+pub fn add_metadata(column: &str, logged_type: &Value, metadata: &mut Map<String, Value>) {
     if has_length(logged_type) {
         metadata.entry(DECLARED_TYPE).or_insert_with(|| declared(logged_type).into());
     }
-    note_collations(column, logged_type, metadata);
+    add_collations(column, logged_type, metadata);
 }
 
 /// This skips the fields of a struct, which have their own metadata.
-fn note_collations(place: &str, logged_type: &Value, metadata: &mut Map<String, Value>) {
+fn add_collations(place: &str, logged_type: &Value, metadata: &mut Map<String, Value>) {
     if let Some(collation) = logged_type.as_str().and_then(collation_in) {
         let provider = if collation.to_uppercase().starts_with("UTF8_") { "spark" } else { "icu" };
         let mut noted = metadata.get(COLLATIONS).and_then(Value::as_object).cloned().unwrap_or_default();
         noted.insert(place.to_owned(), format!("{provider}.{collation}").into());
         metadata.insert(COLLATIONS.into(), noted.into());
     }
-    for (key, commit_index) in
-        [("elementType", ".element"), ("keyType", ".key"), ("valueType", ".value"), ("sqlType", "")]
-    {
+    for (key, suffix) in [("elementType", ".element"), ("keyType", ".key"), ("valueType", ".value"), ("sqlType", "")] {
         if let Some(inner) = logged_type.get(key) {
-            note_collations(&format!("{place}{commit_index}"), inner, metadata);
+            add_collations(&format!("{place}{suffix}"), inner, metadata);
         }
     }
 }
@@ -85,7 +83,7 @@ fn fields(logged_type: &Value) -> impl Iterator<Item = &Value> {
 /// The whole type as SQL, such as `array<char(4)>`.
 fn declared(logged_type: &Value) -> String {
     if let Some(name) = logged_type.as_str() {
-        return TextType::parse(name).map_or(name.into(), |text| text.limited.unwrap_or("string".into()));
+        return TextType::parse(name).map_or(name.into(), |text| text.with_length.unwrap_or("string".into()));
     }
     let inner = |key: &str| logged_type.get(key).map(declared).unwrap_or_default();
     let member = |field: &Value| {

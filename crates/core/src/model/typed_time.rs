@@ -26,7 +26,7 @@ pub fn parse(text: &str) -> Result<i64> {
 }
 
 /// A day, a minute or a second, which may lack its year. It has no zone.
-pub struct SpelledDate {
+pub struct PartialDate {
     pub year: Option<i32>,
     pub month: u32,
     pub day: u32,
@@ -34,7 +34,7 @@ pub struct SpelledDate {
     pub length: TimeDelta,
 }
 
-impl SpelledDate {
+impl PartialDate {
     /// Parses `Mar 1`, `Mar 1, 14:30:00` or `March 1 2026, 14:30`.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.replace(',', " ");
@@ -59,7 +59,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_spelling_of_a_time_agrees() {
+    fn every_format_of_a_time_agrees() {
         for text in ["2026-03-01 14:30:00", "2026-03-01t14:30z", "2026-03-01T16:30:00+02:00", "2026-03-01 14:30 UTC"] {
             assert_eq!(parse(text), Ok(1_772_375_400_000), "{text}");
         }

@@ -55,10 +55,10 @@ impl Zone {
             Self::Fixed(offset) => return local.checked_sub(offset),
             Self::Region(region) => region,
         };
-        let twin = listed_twin(local)?;
+        let equivalent = equivalent_time(local)?;
         // A local time in a daylight saving gap takes the offset from before the gap.
-        let before = || region.offset_from_utc_datetime(&(twin - TimeDelta::days(1)));
-        let offset = region.offset_from_local_datetime(&twin).earliest().unwrap_or_else(before);
+        let before = || region.offset_from_utc_datetime(&(equivalent - TimeDelta::days(1)));
+        let offset = region.offset_from_local_datetime(&equivalent).earliest().unwrap_or_else(before);
         local.checked_sub(i64::from(offset.fix().local_minus_utc()) * SECOND_MICROS)
     }
 
@@ -67,20 +67,20 @@ impl Zone {
             Self::Fixed(offset) => return utc.checked_add(offset),
             Self::Region(region) => region,
         };
-        let offset = region.offset_from_utc_datetime(&listed_twin(utc)?);
+        let offset = region.offset_from_utc_datetime(&equivalent_time(utc)?);
         utc.checked_add(i64::from(offset.fix().local_minus_utc()) * SECOND_MICROS)
     }
 }
 
 /// chrono-tz lists transitions up to 2099, but Java applies the rules forever. So a later time borrows the offset of
 /// an earlier year in which its date falls on the same weekday.
-fn listed_twin(micros: i64) -> Option<chrono::NaiveDateTime> {
+fn equivalent_time(micros: i64) -> Option<chrono::NaiveDateTime> {
     // No zone's rules change before this day.
     let mut days = day_of(micros).max(-100_000);
     let date = Date::of(days);
     if date.year >= 2099 {
-        let mut twins = (2070..2099).filter_map(|year| civil::days(year, date.month, date.day));
-        days = twins.find(|twin| weekday(*twin) == weekday(days))?;
+        let mut candidates = (2070..2099).filter_map(|year| civil::days(year, date.month, date.day));
+        days = candidates.find(|equivalent| weekday(*equivalent) == weekday(days))?;
     }
     Some(DateTime::from_timestamp_micros(civil::at(days, micros.rem_euclid(DAY_MICROS))?)?.naive_utc())
 }

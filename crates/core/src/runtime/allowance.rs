@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 #[derive(Debug, Default)]
-pub struct Allowance {
+pub struct DownloadBudget {
     state: Mutex<State>,
     answered: Notify,
 }
@@ -13,15 +13,15 @@ pub struct Allowance {
 struct State {
     limit: Option<u64>,
     spent: u64,
-    is_asking: bool,
+    is_waiting: bool,
 }
 
-impl Allowance {
+impl DownloadBudget {
     /// Sets the limit in bytes, counted from the job's start, and wakes a job that is waiting for consent.
     pub fn set_limit(&self, limit: Option<u64>) {
         let mut state = self.state.lock();
         state.limit = limit;
-        state.is_asking = false;
+        state.is_waiting = false;
         self.answered.notify_waiters();
     }
 
@@ -40,11 +40,11 @@ impl Allowance {
     fn try_spend(&self, bytes: u64) -> bool {
         let mut state = self.state.lock();
         let total = state.spent.saturating_add(bytes);
-        state.is_asking |= state.limit.is_some_and(|limit| total > limit);
-        if !state.is_asking {
+        state.is_waiting |= state.limit.is_some_and(|limit| total > limit);
+        if !state.is_waiting {
             state.spent = total;
         }
-        !state.is_asking
+        !state.is_waiting
     }
 
     /// Gives bytes back when an object was shorter than the requested range.
@@ -54,8 +54,8 @@ impl Allowance {
     }
 
     /// Returns the bytes downloaded so far, if the job is waiting for consent.
-    pub fn question(&self) -> Option<u64> {
+    pub fn awaiting_consent(&self) -> Option<u64> {
         let state = self.state.lock();
-        state.is_asking.then_some(state.spent)
+        state.is_waiting.then_some(state.spent)
     }
 }

@@ -11,7 +11,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::error::POOL_THREAD;
 
-pub use allowance::Allowance;
+pub use allowance::DownloadBudget;
 pub use progress::Progress;
 pub use warnings::Warnings;
 

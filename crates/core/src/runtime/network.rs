@@ -11,7 +11,7 @@ use super::Progress;
 use crate::error::POOL_THREAD;
 use crate::{Error, Result};
 
-const WAITING_THREADS: usize = 16;
+const MAX_IO_THREADS: usize = 16;
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     let mut builder = Builder::new_multi_thread();
@@ -37,8 +37,8 @@ pub fn start<T: Send + 'static>(
 }
 
 /// Maps items in parallel on more threads than there are cores, which suits work that waits for requests.
-pub fn side_by_side<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync + Send) -> Result<Vec<T>> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(items.len().clamp(1, WAITING_THREADS));
+pub fn parallel_map<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync + Send) -> Result<Vec<T>> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(items.len().clamp(1, MAX_IO_THREADS));
     let pool = pool.thread_name(|_| POOL_THREAD.into()).build().map_err(|cause| Error::internal(cause))?;
     Ok(pool.install(|| items.par_iter().with_max_len(1).map(work).collect()))
 }

@@ -10,7 +10,7 @@ use futures::future::{Either, select};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::Allowance;
+use super::DownloadBudget;
 use crate::{Result, error};
 
 #[derive(Debug, Clone, Default)]
@@ -26,7 +26,7 @@ struct Job {
     token: CancellationToken,
     /// When the token was cancelled. Inner loops read this, since the token takes a lock.
     cancelled: OnceLock<Instant>,
-    allowance: Allowance,
+    download_budget: DownloadBudget,
 }
 
 #[derive(Debug, Default)]
@@ -92,8 +92,8 @@ impl Progress {
         Arc::ptr_eq(&self.job, &other.job)
     }
 
-    pub fn allowance(&self) -> &Allowance {
-        &self.job.allowance
+    pub fn download_budget(&self) -> &DownloadBudget {
+        &self.job.download_budget
     }
 
     pub fn stage(&self) -> &'static str {

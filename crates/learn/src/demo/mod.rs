@@ -52,7 +52,7 @@ pub fn write_orders(folder: &Path, progress: &Progress) -> Result<PathBuf> {
     check(folder)?;
     let orders = folder.join("orders");
     progress.begin("Writing the sample table", orders::COMMITS);
-    whole_or_absent(&orders, |draft| orders::write(draft, progress))?;
+    create_atomically(&orders, |draft| orders::write(draft, progress))?;
     Ok(orders)
 }
 
@@ -60,7 +60,7 @@ pub fn write_lessons(folder: &Path, progress: &Progress) -> Result<()> {
     progress.begin("Writing the lessons' tables", LESSONS.len() as u64);
     let pool =
         rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|cause| Error::internal(cause))?;
-    pool.install(|| whole_or_absent(&folder.join("lessons"), |draft| finish_lessons(draft, progress)))
+    pool.install(|| create_atomically(&folder.join("lessons"), |draft| finish_lessons(draft, progress)))
 }
 
 fn finish_lessons(folder: &Path, progress: &Progress) -> Result<()> {
@@ -74,7 +74,7 @@ fn finish_lessons(folder: &Path, progress: &Progress) -> Result<()> {
 }
 
 /// Builds a folder beside its place and moves it there, unless something is there already.
-fn whole_or_absent(place: &Path, build: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+fn create_atomically(place: &Path, build: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     if place.symlink_metadata().is_ok() {
         return Ok(());
     }

@@ -23,7 +23,7 @@ pub const COMMITS: u64 = 64;
 pub const BAD_COMMIT: Version = 57;
 const COLUMNS: &str =
     "order_id long, status string, amount decimal(10,2), region string, customer_id long, placed_at timestamp";
-const PACE: i64 = 11 * HOUR;
+const COMMIT_INTERVAL: i64 = 11 * HOUR;
 
 struct Shop {
     random: fastrand::Rng,
@@ -36,7 +36,7 @@ struct Shop {
 }
 
 pub fn write(root: &Path, progress: &Progress) -> Result<()> {
-    let start = time::now() - COMMITS as i64 * PACE;
+    let start = time::now() - COMMITS as i64 * COMMIT_INTERVAL;
     let appender = SandboxWriter::create(root, COLUMNS, &["region"], &[])?;
     let mut shop =
         Shop { random: fastrand::Rng::with_seed(7), start, placed: Vec::new(), has_coupons: false, appender };
@@ -62,7 +62,7 @@ pub fn write(root: &Path, progress: &Progress) -> Result<()> {
 
 impl Shop {
     fn time_of(&self, version: Version) -> i64 {
-        self.start + version as i64 * PACE
+        self.start + version as i64 * COMMIT_INTERVAL
     }
 
     fn commit(&mut self, root: &Path, version: Version, progress: &Progress) -> Result<()> {
@@ -139,7 +139,7 @@ impl Shop {
     fn append(&mut self, root: &Path, version: Version, count: usize, info: Value, txn: Option<Value>) -> Result<()> {
         let first = self.placed.len();
         let until = self.time_of(version);
-        self.placed.extend((0..count as i64).map(|nth| until - PACE + nth * PACE / count as i64));
+        self.placed.extend((0..count as i64).map(|nth| until - COMMIT_INTERVAL + nth * COMMIT_INTERVAL / count as i64));
         let orders = self.orders(first as u64..self.placed.len() as u64, "placed")?;
         let mut lines = format!("{}\n", json!({ "commitInfo": info }));
         for add in self.appender.stage(vec![orders])? {

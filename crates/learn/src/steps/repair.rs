@@ -17,7 +17,7 @@ const SALES: &str = "id long, status string, amount long";
 const MEASURE: &str = "sum(amount)";
 
 fn with_total(context: &StepContext<'_>) -> Result<StepResult> {
-    let total = context.ask("sales", "SELECT sum(amount) FROM t")?;
+    let total = context.query("sales", "SELECT sum(amount) FROM t")?;
     Ok(StepResult { measure: Some(MEASURE.into()), ..context.result("sales")?.with("total", total) })
 }
 
@@ -64,7 +64,7 @@ pub const BAD_COMMIT: &[RunStep] = &[
     },
     |context| {
         let outcome = context.apply(&plan(context)?)?;
-        let paid = context.ask("sales", "SELECT status, amount FROM t WHERE id = 5")?;
+        let paid = context.query("sales", "SELECT status, amount FROM t WHERE id = 5")?;
         Ok(with_total(context)?.with("outcome", outcome).with("paid", paid))
     },
 ];

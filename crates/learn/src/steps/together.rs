@@ -35,7 +35,7 @@ fn stream_and_count(context: &StepContext<'_>) -> Result<StepResult> {
     let counts = std::thread::scope(|scope| {
         let writer = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, stream)?;
         let moments = seconds.into_iter().filter(|second| [7, 13].contains(second));
-        let counts: Result<Vec<String>> = moments.map(|_| quiet.ask("ticks", "SELECT count(*) FROM t")).collect();
+        let counts: Result<Vec<String>> = moments.map(|_| quiet.query("ticks", "SELECT count(*) FROM t")).collect();
         writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(counts)
     })?;
     Ok(context.result("ticks")?.with("first", &counts[0]).with("second", &counts[1]))
@@ -66,7 +66,7 @@ fn append_days(context: &StepContext<'_>, days: std::ops::Range<u64>) -> Result<
 fn stream(context: &StepContext<'_>) -> Result<Stream> {
     let stream =
         Stream { source: context.path(BRONZE)?, target: context.path(SILVER)?, checkpoint: context.path(CHECKPOINT)? };
-    stream.adopt_unrecorded()?;
+    stream.rebuild_checkpoint()?;
     Ok(stream)
 }
 
@@ -80,10 +80,10 @@ fn copy_to_silver(context: &StepContext<'_>, options: StreamOptions) -> Result<S
         .with("stopped", stopped.map_or("none".into(), |version| version.to_string()))
         .with("position", batch.last)
         .with("batch", batch.number)
-        .with("bronze", context.ask(BRONZE, "SELECT count(*) FROM t")?)
-        .with("silver", context.ask(SILVER, "SELECT count(*) FROM t")?)
-        .with("distinct", context.ask(SILVER, "SELECT count(DISTINCT id) FROM t")?)
-        .with("paid", context.ask(SILVER, "SELECT count(*) FROM t WHERE status = 'paid'")?))
+        .with("bronze", context.query(BRONZE, "SELECT count(*) FROM t")?)
+        .with("silver", context.query(SILVER, "SELECT count(*) FROM t")?)
+        .with("distinct", context.query(SILVER, "SELECT count(DISTINCT id) FROM t")?)
+        .with("paid", context.query(SILVER, "SELECT count(*) FROM t WHERE status = 'paid'")?))
 }
 
 fn crash_and_restart(context: &StepContext<'_>) -> Result<StepResult> {
@@ -91,8 +91,8 @@ fn crash_and_restart(context: &StepContext<'_>) -> Result<StepResult> {
     let before = context.result(SILVER)?.version;
     let stream = stream(context)?;
     stream.run(SKIPPING, &mut || context.progress.check())?;
-    let last_index = stream.commits(stream.last_batch()?.unwrap_or_default().number);
-    std::fs::remove_file(&last_index).map_err(|cause| Error::io("delete", &last_index, &cause))?;
+    let commit_marker = stream.commits(stream.last_batch()?.unwrap_or_default().number);
+    std::fs::remove_file(&commit_marker).map_err(|cause| Error::io("delete", &commit_marker, &cause))?;
     let result = copy_to_silver(context, SKIPPING)?;
     let times = count(result.version - before, "time");
     context.with_listing(result.with("times", times), CHECKPOINTS)
@@ -128,14 +128,14 @@ pub const BRONZE_TO_SILVER: &[RunStep] = &[
 
 const ACCOUNTS: &str = "id long, balance long";
 
-fn spark_name(error: &str) -> Result<&'static str> {
+fn spark_exception(error: &str) -> Result<&'static str> {
     let names = [("added new data", "ConcurrentAppendException"), ("deleted data", "ConcurrentDeleteReadException")];
     let name = names.into_iter().find(|(words, _)| error.contains(words));
     name.map(|(_, name)| name).ok_or_else(|| Error::internal(format!("the race ended in `{error}`.")))
 }
 
 /// Extracts the conflict from an error, without the wrappers before it and the advice after it.
-fn gist(error: &str) -> &str {
+fn root_cause(error: &str) -> &str {
     let cause = error.split(". ").next().unwrap_or(error);
     cause.rsplit(": ").next().unwrap_or(cause)
 }
@@ -169,9 +169,9 @@ pub const RACE: &[RunStep] = &[
         let items = deltaglass_maintain::vacuum::inventory(&context.table("accounts")?, context.progress)?.items;
         let orphans = items.iter().filter(|item| item.role == Role::Unnamed).count();
         Ok(with_race(context.result("accounts")?, read)
-            .with("conflict", spark_name(&error)?)
-            .with("error", gist(&error))
+            .with("conflict", spark_exception(&error)?)
+            .with("error", root_cause(&error))
             .with("orphans", count(orphans, "file"))
-            .with("balance", context.ask("accounts", "SELECT balance FROM t WHERE id = 1")?))
+            .with("balance", context.query("accounts", "SELECT balance FROM t WHERE id = 1")?))
     },
 ];

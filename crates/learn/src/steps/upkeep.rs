@@ -28,7 +28,7 @@ fn append_each(context: &StepContext<'_>, ids: std::ops::Range<u64>) -> Result<(
     Ok(())
 }
 
-fn with_reading(context: &StepContext<'_>) -> Result<StepResult> {
+fn with_log_files_opened(context: &StepContext<'_>) -> Result<StepResult> {
     let table = context.table("events")?;
     let segment = LogSegment::of(&table.index, table.last_index());
     let opened = segment.commit_count() + segment.checkpoint.map_or(0, |checkpoint| checkpoint.parts.len());
@@ -40,7 +40,7 @@ pub const CHECKPOINTS: &[RunStep] = &[
     |context| {
         SandboxWriter::create(&context.path("events")?, IDS, &[], &[("delta.checkpointInterval", "100")])?;
         append_each(context, 0..10)?;
-        with_reading(context)
+        with_log_files_opened(context)
     },
     |context| {
         context.apply(&Checkpoint::plan(&context.table("events")?, context.progress)?)?;
@@ -50,18 +50,18 @@ pub const CHECKPOINTS: &[RunStep] = &[
         for part in segment.checkpoint.into_iter().flat_map(|checkpoint| checkpoint.parts) {
             folder::each_action(&table.store, &part, context.progress, |_| actions += 1)?;
         }
-        Ok(with_reading(context)?.with("actions", actions))
+        Ok(with_log_files_opened(context)?.with("actions", actions))
     },
     |context| {
         append_each(context, 10..12)?;
-        with_reading(context)
+        with_log_files_opened(context)
     },
 ];
 
 const POINTS: &str = "x long, y long";
 const CORNER: &str = "x < 100 AND y < 100";
 
-fn with_skipping(context: &StepContext<'_>) -> Result<StepResult> {
+fn with_files_read(context: &StepContext<'_>) -> Result<StepResult> {
     let latest = context.table("points")?.latest()?;
     let schema = latest.definition.readable_schema()?;
     let filter = Filter::parse(CORNER, &schema)?;
@@ -75,7 +75,7 @@ fn optimize(context: &StepContext<'_>, zorder: &[&str]) -> Result<StepResult> {
     let target_size = Some(table.latest()?.totals().bytes() * 2 / 15);
     let options = Options { filter: None, zorder: zorder.iter().map(|&name| name.into()).collect(), target_size };
     context.apply(&Optimize::plan(&table, &options, context.progress)?)?;
-    with_skipping(context)
+    with_files_read(context)
 }
 
 pub const SMALL_FILES: &[RunStep] = &[
@@ -85,7 +85,7 @@ pub const SMALL_FILES: &[RunStep] = &[
             let point = |id| format!("{},{}", id * 7919 % 1000, id * 4801 % 997);
             writer.append(rows(POINTS, &lines(start..start + 500, point))?)?;
         }
-        with_skipping(context)
+        with_files_read(context)
     },
     |context| optimize(context, &[]),
     |context| optimize(context, &["x", "y"]),
@@ -112,13 +112,13 @@ pub const VACUUM: &[RunStep] = &[
             let ids = Arc::new(Int64Array::from_iter_values(start..start + 50_000));
             writer.overwrite(RecordBatch::try_new(rows(IDS, "")?.schema(), vec![ids])?)?;
         }
-        let then = context.ask("events", "SELECT format_number(count(*), 0) FROM t VERSION AS OF 1")?;
+        let then = context.query("events", "SELECT format_number(count(*), 0) FROM t VERSION AS OF 1")?;
         Ok(with_sizes(context)?.with("then", then))
     },
     |context| vacuum(context, None),
     |context| {
         let result = vacuum(context, Some(0))?;
-        refusal(context.ask("events", "SELECT * FROM t VERSION AS OF 1"))?;
+        refusal(context.query("events", "SELECT * FROM t VERSION AS OF 1"))?;
         Ok(StepResult { version: 1, ..result })
     },
     |context| {

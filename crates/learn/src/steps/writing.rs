@@ -22,7 +22,7 @@ fn events(ids: std::ops::Range<u64>, kind: &str) -> Result<arrow::array::RecordB
     rows(EVENTS, &lines(ids, |id| format!("{id},{kind}")))
 }
 
-fn with_copies(context: &StepContext<'_>, name: &str) -> Result<StepResult> {
+fn with_rows_copied(context: &StepContext<'_>, name: &str) -> Result<StepResult> {
     let latest = context.table(name)?.latest()?;
     let copied = NetChange::between(latest.parent()?.as_ref(), &latest, context.progress)?.copied;
     let shares = Inventory::take(&latest, Depth::Everything, context.progress)?.shares(i64::MIN);
@@ -31,7 +31,7 @@ fn with_copies(context: &StepContext<'_>, name: &str) -> Result<StepResult> {
 }
 
 fn with_people(context: &StepContext<'_>) -> Result<StepResult> {
-    Ok(context.result("people")?.with("people", context.ask("people", EVERYONE)?))
+    Ok(context.result("people")?.with("people", context.query("people", EVERYONE)?))
 }
 
 pub const FOLDER: &[RunStep] = &[
@@ -45,7 +45,7 @@ pub const FOLDER: &[RunStep] = &[
     },
     |context| {
         context.writer("events")?.overwrite(events(10..15, "view")?)?;
-        context.with_listing(with_copies(context, "events")?, "events")
+        context.with_listing(with_rows_copied(context, "events")?, "events")
     },
 ];
 
@@ -56,11 +56,11 @@ pub const FILES: &[RunStep] = &[
     },
     |context| {
         context.writer("events")?.update("kind", "'purchase'", "id = 42")?;
-        with_copies(context, "events")
+        with_rows_copied(context, "events")
     },
     |context| {
         context.writer("events")?.delete("id <> 42")?;
-        with_copies(context, "events")
+        with_rows_copied(context, "events")
     },
 ];
 
@@ -87,7 +87,7 @@ pub const TIME_TRAVEL: &[RunStep] = &[
         with_people(context)
     },
     |context| {
-        let then = context.ask("people", "SELECT name, age FROM t VERSION AS OF 1 ORDER BY name")?;
+        let then = context.query("people", "SELECT name, age FROM t VERSION AS OF 1 ORDER BY name")?;
         Ok(StepResult { version: 1, ..context.result("people")?.with("people", then) })
     },
     |context| {
@@ -113,7 +113,9 @@ pub const SCHEMA: &[RunStep] = &[
     },
     |context| {
         context.writer("people")?.append_with_new_columns(rows(WITH_CITY, "Carol,29,Lisbon")?)?;
-        Ok(context.result("people")?.with("nulls", context.ask("people", "SELECT count(*) FROM t WHERE city IS NULL")?))
+        Ok(context
+            .result("people")?
+            .with("nulls", context.query("people", "SELECT count(*) FROM t WHERE city IS NULL")?))
     },
 ];
 
@@ -128,7 +130,7 @@ pub const FEED_AND_VECTORS: &[RunStep] = &[
             fed += batch.num_rows();
             Ok(())
         })?;
-        Ok(with_copies(context, "with_feed")?.with("fed", count(fed, "row")))
+        Ok(with_rows_copied(context, "with_feed")?.with("fed", count(fed, "row")))
     },
     |context| {
         let properties = [("delta.enableDeletionVectors", "true")];
@@ -138,6 +140,6 @@ pub const FEED_AND_VECTORS: &[RunStep] = &[
     },
     |context| {
         vectors::delete(&context.table("with_vectors")?.latest()?, "id < 3", context.progress)?;
-        with_copies(context, "with_vectors")
+        with_rows_copied(context, "with_vectors")
     },
 ];

@@ -20,7 +20,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use serde_json::Value;
 
-use super::typed::{self, Typed};
+use super::typed::{self, TypedStats};
 use super::{Format, layout};
 use crate::write::writer::calendar_mark;
 
@@ -37,13 +37,13 @@ pub fn verified(latest: &Snapshot, actions: &[String], format: Format, progress:
     let store = Store::new(std::env::temp_dir(), &Config::default());
     let name = draft.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
     compare_actions(&store, &name, actions, format, progress)?;
-    let files = checkpoint::read(&store, &[name], Columns::Brief, progress)?.adds;
+    let files = checkpoint::read(&store, &[name], Columns::ForIndex, progress)?.adds;
     compare_files(latest, &files, format)?;
     Ok(content)
 }
 
 fn encoded(latest: &Snapshot, actions: &[String], format: Format, progress: &Progress) -> Result<Vec<u8>> {
-    let typed = format.stats_as_struct.then(|| Typed::new(&latest.definition, actions)).transpose()?;
+    let typed = format.stats_as_struct.then(|| TypedStats::new(&latest.definition, actions)).transpose()?;
     let properties =
         WriterProperties::builder().set_compression(Compression::SNAPPY).set_key_value_metadata(Some(calendar_mark()));
     let schema = batch(&actions[..1], format, typed.as_ref())?.schema();
@@ -61,7 +61,7 @@ fn encoded(latest: &Snapshot, actions: &[String], format: Format, progress: &Pro
     Ok(writer.into_inner()?)
 }
 
-fn batch(lines: &[String], format: Format, typed: Option<&Typed>) -> Result<RecordBatch> {
+fn batch(lines: &[String], format: Format, typed: Option<&TypedStats>) -> Result<RecordBatch> {
     let actions: Vec<Value> = lines.iter().map(|line| serde_json::from_str(line)).try_collect()?;
     let columns = layout::columns(format);
     let row_type = DataType::Struct(columns.clone());

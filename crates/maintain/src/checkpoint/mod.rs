@@ -19,7 +19,7 @@ use deltaglass_table::{Snapshot, Table};
 
 use crate::spark_job::SparkJob;
 use crate::write::gate::{Intent, Runner};
-use crate::write::look_again;
+use crate::write::reload;
 use crate::{Outcome, Permit, Plan, Summary};
 
 pub const INTENT: Intent = Intent { verb: "checkpoint", effects: &[Effect::Checkpoints] };
@@ -140,7 +140,7 @@ impl Plan for Checkpoint {
         store.prepare_to_write(progress)?;
         let actions = state::actions(&self.latest, self.format, progress)?;
         let content = encoding::verified(&self.latest, &actions, self.format, progress)?;
-        look_again(&self.latest, progress)?;
+        reload(&self.latest, progress)?;
         progress.check()?;
         self.publish(&content, progress)?;
         let pointed = pointer::update(&self.latest, actions.len(), content.len(), &store.winding_up(progress));

@@ -89,7 +89,7 @@ impl Replay {
         let mut replay = Self::default();
         progress.begin("Replaying the log", segment.commit_count() as u64);
         if let Some(checkpoint) = &segment.checkpoint {
-            checkpoint::watch(&table.store, &checkpoint.parts, progress, |_, line| replay.take(line))?;
+            checkpoint::scan_actions(&table.store, &checkpoint.parts, progress, |_, line| replay.take(line))?;
         }
         let commit_indexes = segment.commits.start.until(segment.commits.end);
         let paths = commit_indexes.map(|commit_index| commit_path(table.version(commit_index))).collect_vec();

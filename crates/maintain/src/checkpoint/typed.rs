@@ -10,25 +10,25 @@ use arrow::datatypes::{DataType, Field, Fields};
 use deltaglass_core::Result;
 use deltaglass_core::model::definition::{Definition, plain_text};
 use deltaglass_core::model::partition::Partition;
-use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::model::schema::{Column, ColumnType};
 use deltaglass_query::rows::partition;
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::write::indexed::Indexed;
+use crate::write::indexed::StatsColumns;
 use crate::write::stored;
 
 pub const STATS: &str = "stats_parsed";
 pub const PARTITION_VALUES: &str = "partitionValues_parsed";
 
-pub struct Typed {
+pub struct TypedStats {
     stats: DataType,
     partition_columns: Vec<Column>,
 }
 
-impl Typed {
+impl TypedStats {
     /// Includes each column that any action has statistics for, unless the table excludes it.
     pub fn new(definition: &Definition, actions: &[String]) -> Result<Self> {
         let mut present = Value::Null;
@@ -37,7 +37,7 @@ impl Typed {
             let stats = serde_json::from_str(action["add"]["stats"].as_str().unwrap_or_default());
             merge_keys(&mut present, &stats.unwrap_or_default());
         }
-        let narrower = Indexed::of(definition).ok().and_then(|indexed| indexed.narrowed(&present.to_string()));
+        let narrower = StatsColumns::of(definition).ok().and_then(|indexed| indexed.narrowed(&present.to_string()));
         if let Some(narrower) = narrower {
             present = serde_json::from_str(&narrower)?;
         }
@@ -86,11 +86,11 @@ fn section_type(columns: &[Column], present: &Value, is_count: bool) -> Option<D
     let field = |column: &Column| {
         let inner = present.get(column.physical_name())?;
         let data_type = match &column.kind {
-            Kind::Struct(fields) => section_type(fields, inner, is_count)?,
+            ColumnType::Struct(fields) => section_type(fields, inner, is_count)?,
             _ if is_count => DataType::Int64,
             // No two engines format binary bounds alike.
-            Kind::Simple(DataType::Binary | DataType::Null) => return None,
-            Kind::Simple(data_type) => data_type.clone(),
+            ColumnType::Simple(DataType::Binary | DataType::Null) => return None,
+            ColumnType::Simple(data_type) => data_type.clone(),
             _ => return None,
         };
         Some(Field::new(column.physical_name(), data_type, true))

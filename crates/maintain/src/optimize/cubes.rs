@@ -17,7 +17,7 @@ const CUBE_COLUMNS: &str = "ZCUBE_ZORDER_BY";
 const SEALED_FILES: u64 = 100;
 
 #[derive(Default)]
-pub struct Choice {
+pub struct ClusteringInputs {
     pub files: Vec<FileId>,
     /// Whether some files were clustered by other columns, which Spark redoes only with `OPTIMIZE FULL`.
     pub is_full: bool,
@@ -25,12 +25,12 @@ pub struct Choice {
 
 /// Formats the column names as Spark writes them in a tag.
 pub fn column_names(keys: &[FieldPath]) -> Vec<String> {
-    let spelled = |name: &str| {
+    let quoted = |name: &str| {
         let is_word = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
         let is_plain = is_word && !name.starts_with(|first: char| first.is_ascii_digit());
         if is_plain { name.to_owned() } else { quoted_name(name) }
     };
-    keys.iter().map(|key| key.path.iter().map(|column| spelled(&column.name)).join(".")).collect()
+    keys.iter().map(|key| key.path.iter().map(|column| quoted(&column.name)).join(".")).collect()
 }
 
 pub fn new_cube(keys: &[FieldPath]) -> RawAdd {
@@ -46,9 +46,9 @@ pub fn choose(
     keys: &[FieldPath],
     target: u64,
     progress: &Progress,
-) -> Result<Choice> {
+) -> Result<ClusteringInputs> {
     let wanted = json!(column_names(keys));
-    let mut choice = Choice::default();
+    let mut choice = ClusteringInputs::default();
     let mut cubes: HashMap<String, Vec<FileId>> = HashMap::new();
     progress.begin("Reading which files are clustered", files.len() as u64);
     raw::each_add(&latest.table.store, &latest.table.index, files, progress, |id, add| {

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::plan::{Input, rows_of};
 use super::{Group, Optimize, key};
-use crate::curve::{Curve, Ranges};
+use crate::curve::{ColumnRanges, Curve};
 use crate::write::vorder;
 
 const SAMPLE_ROWS: u64 = 50_000;
@@ -82,7 +82,7 @@ impl Optimize {
         if sample.is_empty() { Ok(None) } else { Curve::learn(self.shape, &sample, outputs).map(Some) }
     }
 
-    fn measure_ranges(&self, progress: &Progress) -> Result<Vec<Ranges>> {
+    fn measure_ranges(&self, progress: &Progress) -> Result<Vec<ColumnRanges>> {
         if self.keys.is_empty() || self.groups.is_empty() {
             return Ok(Vec::new());
         }
@@ -91,7 +91,7 @@ impl Optimize {
         let logged = stats::of_files(&table.store, &table.index, &self.inputs().collect_vec(), &paths, progress)?;
         let of_column = |(at, key): (usize, &FieldPath)| {
             let after = self.groups.iter().flat_map(|group| &group.curve).flat_map(|curve| curve.expected[at].clone());
-            Ranges::new(&key.name(), &logged[at], &after.collect_vec())
+            ColumnRanges::new(&key.name(), &logged[at], &after.collect_vec())
         };
         self.keys.iter().enumerate().map(of_column).collect()
     }

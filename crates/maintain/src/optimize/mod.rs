@@ -11,7 +11,7 @@ use std::sync::Arc;
 use deltaglass_core::model::field_path::FieldPath;
 use deltaglass_core::model::protocol::Effect;
 use deltaglass_core::model::row_tracking;
-use deltaglass_core::model::schema::{Kind, Schema};
+use deltaglass_core::model::schema::{ColumnType, Schema};
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Progress, Result};
 use deltaglass_sql::sql_text;
@@ -20,7 +20,7 @@ use deltaglass_table::{Snapshot, Table};
 use itertools::Itertools;
 use serde_json::json;
 
-use crate::curve::{Curve, Ranges, Shape};
+use crate::curve::{ColumnRanges, Curve, CurveKind};
 use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, SparkJob};
 use crate::write::gate::{Intent, Runner};
 use crate::write::vorder;
@@ -43,10 +43,10 @@ pub struct Optimize {
     pub target: u64,
     /// Whether the files have been opened. If not, that happens when the plan is applied.
     pub is_examined: bool,
-    pub ranges: Arc<Vec<Ranges>>,
+    pub ranges: Arc<Vec<ColumnRanges>>,
     /// The columns that rows are sorted by. If there are none, files are only merged.
     keys: Vec<FieldPath>,
-    shape: Shape,
+    shape: CurveKind,
     /// Whether files that were clustered by other columns are among the inputs.
     is_full: bool,
     /// The schema that the input files are read with.
@@ -131,7 +131,7 @@ impl Optimize {
 
     /// Returns the table's clustering columns, if the plan clusters by them.
     pub fn cluster_by(&self) -> Vec<String> {
-        if self.shape == Shape::Hilbert { cubes::column_names(&self.keys) } else { Vec::new() }
+        if self.shape == CurveKind::Hilbert { cubes::column_names(&self.keys) } else { Vec::new() }
     }
 
     fn feature_notes(&self) -> Vec<String> {
@@ -140,7 +140,7 @@ impl Optimize {
         if hidden > 0 {
             notes.push(format!("The new files leave out {} that deletion vectors hide.", count(hidden, "row")));
         }
-        if self.shape == Shape::Hilbert && self.settled > 0 {
+        if self.shape == CurveKind::Hilbert && self.settled > 0 {
             notes.push(format!("It leaves alone {} that need no clustering.", count(self.settled, "file")));
         }
         let definition = &self.latest.definition;
@@ -148,7 +148,7 @@ impl Optimize {
             notes.push("Each row keeps its id and its commit version.".into());
         }
         let may_be_shredded = definition.protocol.has("variantShredding") && self.runner == Runner::Here;
-        if may_be_shredded && self.schema.has(&|kind| *kind == Kind::VariantBytes) {
+        if may_be_shredded && self.schema.has(&|kind| *kind == ColumnType::VariantBytes) {
             notes.push(
                 "Variants are written whole, so a query of one field reads more than where it was shredded.".into(),
             );
@@ -161,7 +161,7 @@ impl Optimize {
         let cause = match self.considered {
             0 if self.options.filter.is_some() => "no partition matches the filter".into(),
             0 => "the table has no files".into(),
-            _ if self.shape == Shape::Hilbert && self.legacy == 0 => {
+            _ if self.shape == CurveKind::Hilbert && self.legacy == 0 => {
                 format!("the table is already clustered by {}", words::list(self.cluster_by()))
             }
             files if files == self.settled => format!("every file is already {target} or more"),
@@ -211,7 +211,7 @@ impl Plan for Optimize {
             ("Rows rewritten", self.rows().map_or("unknown".into(), words::number)),
             ("Target size", words::bytes(self.target)),
         ];
-        if self.shape == Shape::Hilbert {
+        if self.shape == CurveKind::Hilbert {
             summary.figures.push(("Clustered by", words::list(self.cluster_by())));
         }
         summary.notes = self.feature_notes();

@@ -13,9 +13,9 @@ use deltaglass_table::log::{FileId, Totals};
 use itertools::Itertools;
 
 use super::{Group, INTENT, Optimize, Options, cubes, key};
-use crate::curve::Shape;
+use crate::curve::CurveKind;
 use crate::write::gate::Runner;
-use crate::write::indexed::Indexed;
+use crate::write::indexed::StatsColumns;
 use crate::write::{manifest, stored, vorder, writer};
 use crate::{FEW_BYTES, FEW_FILES};
 
@@ -70,12 +70,13 @@ impl Optimize {
         let considered = files.len();
         let mut is_full = false;
         if !clustering.is_empty() {
-            cubes::Choice { files, is_full } = cubes::choose(&latest, &files, &clustering, target, progress)?;
+            cubes::ClusteringInputs { files, is_full } = cubes::choose(&latest, &files, &clustering, target, progress)?;
         } else if zorder.is_empty() {
             files.retain(|&id| latest.file(id).size < target || latest.file(id).has_heavy_vector());
         }
         let options = Options { zorder: zorder.iter().map(FieldPath::name).collect(), ..options.clone() };
-        let (shape, keys) = if clustering.is_empty() { (Shape::ZOrder, zorder) } else { (Shape::Hilbert, clustering) };
+        let (shape, keys) =
+            if clustering.is_empty() { (CurveKind::ZOrder, zorder) } else { (CurveKind::Hilbert, clustering) };
         let hidden = row_tracking::materialized(&latest.definition).into_iter().flatten();
         let mut plan = Self {
             warnings: Vec::new(),
@@ -104,7 +105,7 @@ impl Optimize {
         }
         plan.groups = partitions.into_values().flat_map(|files| plan.groups_of(files)).collect();
         if !plan.groups.is_empty() {
-            plan.warnings = plan.foresee(progress)?;
+            plan.warnings = plan.find_warnings(progress)?;
             plan.has_vorder = vorder::is_found(&plan.latest, &plan.inputs().collect_vec(), progress)?;
         }
         let inputs = plan.removed();
@@ -113,13 +114,13 @@ impl Optimize {
         if is_small && !plan.is_examined { plan.examined(progress) } else { Ok(plan) }
     }
 
-    fn foresee(&self, progress: &Progress) -> Result<Vec<String>> {
+    fn find_warnings(&self, progress: &Progress) -> Result<Vec<String>> {
         let latest = &self.latest;
         let inputs: hashbrown::HashSet<FileId> = self.inputs().collect();
         let staying = latest.file_ids().filter(|id| !inputs.contains(id)).map(|id| latest.file(id));
         let mut warnings =
-            Vec::from_iter(manifest::foresee(self.runner, latest, &latest.definition, staying, progress)?);
-        let indexed = Indexed::of(&latest.definition)?;
+            Vec::from_iter(manifest::plan_warning(self.runner, latest, &latest.definition, staying, progress)?);
+        let indexed = StatsColumns::of(&latest.definition)?;
         for key in &self.keys {
             if let Some(property) = indexed.forbidding(key) {
                 let name = key.name();

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use super::{Group, INTENT, Optimize, cubes, key};
 use crate::Outcome;
-use crate::curve::Shape;
+use crate::curve::CurveKind;
 use crate::write::actions::{Action, Add, Remove};
-use crate::write::writer::{Origin, Writer, Written, folder_for};
+use crate::write::writer::{FilePlacement, Writer, WrittenFile, folder_for};
 use crate::write::{CommitInfo, Transaction};
 
 pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<Outcome> {
@@ -30,8 +30,8 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
         }
     })?;
 
-    let featured = plan.keys.iter().map(|key| key.column).collect_vec();
-    let writer = Writer::new(&transaction.files, &plan.latest.definition, &featured)?;
+    let sort_columns = plan.keys.iter().map(|key| key.column).collect_vec();
+    let writer = Writer::new(&transaction.files, &plan.latest.definition, &sort_columns)?;
     let passes = |group: &Group| if group.curve.is_some() { 2 } else { 1 };
     let work = plan.groups.iter().map(|group| group.rows.unwrap_or(0).saturating_mul(passes(group)));
     progress.begin("Rewriting files", work.fold(0, u64::saturating_add));
@@ -50,7 +50,7 @@ pub fn apply(plan: &Optimize, parameters: Value, progress: &Progress) -> Result<
         "numAddedFiles": written.len(),
         "numAddedBytes": added_bytes,
     });
-    let cube = if plan.shape == Shape::Hilbert { cubes::new_cube(&plan.keys) } else { RawAdd::new() };
+    let cube = if plan.shape == CurveKind::Hilbert { cubes::new_cube(&plan.keys) } else { RawAdd::new() };
     for file in &written {
         let fields = file.add.clone().into_iter().chain(cube.clone()).collect();
         transaction.actions.push(Action::Add(Add { fields, data_change: false }));
@@ -71,7 +71,7 @@ fn rewrite(
     partition_values: &Value,
     writer: &Writer<'_>,
     progress: &Progress,
-) -> Result<Vec<Written>> {
+) -> Result<Vec<WrittenFile>> {
     let hidden = plan.latest.definition.readable_schema()?.columns.len()..plan.schema.columns.len();
     let columns = writer.columns.iter().copied().chain(hidden).collect_vec();
     let batches = group.files.iter().flat_map(|&id| {
@@ -80,7 +80,7 @@ fn rewrite(
             Err(error) => Either::Right([Err(error)].into_iter()),
         }
     });
-    let origin = Origin {
+    let origin = FilePlacement {
         folder: folder_for(&plan.latest, group.files[0])?,
         partition_values: partition_values.clone(),
         has_calendar_mark: group.has_calendar_mark,
@@ -94,7 +94,8 @@ fn rewrite(
                 progress.advance(batch.num_rows() as u64)?;
                 curve.files_for(key::values(&plan.keys, batch, &columns)?.columns())
             };
-            let spools = spool::deal(batches, &plan.schema.arrow.project(&columns)?.into(), curve.files(), choose)?;
+            let spools =
+                spool::distribute(batches, &plan.schema.arrow.project(&columns)?.into(), curve.files(), choose)?;
             for spools in spools.chunks(writer.files_at_once()) {
                 let filled = spools.par_iter().filter(|spool| spool.count() > 0);
                 let write = filled.map(|spool| writer.write(&origin, spool.batches(), progress));

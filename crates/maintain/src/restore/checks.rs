@@ -2,7 +2,7 @@
 
 use deltaglass_core::model::row_tracking::assigns_row_ids;
 use deltaglass_core::{Error, Progress, Result, error};
-use deltaglass_query::analysis::inventory::Arrivals;
+use deltaglass_query::analysis::inventory::AddedFiles;
 use deltaglass_query::rows::file::{Access, FileReader};
 use deltaglass_table::Snapshot;
 use deltaglass_table::log::{FileId, raw};
@@ -37,7 +37,7 @@ pub fn check_vacuums(latest: &Snapshot, coming: &[FileId]) -> Result<()> {
         paths.push(file.path.to_string());
         paths.extend(file.vector_path());
     }
-    let arrivals = Arrivals { paths, planned_on: latest.version(), written_since: latest.table.store.now() };
+    let arrivals = AddedFiles { paths, planned_on: latest.version(), written_since: latest.table.store.now() };
     arrivals.check_log(latest).map_err(refusal)
 }
 

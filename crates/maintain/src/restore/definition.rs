@@ -113,11 +113,11 @@ fn restored_metadata(latest: &Snapshot, target: &Snapshot) -> Result<Value> {
     let old_columns = then.schema()?;
     let new_columns = now.schema()?;
     for (at, column) in old_columns.columns.iter().enumerate() {
-        let Some(commit_index) = column.metadata.get("delta.identity.step").and_then(Value::as_i64) else { continue };
+        let Some(step) = column.metadata.get("delta.identity.step").and_then(Value::as_i64) else { continue };
         let is_same = |new: &&Column| new.physical == column.physical || same_name(&new.name, &column.name);
         let versions = new_columns.columns.iter().filter(is_same).chain([column]);
         let marks = versions.filter_map(|column| column.metadata.get(HIGH_WATER_MARK)?.as_i64());
-        let furthest = if commit_index < 0 { marks.min() } else { marks.max() };
+        let furthest = if step < 0 { marks.min() } else { marks.max() };
         if furthest != column.metadata.get(HIGH_WATER_MARK).and_then(Value::as_i64) {
             let mut schema: Value = serde_json::from_str(metadata["schemaString"].as_str().unwrap_or_default())?;
             schema["fields"][at]["metadata"][HIGH_WATER_MARK] = furthest.into();

@@ -20,7 +20,7 @@ use serde_json::json;
 use crate::spark_job::{ExpectedEffect, SparkJob, age_caveat};
 use crate::write::actions::{Action, Remove};
 use crate::write::gate::{self, Intent, Runner};
-use crate::write::{CommitInfo, Transaction, look_again, manifest};
+use crate::write::{CommitInfo, Transaction, manifest, reload};
 use crate::{FEW_BYTES, FEW_FILES, Outcome, Permit, Plan, Summary, spark_name, stream_position_note};
 use definition::{Redefinition, restored_protocol};
 
@@ -69,7 +69,7 @@ impl Restore {
         let target = table.snapshot(found.commit_index)?;
         let diff = FileDiff::of(&latest, &target);
         let going: Vec<FileId> = diff.old().collect();
-        let coming: Vec<FileId> = diff.new_ones().collect();
+        let coming: Vec<FileId> = diff.new_files().collect();
         if !going.is_empty() {
             intent.effects = &[Effect::RestoresFiles, Effect::RemovesRows];
             runner.check(table, intent)?;
@@ -99,7 +99,7 @@ impl Restore {
         let mut warnings = Vec::from_iter(found.warning);
         if !diff.is_empty() {
             warnings.push("Streams that read this table will see a change: they may stop, or repeat rows.".into());
-            warnings.extend(manifest::foresee(runner, &latest, &target.definition, target.files(), progress)?);
+            warnings.extend(manifest::plan_warning(runner, &latest, &target.definition, target.files(), progress)?);
         }
         // Where files only come or only go, no row is merely copied.
         let counts = added.rows().zip(removed.rows()).filter(|_| going.is_empty() || coming.is_empty());
@@ -247,7 +247,7 @@ impl Plan for Restore {
 
     fn write(&self, _: Permit, progress: &Progress) -> Result<Outcome> {
         self.runner.require_here()?;
-        look_again(&self.latest, progress)?;
+        reload(&self.latest, progress)?;
         let mut transaction = Transaction::begin(&self.latest, self.intent);
         checks::check_files(&self.target, &self.coming, progress)?;
         transaction.actions = self.all_actions(progress)?;

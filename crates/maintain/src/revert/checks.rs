@@ -56,7 +56,7 @@ pub fn check_rules(commits: &Commits, edits: &Edits, progress: &Progress) -> Res
     let mut checked = Vec::new();
     progress.begin("Checking the rows", today.rules.len() as u64);
     for rule in &today.rules {
-        let is_old = then.rules.iter().any(|old| rule.says_the_same(old)) && rule.columns().iter().all(is_as_then);
+        let is_old = then.rules.iter().any(|old| rule.is_equivalent(old)) && rule.columns().iter().all(is_as_then);
         let in_any = |cells: &[RoaringTreemap]| {
             rule.columns().iter().fold(RoaringTreemap::new(), |rows, &column| rows | &cells[column])
         };

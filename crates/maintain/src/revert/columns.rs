@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::schema::{Column, Kind, Mapping, Schema};
+use deltaglass_core::model::schema::{Column, ColumnMapping, ColumnType, Schema};
 use deltaglass_core::{Result, bail};
-use deltaglass_query::diff::align::{Identity, align, sources};
-use deltaglass_query::diff::definition::{Edit, column_changes, counterparts};
+use deltaglass_query::diff::align::{ColumnMatch, align, sources};
+use deltaglass_query::diff::definition::{ColumnEdit, column_changes, counterparts};
 use deltaglass_query::diff::files::FileDiff;
 use deltaglass_table::log::CommitIndex;
 use deltaglass_table::{Snapshot, Table};
@@ -23,9 +23,9 @@ struct Replacement {
 
 /// A column keeps its physical name for life, except across a replacement, where it keeps its logical name.
 #[derive(Clone)]
-pub struct Lineage(Vec<Replacement>);
+pub struct ColumnLineage(Vec<Replacement>);
 
-impl Lineage {
+impl ColumnLineage {
     pub fn since(table: &Table, first: CommitIndex) -> Self {
         let schema = |commit_index| table.commit(commit_index).definition.as_ref().ok()?.schema().ok();
         let replacement = |commit_index: CommitIndex| {
@@ -35,7 +35,7 @@ impl Lineage {
                 return None;
             }
             let drops =
-                column_changes(&before.columns, &after.columns).iter().any(|change| change.edit == Edit::Dropped);
+                column_changes(&before.columns, &after.columns).iter().any(|change| change.edit == ColumnEdit::Dropped);
             let added = || FileDiff::between(&table.index, Some(parent), commit_index).added.len() as u64;
             let is_replacement =
                 (drops || is_unmapped(&before, &after)) && added() == table.commit(commit_index).totals.files;
@@ -55,12 +55,12 @@ impl Lineage {
             snapshot.commit_index < replacement.commit_index && replacement.commit_index <= commit_index
         });
         for Replacement { before, after, .. } in between.rev() {
-            let identity = if is_unmapped(before, after) { Identity::Named } else { Identity::StoredOrNamed };
+            let identity = if is_unmapped(before, after) { ColumnMatch::Named } else { ColumnMatch::StoredOrNamed };
             store_as_before(&mut columns, &before.columns, &after.columns, identity);
         }
         let own = snapshot.definition.readable_schema()?;
-        let (schema, _) = align(&own, &Schema::new(columns, wanted.mapping), Identity::Stored);
-        let is_cast = |column: &Column| column.kind.has(&|kind| matches!(kind, Kind::AsText(_)));
+        let (schema, _) = align(&own, &Schema::new(columns, wanted.mapping), ColumnMatch::Stored);
+        let is_cast = |column: &Column| column.kind.has(&|kind| matches!(kind, ColumnType::AsText(_)));
         let differs = |(then, now): &(&Column, &Column)| then.kind.arrow() != now.kind.arrow() || is_cast(then);
         if let Some((column, _)) = schema.columns.iter().zip(&wanted.columns).find(differs) {
             bail!(
@@ -77,16 +77,16 @@ impl Lineage {
 
 /// Removing column mapping stores each column under its logical name, which may have been another's physical name.
 fn is_unmapped(before: &Schema, after: &Schema) -> bool {
-    before.mapping != Mapping::None && after.mapping == Mapping::None
+    before.mapping != ColumnMapping::None && after.mapping == ColumnMapping::None
 }
 
 /// Changes the physical names of `columns` from those in `after` to those in `before`.
-fn store_as_before(columns: &mut [Column], before: &[Column], after: &[Column], identity: Identity) {
-    let forebears = sources(before, after, identity);
-    let taken = forebears.iter().flatten().map(|old| old.physical_name()).collect_vec();
+fn store_as_before(columns: &mut [Column], before: &[Column], after: &[Column], identity: ColumnMatch) {
+    let old_columns = sources(before, after, identity);
+    let taken = old_columns.iter().flatten().map(|old| old.physical_name()).collect_vec();
     let places = counterparts(columns, after);
     for (column, place) in columns.iter_mut().zip(places) {
-        match place.and_then(|at| Some((forebears[at]?, &after[at]))) {
+        match place.and_then(|at| Some((old_columns[at]?, &after[at]))) {
             Some((old, new)) => {
                 column.physical.clone_from(&old.physical);
                 store_fields_as_before(&mut column.kind, &old.kind, &new.kind, identity);
@@ -98,13 +98,15 @@ fn store_as_before(columns: &mut [Column], before: &[Column], after: &[Column], 
     }
 }
 
-fn store_fields_as_before(kind: &mut Kind, before: &Kind, after: &Kind, identity: Identity) {
+fn store_fields_as_before(kind: &mut ColumnType, before: &ColumnType, after: &ColumnType, identity: ColumnMatch) {
     match (kind, before, after) {
-        (Kind::Struct(fields), Kind::Struct(old), Kind::Struct(new)) => store_as_before(fields, old, new, identity),
-        (Kind::Array(element), Kind::Array(old), Kind::Array(new)) => {
+        (ColumnType::Struct(fields), ColumnType::Struct(old), ColumnType::Struct(new)) => {
+            store_as_before(fields, old, new, identity)
+        }
+        (ColumnType::Array(element), ColumnType::Array(old), ColumnType::Array(new)) => {
             store_fields_as_before(element, old, new, identity);
         }
-        (Kind::Map(key, value), Kind::Map(old_key, old_value), Kind::Map(new_key, new_value)) => {
+        (ColumnType::Map(key, value), ColumnType::Map(old_key, old_value), ColumnType::Map(new_key, new_value)) => {
             store_fields_as_before(key, old_key, new_key, identity);
             store_fields_as_before(value, old_value, new_value, identity);
         }
@@ -114,7 +116,7 @@ fn store_fields_as_before(kind: &mut Kind, before: &Kind, after: &Kind, identity
 
 /// The columns that differ when a version is read with another version's schema, by their dotted names.
 #[derive(Default)]
-pub struct Fit {
+pub struct ColumnFit {
     /// The version's own columns that are not read.
     pub lost: Vec<String>,
     /// The other version's columns that read as null.
@@ -123,7 +125,7 @@ pub struct Fit {
     pub renamed: Vec<String>,
 }
 
-impl Fit {
+impl ColumnFit {
     pub fn of(own: &Schema, read: &Schema) -> Self {
         let mut fit = Self::default();
         fit.add(&own.columns, &read.columns, "");
@@ -145,11 +147,11 @@ impl Fit {
         }
     }
 
-    fn add_fields(&mut self, own: &Kind, read: &Kind, prefix: &str) {
+    fn add_fields(&mut self, own: &ColumnType, read: &ColumnType, prefix: &str) {
         match (own, read) {
-            (Kind::Struct(own), Kind::Struct(read)) => self.add(own, read, prefix),
-            (Kind::Array(own), Kind::Array(read)) => self.add_fields(own, read, prefix),
-            (Kind::Map(own_key, own_value), Kind::Map(key, value)) => {
+            (ColumnType::Struct(own), ColumnType::Struct(read)) => self.add(own, read, prefix),
+            (ColumnType::Array(own), ColumnType::Array(read)) => self.add_fields(own, read, prefix),
+            (ColumnType::Map(own_key, own_value), ColumnType::Map(key, value)) => {
                 self.add_fields(own_key, key, prefix);
                 self.add_fields(own_value, value, prefix);
             }

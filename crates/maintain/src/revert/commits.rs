@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deltaglass_core::model::row_tracking;
-use deltaglass_core::model::schema::{Column, Kind, Schema, same_name};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema, same_name};
 use deltaglass_core::{ErrorKind, Progress, Result, Version, bail, words};
 use deltaglass_query::diff::equality::Equality;
 use deltaglass_query::diff::files::FileDiff;
@@ -14,11 +14,11 @@ use deltaglass_table::table::availability::require_present;
 use deltaglass_table::{Snapshot, Table};
 use itertools::Itertools;
 
-use super::columns::{Fit, Lineage, USE_RESTORE};
+use super::columns::{ColumnFit, ColumnLineage, USE_RESTORE};
 
 /// A version, with the schema that reads its files as the latest version's columns.
 #[derive(Clone)]
-pub struct Reading {
+pub struct AlignedVersion {
     pub snapshot: Snapshot,
     pub schema: Arc<Schema>,
 }
@@ -27,9 +27,9 @@ pub struct Reading {
 pub struct Commits {
     pub first: CommitIndex,
     /// This is `None` if the first commit is version 0.
-    pub before: Option<Reading>,
-    pub after: Reading,
-    pub now: Reading,
+    pub before: Option<AlignedVersion>,
+    pub after: AlignedVersion,
+    pub now: AlignedVersion,
     /// The latest columns that already existed after the commits. Comparisons ignore the others.
     pub compared: Vec<usize>,
     pub files: FileDiff,
@@ -37,10 +37,10 @@ pub struct Commits {
     pub same_value: Equality,
     /// This equality decides whether two rows have the same key.
     pub same_key: Equality,
-    lineage: Lineage,
+    lineage: ColumnLineage,
 }
 
-impl Reading {
+impl AlignedVersion {
     /// Returns this version's own definition of each of the latest columns.
     pub fn own_columns(&self) -> Result<Vec<Option<Column>>> {
         let own = self.snapshot.definition.readable_schema()?;
@@ -48,8 +48,8 @@ impl Reading {
         Ok(self.schema.columns.iter().map(find).collect())
     }
 
-    fn fit(&self) -> Result<Fit> {
-        Ok(Fit::of(&*self.snapshot.definition.readable_schema()?, &self.schema))
+    fn fit(&self) -> Result<ColumnFit> {
+        Ok(ColumnFit::of(&*self.snapshot.definition.readable_schema()?, &self.schema))
     }
 
     fn with_row_ids(&self) -> Self {
@@ -75,14 +75,14 @@ impl Commits {
             );
         }
         let today = latest.definition.readable_schema()?;
-        let lineage = Lineage::since(table, first);
-        let reading = |snapshot: Snapshot| -> Result<Reading> {
-            Ok(Reading { schema: lineage.schema_for(&snapshot, &today, latest.commit_index)?.into(), snapshot })
+        let lineage = ColumnLineage::since(table, first);
+        let reading = |snapshot: Snapshot| -> Result<AlignedVersion> {
+            Ok(AlignedVersion { schema: lineage.schema_for(&snapshot, &today, latest.commit_index)?.into(), snapshot })
         };
         let after = reading(table.snapshot(last)?)?;
         let before = parent.map(reading).transpose()?;
         let shares_no_column =
-            |reading: &Reading| reading.schema.columns.iter().all(|column| column.physical.is_none());
+            |reading: &AlignedVersion| reading.schema.columns.iter().all(|column| column.physical.is_none());
         if before.iter().chain([&after]).any(|reading| reading.snapshot.totals().files > 0 && shares_no_column(reading))
         {
             bail!(
@@ -96,7 +96,7 @@ impl Commits {
             compared: after.schema.columns.iter().positions(|column| column.physical.is_some()).collect(),
             files: FileDiff::between(&table.index, before.as_ref().map(|before| before.snapshot.commit_index), last),
             same_key: same_value.of_keys(&today),
-            now: Reading { snapshot: latest.clone(), schema: today },
+            now: AlignedVersion { snapshot: latest.clone(), schema: today },
             first,
             before,
             after,
@@ -108,7 +108,7 @@ impl Commits {
     /// Appends each row's id as one more column.
     pub fn with_row_ids(&self) -> Self {
         Self {
-            before: self.before.as_ref().map(Reading::with_row_ids),
+            before: self.before.as_ref().map(AlignedVersion::with_row_ids),
             after: self.after.with_row_ids(),
             now: self.now.with_row_ids(),
             compared: [&self.compared[..], &[self.now.schema.columns.len()]].concat(),
@@ -117,14 +117,14 @@ impl Commits {
     }
 
     pub fn has_row_ids(&self) -> bool {
-        self.now.schema.columns.last().is_some_and(|column| column.kind == Kind::RowId)
+        self.now.schema.columns.last().is_some_and(|column| column.kind == ColumnType::RowId)
     }
 
     /// Aligns a version with the latest columns. It must be no older than the version before the commits.
-    pub fn reading(&self, snapshot: Snapshot) -> Result<Reading> {
+    pub fn reading(&self, snapshot: Snapshot) -> Result<AlignedVersion> {
         let latest = &self.now.snapshot;
         let schema = self.lineage.schema_for(&snapshot, &*latest.definition.readable_schema()?, latest.commit_index)?;
-        let reading = Reading { snapshot, schema: schema.into() };
+        let reading = AlignedVersion { snapshot, schema: schema.into() };
         Ok(if self.has_row_ids() { reading.with_row_ids() } else { reading })
     }
 
@@ -140,7 +140,7 @@ impl Commits {
         self.first.through(self.last())
     }
 
-    pub fn later_steps(&self) -> impl DoubleEndedIterator<Item = CommitIndex> + ExactSizeIterator + use<> {
+    pub fn later_commits(&self) -> impl DoubleEndedIterator<Item = CommitIndex> + ExactSizeIterator + use<> {
         self.last().next().through(self.now.snapshot.commit_index)
     }
 
@@ -154,7 +154,7 @@ impl Commits {
     }
 
     /// The version for reading the files that the commits removed. If there is no version before, they removed none.
-    pub fn old(&self) -> &Reading {
+    pub fn old(&self) -> &AlignedVersion {
         self.before.as_ref().unwrap_or(&self.after)
     }
 
@@ -168,7 +168,7 @@ impl Commits {
         let old = &self.old().snapshot;
         let new = &self.after.snapshot;
         let on_disk = require_present(old, self.files.old().map(|id| old.file(id)), progress)
-            .and_then(|()| require_present(new, self.files.new_ones().map(|id| new.file(id)), progress));
+            .and_then(|()| require_present(new, self.files.new_files().map(|id| new.file(id)), progress));
         on_disk.map_err(|error| match error.kind {
             ErrorKind::Missing => error
                 .context(format_args!("cannot revert {}, whose files were vacuumed or lost", self.name()))
@@ -191,7 +191,7 @@ impl Commits {
         let name = self.name();
         let own = before.snapshot.definition.readable_schema()?;
         let afterwards = self.after.snapshot.definition.readable_schema()?;
-        let by_commits = Fit::of(&own, &self.lineage.schema_for(&before.snapshot, &afterwards, self.last())?);
+        let by_commits = ColumnFit::of(&own, &self.lineage.schema_for(&before.snapshot, &afterwards, self.last())?);
         if !by_commits.lost.is_empty() {
             return refuse(format!("{name} dropped or replaced {}", words::list(by_commits.lost)));
         }
@@ -199,7 +199,7 @@ impl Commits {
             return refuse(format!("{name} renamed {}", words::list(by_commits.renamed)));
         }
 
-        let Fit { lost, absent, .. } = self.after.fit()?;
+        let ColumnFit { lost, absent, .. } = self.after.fit()?;
         if lost.is_empty() {
             return Ok(lost);
         }

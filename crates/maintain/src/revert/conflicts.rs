@@ -13,14 +13,14 @@ use deltaglass_table::log::{CommitIndex, FileId};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::commits::{Commits, Reading};
+use super::commits::{AlignedVersion, Commits};
 
 /// A row without a key is named by this many of its columns.
 const NAMING_COLUMNS: usize = 3;
 const VALUE_LIMIT: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Trouble {
+pub enum ConflictKind {
     /// A cell that the commits updated has a third value, or a row that they inserted has changed.
     Changed,
     /// A row that they deleted is back, with other values.
@@ -37,7 +37,7 @@ pub enum Trouble {
 pub struct Conflict {
     /// The row's name, such as `order_id = 1042`.
     pub row: String,
-    pub trouble: Trouble,
+    pub trouble: ConflictKind,
     pub cells: Vec<ContestedCell>,
     /// The last commit that changed those cells. It is unknown if the files that would show it are gone.
     pub cause: Option<CommitIndex>,
@@ -72,7 +72,7 @@ pub fn row_name(row: &RecordBatch, key: &[usize]) -> Result<String> {
 impl Conflict {
     /// Describes a conflict, given the row before the commits, after them and in the latest version.
     pub(super) fn new(
-        trouble: Trouble,
+        trouble: ConflictKind,
         [old, new, now]: [Option<RecordBatch>; 3],
         commits: &Commits,
         key: &[usize],
@@ -96,10 +96,10 @@ impl Conflict {
             cells.push(ContestedCell { column: name, before: before?, after: after?, now: now? });
             watched.push(column);
         }
-        if trouble == Trouble::NotFound {
+        if trouble == ConflictKind::NotFound {
             watched.clone_from(&commits.compared);
         }
-        let cause = if let Trouble::Erased(commit_index) = trouble { Some(commit_index) } else { None };
+        let cause = if let ConflictKind::Erased(commit_index) = trouble { Some(commit_index) } else { None };
         Ok(Self { row: row_name(&subject, key)?, trouble, cells, cause, subject, watched })
     }
 
@@ -107,24 +107,24 @@ impl Conflict {
     pub fn description(&self) -> String {
         let now = |cell: &ContestedCell| format!("{} is now {}", cell.column, cell.now.as_deref().unwrap_or_default());
         match self.trouble {
-            Trouble::NotFound => "the row cannot be found as it was left".into(),
-            Trouble::Erased(_) => "a later DELETE would have erased the row".into(),
-            Trouble::Unpaired => "its key is not unique, and the other half of its update may stay".into(),
-            Trouble::Changed => words::list(self.cells.iter().map(now)),
-            Trouble::BackDifferent => format!("the row is back, and {}", words::list(self.cells.iter().map(now))),
+            ConflictKind::NotFound => "the row cannot be found as it was left".into(),
+            ConflictKind::Erased(_) => "a later DELETE would have erased the row".into(),
+            ConflictKind::Unpaired => "its key is not unique, and the other half of its update may stay".into(),
+            ConflictKind::Changed => words::list(self.cells.iter().map(now)),
+            ConflictKind::BackDifferent => format!("the row is back, and {}", words::list(self.cells.iter().map(now))),
         }
     }
 
     /// Names the commit that caused the conflict, as in `v58 Merge by hourly`.
     pub fn cause_name(&self, table: &Table) -> String {
         let name = |commit_index| {
-            format!("v{} {}", table.version(commit_index), commit_summary::credit(table.commit(commit_index)))
+            format!("v{} {}", table.version(commit_index), commit_summary::title_with_user(table.commit(commit_index)))
         };
         self.cause.map_or(if self.lacks_cause() { "a commit that cannot be read" } else { "–" }.into(), name)
     }
 
     fn lacks_cause(&self) -> bool {
-        self.cause.is_none() && self.trouble != Trouble::Unpaired
+        self.cause.is_none() && self.trouble != ConflictKind::Unpaired
     }
 
     /// Hashes the rows of a key. Two sets of rows hash alike unless they differ in what this conflict is about.
@@ -133,7 +133,7 @@ impl Conflict {
         let mut signature = 0_u128;
         for row in rows {
             let print = same_value.prints(row, &self.watched)?[0];
-            if self.trouble != Trouble::NotFound || print == own {
+            if self.trouble != ConflictKind::NotFound || print == own {
                 signature = signature.wrapping_add(print);
             }
         }
@@ -145,7 +145,7 @@ impl Conflict {
 pub fn find_causes(conflicts: &mut [Conflict], commits: &Commits, key: &[usize], progress: &Progress) -> Result<()> {
     let subjects = conflicts.iter().map(|conflict| Ok(conflict.subject.clone()));
     let keys = KeySet::of(&commits.now.schema, key, &commits.same_key, conflicts.len() as u64, subjects)?;
-    let later = commits.later_steps();
+    let later = commits.later_commits();
     progress.begin("Looking for the causes of the conflicts", later.len() as u64);
     for commit_index in later.rev() {
         if !conflicts.iter().any(Conflict::lacks_cause) {
@@ -185,7 +185,7 @@ fn touched_rows(
     let Some(parent) = snapshot.parent()? else { bail!(Missing, "the log cannot rebuild the version before.") };
     let diff = FileDiff::of(&parent, &snapshot);
     let rows = |snapshot, files: Vec<FileId>| {
-        let Reading { schema, .. } = commits.reading(snapshot)?;
+        let AlignedVersion { schema, .. } = commits.reading(snapshot)?;
         let mut rows = RowsByKey::new();
         let files = keys.files(table, &schema, files, progress)?;
         table.expect(files.iter().copied(), progress);
@@ -200,5 +200,5 @@ fn touched_rows(
         }
         Ok::<_, Error>(rows)
     };
-    Ok([rows(parent, diff.old().collect())?, rows(snapshot, diff.new_ones().collect())?])
+    Ok([rows(parent, diff.old().collect())?, rows(snapshot, diff.new_files().collect())?])
 }

@@ -7,50 +7,50 @@ use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::spool::Spool;
 use itertools::{EitherOrBoth, Itertools};
 
-use super::conflicts::Trouble;
+use super::conflicts::ConflictKind;
 use super::edits::Edits;
-use super::key_choice::Subject;
+use super::key_choice::ChangeSet;
 use super::likely_keys::LikelyKeys;
 use super::matching::Matcher;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Doubt {
+pub enum KeyDoubt {
     ChangedSince,
     HalvedByCondition,
     MayBeBack,
     NewerColumns,
 }
 
-impl Subject<'_> {
+impl ChangeSet<'_> {
     /// Returns the reason, if any, to doubt edits that were made with the first of the likely keys.
-    pub fn doubt(self, edits: &Edits, likely: &LikelyKeys) -> Result<Option<Doubt>> {
+    pub fn doubt(self, edits: &Edits, likely: &LikelyKeys) -> Result<Option<KeyDoubt>> {
         if self.may_hold_updates() {
             if edits.counts.decided_by_key + edits.counts.conflicts > 0 {
-                return Ok(Some(Doubt::ChangedSince));
+                return Ok(Some(KeyDoubt::ChangedSince));
             }
             if let Some(doubt) = self.doubt_about_updates(edits, likely)? {
                 return Ok(Some(doubt));
             }
         } else if edits.counts.decided_by_key > 0 {
-            return Ok(Some(Doubt::MayBeBack));
+            return Ok(Some(KeyDoubt::MayBeBack));
         }
         for rival in likely.all.iter().skip(1) {
             if self.finds_a_row_back(rival)? {
-                return Ok(Some(Doubt::MayBeBack));
+                return Ok(Some(KeyDoubt::MayBeBack));
             }
         }
         Ok(None)
     }
 
     /// Unless the key is known, any old row and any new one may be the halves of an update.
-    pub fn doubt_about_updates(self, edits: &Edits, likely: &LikelyKeys) -> Result<Option<Doubt>> {
+    pub fn doubt_about_updates(self, edits: &Edits, likely: &LikelyKeys) -> Result<Option<KeyDoubt>> {
         if edits.counts.conflicts > 0 && edits.changes.total() > 0 {
-            return Ok(Some(Doubt::ChangedSince));
+            return Ok(Some(KeyDoubt::ChangedSince));
         }
         if edits.counts.changed_elsewhere > 0 || self.loses_newer_values(&edits.changes)? {
-            return Ok(Some(Doubt::NewerColumns));
+            return Ok(Some(KeyDoubt::NewerColumns));
         }
-        Ok(self.may_halve_an_update(likely)?.then_some(Doubt::HalvedByCondition))
+        Ok(self.may_halve_an_update(likely)?.then_some(KeyDoubt::HalvedByCondition))
     }
 
     /// A row that comes back is null in the columns that were added later, where the row that goes may not be.
@@ -96,13 +96,17 @@ impl Subject<'_> {
     /// Whether, by that key, a row that the commits deleted is back with other values.
     fn finds_a_row_back(self, key: &[usize]) -> Result<bool> {
         let adds_files = |commit_index| self.commits.table().commit(commit_index).effect.is_none_or(|did| did.adds > 0);
-        if !self.commits.later_steps().any(adds_files) || self.unpaired(key)?[0] == 0 {
+        if !self.commits.later_commits().any(adds_files) || self.unpaired(key)?[0] == 0 {
             return Ok(false);
         }
         let matcher = Matcher { subject: self, key };
         let mut is_back = false;
         self.gather(key)?.each_portion(self.progress, |portion| {
-            is_back |= matcher.decide(&portion)?.clashes.iter().any(|clash| clash.trouble == Trouble::BackDifferent);
+            is_back |= matcher
+                .decide(&portion)?
+                .conflicts
+                .iter()
+                .any(|conflict| conflict.trouble == ConflictKind::BackDifferent);
             Ok(())
         })?;
         Ok(is_back)
@@ -121,7 +125,8 @@ impl Subject<'_> {
         let mut sorted = Vec::new();
         for batch in rows.batches() {
             let batch = batch?;
-            let passes = self.filter.filter(|_| picked.is_some()).map(|it| it.passes_rows(&batch)).transpose()?;
+            let passes =
+                self.filter.filter(|_| picked.is_some()).map(|filter| filter.passes_rows(&batch)).transpose()?;
             for (row, print) in self.commits.same_key.prints(&batch, columns)?.into_iter().enumerate() {
                 if passes.as_ref().map(|passes| passes.value(row)) == picked {
                     sorted.push(print as u64);

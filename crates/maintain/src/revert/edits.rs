@@ -15,10 +15,10 @@ use itertools::{Itertools, izip};
 use roaring::RoaringTreemap;
 
 use super::commits::Commits;
-use super::conflicts::{Conflict, Trouble};
+use super::conflicts::{Conflict, ConflictKind};
 use super::gather::Portion;
-use super::matching::{Clash, Matcher, Update};
-use crate::write::Footprint;
+use super::matching::{Matcher, RowConflict, Update};
+use crate::write::ReadSet;
 
 /// Only this many conflicts are described, though all are counted.
 const LISTED_CONFLICTS: usize = 1000;
@@ -45,7 +45,7 @@ pub struct RevertCounts {
 
 /// The files and positions of the rows that are deleted or updated.
 #[derive(Default)]
-pub struct Places {
+pub struct RowPositions {
     pub dropped: BTreeMap<FileId, RoaringTreemap>,
     /// The file and position of each update.
     pub updated: Vec<(FileId, u64)>,
@@ -54,11 +54,11 @@ pub struct Places {
 pub struct Edits {
     /// The changes that the revert makes to the latest version.
     pub changes: Changes,
-    pub places: Places,
+    pub places: RowPositions,
     pub counts: RevertCounts,
     /// The first `LISTED_CONFLICTS` conflicts.
     pub conflicts: Vec<Conflict>,
-    pub footprint: Footprint,
+    pub read_set: ReadSet,
     /// The number of missing files in the version after the commits. Their keys are unknown.
     pub unread_files: usize,
     /// The commits and the key that were matched. Both may have the row id as one more column.
@@ -74,14 +74,14 @@ impl Edits {
         let shown_key = if is_by_row_id { Vec::new() } else { key.to_vec() };
         Ok(Self {
             changes: Changes { is_by_row_id, ..Changes::new(schema.arrow.clone(), shown_key) },
-            places: Places::default(),
+            places: RowPositions::default(),
             counts: RevertCounts {
                 newer_cells: vec![RoaringTreemap::new(); width],
                 updated_columns: vec![false; width],
                 ..RevertCounts::default()
             },
             conflicts: Vec::new(),
-            footprint: Footprint { files: Vec::new(), filter: None },
+            read_set: ReadSet { files: Vec::new(), filter: None },
             unread_files: 0,
             commits: commits.clone(),
             key: key.to_vec(),
@@ -94,48 +94,48 @@ impl Edits {
     }
 
     pub fn add(&mut self, portion: &Portion, matcher: &Matcher<'_>) -> Result<()> {
-        let mut verdicts = matcher.decide(portion)?;
+        let mut decisions = matcher.decide(portion)?;
         let now = portion.now.rows()?;
-        self.counts.settled += verdicts.settled;
-        self.counts.gone += verdicts.gone;
-        self.counts.matched_whole += verdicts.matched_whole;
-        self.counts.decided_by_key += verdicts.decided_by_key;
-        for rows in verdicts.deletes.chunks(BLOCK_ROWS) {
+        self.counts.settled += decisions.settled;
+        self.counts.gone += decisions.gone;
+        self.counts.matched_whole += decisions.matched_whole;
+        self.counts.decided_by_key += decisions.decided_by_key;
+        for rows in decisions.deletes.chunks(BLOCK_ROWS) {
             let rows = self.take(&now, rows)?;
             Arc::make_mut(&mut self.changes.deleted).push(rows)?;
         }
-        for &row in &verdicts.deletes {
+        for &row in &decisions.deletes {
             let (file, position) = portion.now.place(row);
             self.places.dropped.entry(file).or_default().insert(position);
         }
-        for rows in verdicts.inserts.chunks(BLOCK_ROWS) {
+        for rows in decisions.inserts.chunks(BLOCK_ROWS) {
             let rows = self.take(&portion.old, rows)?;
             Arc::make_mut(&mut self.changes.inserted).push(rows)?;
         }
-        for updates in verdicts.updates.chunks(BLOCK_ROWS) {
-            verdicts.clashes.extend(self.set_cells_back(updates, portion, &now)?);
+        for updates in decisions.updates.chunks(BLOCK_ROWS) {
+            decisions.conflicts.extend(self.set_cells_back(updates, portion, &now)?);
         }
-        verdicts.clashes.sort_by_key(|clash| (clash.new, clash.old));
-        self.counts.conflicts += verdicts.clashes.len() as u64;
-        let is_erased = |clash: &&Clash| matches!(clash.trouble, Trouble::Erased(_));
-        self.counts.erased += verdicts.clashes.iter().filter(is_erased).count() as u64;
-        for clash in verdicts.clashes.into_iter().take(LISTED_CONFLICTS - self.conflicts.len()) {
+        decisions.conflicts.sort_by_key(|conflict| (conflict.new, conflict.old));
+        self.counts.conflicts += decisions.conflicts.len() as u64;
+        let is_erased = |conflict: &&RowConflict| matches!(conflict.trouble, ConflictKind::Erased(_));
+        self.counts.erased += decisions.conflicts.iter().filter(is_erased).count() as u64;
+        for conflict in decisions.conflicts.into_iter().take(LISTED_CONFLICTS - self.conflicts.len()) {
             let row = |rows: &RecordBatch, row: Option<u32>| row.map(|row| take(rows, &[row])).transpose();
-            let rows = [row(&portion.old, clash.old)?, row(&portion.new, clash.new)?, row(&now, clash.now)?];
-            self.conflicts.push(Conflict::new(clash.trouble, rows, &self.commits, &self.changes.key)?);
+            let rows = [row(&portion.old, conflict.old)?, row(&portion.new, conflict.new)?, row(&now, conflict.now)?];
+            self.conflicts.push(Conflict::new(conflict.trouble, rows, &self.commits, &self.changes.key)?);
         }
         Ok(())
     }
 
     /// Reverts the cells that the updates changed. Returns as conflicts the updates in which a cell has a third value.
-    fn set_cells_back(&mut self, updates: &[Update], portion: &Portion, now: &RecordBatch) -> Result<Vec<Clash>> {
+    fn set_cells_back(&mut self, updates: &[Update], portion: &Portion, now: &RecordBatch) -> Result<Vec<RowConflict>> {
         let rows =
             |rows: &RecordBatch, row: fn(&Update) -> u32| self.take(rows, &updates.iter().map(row).collect_vec());
         let old = rows(&portion.old, |update| update.old)?;
         let new = rows(&portion.new, |update| update.new)?;
         let now = rows(now, |update| update.now)?;
-        let mut clashes = BooleanBuffer::new_unset(updates.len());
-        let mut needs_work = clashes.clone();
+        let mut conflicts = BooleanBuffer::new_unset(updates.len());
+        let mut needs_work = conflicts.clone();
         let mut newer = Vec::new();
         let mut columns = Vec::new();
         for (column, (old, new, now)) in izip!(old.columns(), new.columns(), now.columns()).enumerate() {
@@ -143,14 +143,14 @@ impl Edits {
             let was_changed = differing(old, new)?;
             let has_moved = differing(now, new)?;
             let is_not_back = &was_changed & &differing(now, old)?;
-            clashes = &clashes | &(&is_not_back & &has_moved);
+            conflicts = &conflicts | &(&is_not_back & &has_moved);
             needs_work = &needs_work | &is_not_back;
             newer.push(&has_moved & &!&was_changed);
             self.counts.updated_columns[column] |= was_changed.count_set_bits() > 0;
             columns.push(zip(&BooleanArray::from(was_changed), old, now)?);
         }
 
-        let is_set_back = &needs_work & &!&clashes;
+        let is_set_back = &needs_work & &!&conflicts;
         let mut keeps_newer = BooleanBuffer::new_unset(updates.len());
         for (newer, cells) in newer.iter().zip(&mut self.counts.newer_cells) {
             let numbered = is_set_back.set_indices().zip(self.changes.after.count()..);
@@ -167,8 +167,9 @@ impl Edits {
         let is_set_back = BooleanArray::from(is_set_back);
         self.changes
             .add_updates(filter_record_batch(&now, &is_set_back)?, filter_record_batch(&reverted, &is_set_back)?)?;
-        let trouble = Trouble::Changed;
-        let clash = |Update { old, new, now }| Clash { trouble, old: Some(old), new: Some(new), now: Some(now) };
-        Ok(clashes.set_indices().map(|at| clash(updates[at])).collect())
+        let trouble = ConflictKind::Changed;
+        let conflict =
+            |Update { old, new, now }| RowConflict { trouble, old: Some(old), new: Some(new), now: Some(now) };
+        Ok(conflicts.set_indices().map(|at| conflict(updates[at])).collect())
     }
 }

@@ -18,8 +18,8 @@ use deltaglass_table::table::availability::require_present;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::commits::{Commits, Reading};
-use crate::write::Footprint;
+use super::commits::{AlignedVersion, Commits};
+use crate::write::ReadSet;
 
 const PORTION_BYTES: u64 = 64 << 20;
 /// The rows of one key cannot be divided, so a portion may grow up to this size.
@@ -57,7 +57,7 @@ pub struct Gathered {
     spools: [Spool; 4],
     key: Vec<usize>,
     same_key: Equality,
-    pub footprint: Footprint,
+    pub read_set: ReadSet,
     /// The number of missing files in the version after the commits. Their keys are unknown.
     pub unread_files: usize,
 }
@@ -83,11 +83,11 @@ impl Gathered {
         let sifted = |rows: &Spool| -> Result<Spool> {
             let mut kept = Spool::new(rows.schema());
             for batch in rows.batches() {
-                kept.push(keys.sift(&batch?)?)?;
+                kept.push(keys.matching_rows(&batch?)?)?;
             }
             Ok(kept)
         };
-        let candidates = |Reading { snapshot, schema }: &Reading| {
+        let candidates = |AlignedVersion { snapshot, schema }: &AlignedVersion| {
             keys.files(&snapshot.table, schema, snapshot.file_ids().collect(), progress)
         };
         let latest = &commits.now.snapshot;
@@ -102,7 +102,7 @@ impl Gathered {
             spools: [sifted(deleted)?, sifted(inserted)?, then, now],
             key: key.to_vec(),
             same_key: commits.same_key.clone(),
-            footprint: Footprint { files, filter: keys.filter },
+            read_set: ReadSet { files, filter: keys.filter },
             unread_files,
         })
     }
@@ -120,7 +120,7 @@ impl Gathered {
             dealt.push(if portions == 1 {
                 vec![rows]
             } else {
-                spool::deal(rows.batches(), &rows.schema(), portions, choose)?
+                spool::distribute(rows.batches(), &rows.schema(), portions, choose)?
             });
             progress.advance(1)?;
         }
@@ -145,8 +145,8 @@ fn weight(rows: &Spool) -> u64 {
 }
 
 /// Returns the rows that may have one of the keys, and the number of files that were missing.
-fn search(reading: &Reading, files: &[FileId], keys: &KeySet, progress: &Progress) -> Result<(Spool, usize)> {
-    let Reading { snapshot, schema } = reading;
+fn search(reading: &AlignedVersion, files: &[FileId], keys: &KeySet, progress: &Progress) -> Result<(Spool, usize)> {
+    let AlignedVersion { snapshot, schema } = reading;
     let place = [Field::new("file", DataType::UInt32, false), Field::new("position", DataType::UInt64, false)];
     let located = with_fields(&schema.arrow, place);
     let found = Mutex::new(Spool::new(located.clone()));

@@ -13,24 +13,28 @@ use itertools::Itertools;
 use roaring::RoaringTreemap;
 use serde_json::Value;
 
-use super::commits::{Commits, Reading};
-use super::edits::Places;
+use super::commits::{AlignedVersion, Commits};
+use super::edits::RowPositions;
 use crate::write::actions::Action;
 
 const HIGH_WATER_MARK: &str = "delta.identity.highWaterMark";
 
 /// A high-water mark that the revert advances.
-pub struct Mark {
+pub struct HighWaterMark {
     pub column: usize,
     pub value: i64,
 }
 
 /// Refuses a value that two rows would have, and returns the marks that must advance.
-pub fn marks(commits: &Commits, changes: &Changes, places: &Places, progress: &Progress) -> Result<Vec<Mark>> {
+pub fn marks(
+    commits: &Commits,
+    changes: &Changes,
+    places: &RowPositions,
+    progress: &Progress,
+) -> Result<Vec<HighWaterMark>> {
     let mut marks = Vec::new();
     for (at, column) in commits.now.schema.columns.iter().enumerate() {
-        let Some(commit_index) = setting(column, "delta.identity.step").filter(|commit_index| *commit_index != 0)
-        else {
+        let Some(step) = setting(column, "delta.identity.step").filter(|step| *step != 0) else {
             continue;
         };
         let values = returning_values(changes, at, &column.name)?;
@@ -39,9 +43,9 @@ pub fn marks(commits: &Commits, changes: &Changes, places: &Places, progress: &P
         }
         check_free(commits, changes, places, at, &values, progress)?;
         let signed = values.iter().map(u64::cast_signed);
-        let furthest = if commit_index > 0 { signed.max() } else { signed.min() };
-        if let Some(value) = mark_beyond(column, commit_index, furthest.unwrap_or_default())? {
-            marks.push(Mark { column: at, value });
+        let furthest = if step > 0 { signed.max() } else { signed.min() };
+        if let Some(value) = mark_beyond(column, step, furthest.unwrap_or_default())? {
+            marks.push(HighWaterMark { column: at, value });
         }
     }
     Ok(marks)
@@ -88,17 +92,17 @@ fn returning_values(changes: &Changes, column: usize, name: &str) -> Result<Roar
 fn check_free(
     commits: &Commits,
     changes: &Changes,
-    places: &Places,
+    places: &RowPositions,
     column: usize,
     values: &RoaringTreemap,
     progress: &Progress,
 ) -> Result<()> {
-    let Reading { snapshot, schema } = &commits.now;
+    let AlignedVersion { snapshot, schema } = &commits.now;
     let taken = |value: u64| Err(repeated(&schema.columns[column].name, value));
     let mut updates = 0..;
     for batch in changes.after.batches() {
         for (value, row) in values_of(&batch?, column).zip(&mut updates) {
-            if let Some(value) = value.filter(|&it| values.contains(it) && !changes.changed[column].contains(row)) {
+            if let Some(value) = value.filter(|&id| values.contains(id) && !changes.changed[column].contains(row)) {
                 return taken(value);
             }
         }
@@ -121,34 +125,34 @@ fn check_free(
 }
 
 /// Returns the first value of the column's sequence that covers `furthest`, or `None` if the mark need not move.
-fn mark_beyond(column: &Column, commit_index: i64, furthest: i64) -> Result<Option<i64>> {
+fn mark_beyond(column: &Column, step: i64, furthest: i64) -> Result<Option<i64>> {
     let start = setting(column, "delta.identity.start").unwrap_or(1);
-    let [start, commit_index, furthest] = [start, commit_index, furthest].map(i128::from);
-    let ahead_of = |value: i128| (furthest - value) * commit_index.signum();
+    let [start, step, furthest] = [start, step, furthest].map(i128::from);
+    let ahead_of = |value: i128| (furthest - value) * step.signum();
     let is_covered = setting(column, HIGH_WATER_MARK).is_some_and(|mark| ahead_of(mark.into()) <= 0);
     if is_covered || ahead_of(start) < 0 {
         return Ok(None);
     }
-    let commit_indexes = (ahead_of(start) + commit_index.abs() - 1) / commit_index.abs();
+    let steps = (ahead_of(start) + step.abs() - 1) / step.abs();
     let too_far = |_| error!(OverLimit, "the identity column {} cannot count beyond {furthest}.", column.name);
-    (start + commit_indexes * commit_index).try_into().map(Some).map_err(too_far)
+    (start + steps * step).try_into().map(Some).map_err(too_far)
 }
 
 /// Returns the latest metadata with those marks, if there are any.
-pub fn metadata(latest: &Snapshot, marks: &[Mark]) -> Result<Option<Action>> {
+pub fn metadata(latest: &Snapshot, marks: &[HighWaterMark]) -> Result<Option<Action>> {
     if marks.is_empty() {
         return Ok(None);
     }
     let mut metadata: Value = serde_json::from_str(latest.definition.metadata.raw.get())?;
     let mut schema: Value = serde_json::from_str(metadata["schemaString"].as_str().unwrap_or_default())?;
-    for Mark { column, value } in marks {
+    for HighWaterMark { column, value } in marks {
         schema["fields"][column]["metadata"][HIGH_WATER_MARK] = (*value).into();
     }
     metadata["schemaString"] = schema.to_string().into();
     Ok(Some(Action::Metadata(metadata)))
 }
 
-pub fn note(changes: &Changes, marks: &[Mark]) -> Option<String> {
+pub fn note(changes: &Changes, marks: &[HighWaterMark]) -> Option<String> {
     let moves = marks.iter().map(|mark| format!("{} to {}", changes.column_name(mark.column), mark.value)).join(", ");
     (!marks.is_empty()).then(|| format!("It moves the high-water mark of {moves}, so that no value is given twice."))
 }

@@ -11,7 +11,7 @@ use deltaglass_query::rows::filter::Filter;
 use itertools::Itertools;
 
 use super::commits::Commits;
-use super::doubts::Doubt;
+use super::doubts::KeyDoubt;
 use super::edits::Edits;
 use super::gather::Gathered;
 use super::later_deletes::LaterDeletes;
@@ -24,19 +24,19 @@ const NAMED_KEYS: usize = 3;
 
 #[derive(Debug, Clone)]
 pub struct KeyQuestion {
-    pub doubt: Doubt,
+    pub doubt: KeyDoubt,
     /// The likeliest key comes first.
     pub likely_keys: Vec<Vec<String>>,
 }
 
-pub enum Choice {
+pub enum KeyChoice {
     /// The edits, and the reason for their key.
     Made(Box<Edits>, &'static str),
     Open(KeyQuestion),
 }
 
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct ChangeSet<'a> {
     pub commits: &'a Commits,
     pub net_change: &'a NetChange,
     pub filter: Option<&'a Filter>,
@@ -48,10 +48,10 @@ impl KeyQuestion {
     /// Completes a sentence that ends in "since".
     pub fn cause(&self) -> &'static str {
         match self.doubt {
-            Doubt::ChangedSince => "some of the rows have changed again or are gone",
-            Doubt::HalvedByCondition => "the condition could take one half of an update",
-            Doubt::MayBeBack => "a row that was deleted may be back with other values",
-            Doubt::NewerColumns => "the rows have values in columns that were added later",
+            KeyDoubt::ChangedSince => "some of the rows have changed again or are gone",
+            KeyDoubt::HalvedByCondition => "the condition could take one half of an update",
+            KeyDoubt::MayBeBack => "a row that was deleted may be back with other values",
+            KeyDoubt::NewerColumns => "the rows have values in columns that were added later",
         }
     }
 
@@ -68,8 +68,8 @@ impl KeyQuestion {
     }
 }
 
-impl Subject<'_> {
-    pub fn choose(self, chosen: Option<&[usize]>, runner: Runner) -> Result<Choice> {
+impl ChangeSet<'_> {
+    pub fn choose(self, chosen: Option<&[usize]>, runner: Runner) -> Result<KeyChoice> {
         match chosen {
             None if self.net_change.deleted.count() == 0 => self.of_inserts(),
             None => self.without_a_choice(runner),
@@ -79,11 +79,12 @@ impl Subject<'_> {
     }
 
     /// An inserted row goes only if it is there as inserted, whatever the key.
-    fn of_inserts(self) -> Result<Choice> {
+    fn of_inserts(self) -> Result<KeyChoice> {
         let commits = self.commits;
         let merge_key = proven_keys::merge_key(commits);
         let suggestion = key::suggest(commits.table(), commits.commit_indexes(), self.net_change)?;
-        let suggested = key::positions(&suggestion.map_or(Vec::new(), |it| it.columns), &commits.now.schema.arrow)?;
+        let suggested =
+            key::positions(&suggestion.map_or(Vec::new(), |found| found.columns), &commits.now.schema.arrow)?;
         let mut key = merge_key.clone().unwrap_or(suggested);
         key.retain(|column| commits.compared.contains(column));
         let edits = self.edits(&key)?;
@@ -96,7 +97,7 @@ impl Subject<'_> {
         made(self.edits(&[])?, "since no key is proven")
     }
 
-    fn of_whole_rows(self) -> Result<Choice> {
+    fn of_whole_rows(self) -> Result<KeyChoice> {
         let likely = LikelyKeys::of(self.commits, self.net_change, self.progress)?;
         let edits = self.edits(&[])?;
         match self.doubt_about_updates(&edits, &likely)? {
@@ -105,7 +106,7 @@ impl Subject<'_> {
         }
     }
 
-    fn without_a_choice(self, runner: Runner) -> Result<Choice> {
+    fn without_a_choice(self, runner: Runner) -> Result<KeyChoice> {
         let mut likely = LikelyKeys::of(self.commits, self.net_change, self.progress)?;
         let merge_key = proven_keys::merge_key(self.commits);
         if let Some(key) = &merge_key {
@@ -128,11 +129,11 @@ impl Subject<'_> {
         doubt.map_or_else(|| made_of_a_guess(edits), |doubt| Ok(self.ask(doubt, &likely)))
     }
 
-    fn ask(self, doubt: Doubt, likely: &LikelyKeys) -> Choice {
+    fn ask(self, doubt: KeyDoubt, likely: &LikelyKeys) -> KeyChoice {
         let columns = &self.commits.now.schema.columns;
         let names = |key: &Vec<usize>| key.iter().map(|&at| columns[at].name.clone()).collect();
         let likely_keys = likely.all.iter().take(likely.leaders.min(NAMED_KEYS)).map(names).collect();
-        Choice::Open(KeyQuestion { doubt, likely_keys })
+        KeyChoice::Open(KeyQuestion { doubt, likely_keys })
     }
 
     pub fn may_hold_updates(self) -> bool {
@@ -147,7 +148,7 @@ impl Subject<'_> {
         let matcher = Matcher { subject: self, key };
         let gathered = self.gather(key)?;
         let mut edits = Edits::new(self.commits, key)?;
-        edits.footprint = gathered.footprint.clone();
+        edits.read_set = gathered.read_set.clone();
         edits.unread_files = gathered.unread_files;
         gathered.each_portion(self.progress, |portion| edits.add(&portion, &matcher))?;
         Ok(edits)
@@ -159,7 +160,7 @@ impl Subject<'_> {
             return Ok(None);
         }
         let commits = &self.commits.with_row_ids();
-        let subject = Subject { commits, net_change: &commits.net_change(self.progress)?, ..self };
+        let subject = ChangeSet { commits, net_change: &commits.net_change(self.progress)?, ..self };
         let key = [self.commits.now.schema.columns.len()];
         if subject.unpaired(&key)?[0] > 0 {
             return Ok(None);
@@ -178,11 +179,11 @@ impl Subject<'_> {
     }
 }
 
-fn made(edits: Edits, reason: &'static str) -> Result<Choice> {
-    Ok(Choice::Made(edits.into(), reason))
+fn made(edits: Edits, reason: &'static str) -> Result<KeyChoice> {
+    Ok(KeyChoice::Made(edits.into(), reason))
 }
 
-fn made_of_a_guess(edits: Edits) -> Result<Choice> {
+fn made_of_a_guess(edits: Edits) -> Result<KeyChoice> {
     let has_key = !edits.changes.key.is_empty();
     made(edits, if has_key { "with the same result as on whole rows" } else { "since no column looks like a key" })
 }

@@ -72,7 +72,7 @@ fn standing_deletes(commits: &Commits) -> Vec<CommitIndex> {
     let table = commits.table();
     let mut taken_back = HashSet::new();
     let mut deletes = Vec::new();
-    for commit_index in commits.later_steps().rev() {
+    for commit_index in commits.later_commits().rev() {
         if taken_back.contains(&commit_index) {
             continue;
         }

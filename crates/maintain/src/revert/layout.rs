@@ -5,10 +5,10 @@ use arrow::datatypes::DataType;
 use deltaglass_core::model::civil::{DAY_MICROS, DAYS_TO_1900};
 use deltaglass_core::model::definition::{APPEND_ONLY, CHANGE_FEED};
 use deltaglass_core::model::protocol::Effect;
-use deltaglass_core::model::schema::{Mapping, Schema};
+use deltaglass_core::model::schema::{ColumnMapping, Schema};
 use deltaglass_core::{ErrorKind, Progress, Result, bail};
-use deltaglass_query::diff::align::{Identity, align};
-use deltaglass_query::diff::definition::{ColumnChange, Edit, column_changes};
+use deltaglass_query::diff::align::{ColumnMatch, align};
+use deltaglass_query::diff::definition::{ColumnChange, ColumnEdit, column_changes};
 use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::file::{Access, FileReader};
 use deltaglass_table::log::FileId;
@@ -16,15 +16,15 @@ use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::commits::{Commits, Reading};
-use super::edits::{Edits, Places};
+use super::commits::{AlignedVersion, Commits};
+use super::edits::{Edits, RowPositions};
 use super::row_ids;
 use crate::restore::checks;
 use crate::write::actions::Action;
 use crate::write::gate::Intent;
 
 #[derive(Default)]
-pub struct Layout {
+pub struct FileLayout {
     pub removed: Vec<FileId>,
     /// The removed files whose other rows are copied to a new file.
     pub rewritten: Vec<FileId>,
@@ -46,7 +46,11 @@ struct Footer {
 }
 
 impl Footer {
-    fn of_files(Reading { snapshot, schema }: &Reading, files: &[FileId], progress: &Progress) -> Result<Vec<Self>> {
+    fn of_files(
+        AlignedVersion { snapshot, schema }: &AlignedVersion,
+        files: &[FileId],
+        progress: &Progress,
+    ) -> Result<Vec<Self>> {
         progress.begin("Reading footers", files.len() as u64);
         snapshot.table.expect(files.iter().copied(), progress);
         let read = |&id: &FileId| {
@@ -62,7 +66,7 @@ impl Footer {
     }
 }
 
-impl Layout {
+impl FileLayout {
     /// `takes_all` says that no condition left a change out.
     pub fn new(commits: &Commits, edits: &Edits, takes_all: bool, progress: &Progress) -> Result<Self> {
         let Edits { changes, places, counts, .. } = edits;
@@ -92,14 +96,14 @@ impl Layout {
     }
 
     /// Swaps the commits' files for those that they replaced, if the former are all live and the latter still readable.
-    fn swap(commits: &Commits, places: &Places, progress: &Progress) -> Result<Option<Self>> {
+    fn swap(commits: &Commits, places: &RowPositions, progress: &Progress) -> Result<Option<Self>> {
         let latest = &commits.now.snapshot;
         let live: HashMap<&str, FileId> = latest.file_ids().map(|id| (&*latest.file(id).path, id)).collect();
         let still_live = |id: FileId| {
             let file = latest.file(id);
             live.get(&*file.path).copied().filter(|&now| latest.file(now).vector == file.vector)
         };
-        let Some(removed) = commits.files.new_ones().map(still_live).collect::<Option<Vec<_>>>() else {
+        let Some(removed) = commits.files.new_files().map(still_live).collect::<Option<Vec<_>>>() else {
             return Ok(None);
         };
         let returning: Vec<FileId> = commits.files.old().collect();
@@ -174,14 +178,15 @@ impl Layout {
 fn reads_alike(commits: &Commits) -> Result<bool> {
     let [then, now] = [commits.old(), &commits.now].map(|reading| &reading.snapshot.definition);
     let own = then.readable_schema()?;
-    let (stored, _) = align(&own, &commits.now.schema, Identity::Stored);
+    let (stored, _) = align(&own, &commits.now.schema, ColumnMatch::Stored);
     let partitions = |schema: &Schema| {
         let columns = schema.columns.iter().filter(|column| column.is_partition);
         columns.map(|column| column.physical_name().to_owned()).collect::<Vec<_>>()
     };
     // Statistics and field ids are as the old mapping had them, which only switching on names leaves valid.
-    let is_mapped_alike = own.mapping == commits.now.schema.mapping || commits.now.schema.mapping == Mapping::Name;
-    let is_retyped = |change: &ColumnChange| matches!(change.edit, Edit::Retyped { .. });
+    let is_mapped_alike =
+        own.mapping == commits.now.schema.mapping || commits.now.schema.mapping == ColumnMapping::Name;
+    let is_retyped = |change: &ColumnChange| matches!(change.edit, ColumnEdit::Retyped { .. });
     let has_old_types = column_changes(&own.columns, &commits.now.schema.columns).iter().any(is_retyped);
     Ok(stored == *commits.old().schema
         && (!has_old_types || now.protocol.has("typeWidening"))

@@ -12,7 +12,7 @@ use deltaglass_query::rows::spool::Spool;
 use hashbrown::HashSet;
 use itertools::Itertools;
 
-use super::commits::{Commits, Reading};
+use super::commits::{AlignedVersion, Commits};
 
 const SAMPLE_ROWS: usize = 20_000;
 const SAMPLE_FILES: usize = 8;
@@ -95,7 +95,7 @@ fn compound_key(columns: &[(usize, Vec<u128>)]) -> Option<Vec<usize>> {
 
 /// Fingerprints each column in a sample of rows from before the commits, starting with the files that they removed.
 fn sample(commits: &Commits, columns: &[usize], progress: &Progress) -> Result<Vec<Vec<u128>>> {
-    let Reading { snapshot, schema } = commits.old();
+    let AlignedVersion { snapshot, schema } = commits.old();
     let mut prints = vec![Vec::new(); columns.len()];
     let mut rows = 0;
     for id in commits.files.old().chain(snapshot.file_ids()).unique().take(SAMPLE_FILES) {

@@ -5,9 +5,9 @@ use deltaglass_core::Result;
 use deltaglass_table::log::CommitIndex;
 use hashbrown::HashMap;
 
-use super::conflicts::Trouble;
+use super::conflicts::ConflictKind;
 use super::gather::Portion;
-use super::key_choice::Subject;
+use super::key_choice::ChangeSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Side {
@@ -38,22 +38,22 @@ pub struct Update {
 
 /// A conflicting row's positions in a [`Portion`], on each side where it exists.
 #[derive(Clone, Copy)]
-pub struct Clash {
-    pub trouble: Trouble,
+pub struct RowConflict {
+    pub trouble: ConflictKind,
     pub old: Option<u32>,
     pub new: Option<u32>,
     pub now: Option<u32>,
 }
 
 #[derive(Default)]
-pub struct Verdicts {
+pub struct Decisions {
     /// Positions among the portion's `now` rows.
     pub deletes: Vec<u32>,
     /// Positions among the portion's `old` rows.
     pub inserts: Vec<u32>,
     /// The cells of these rows have yet to be compared.
     pub updates: Vec<Update>,
-    pub clashes: Vec<Clash>,
+    pub conflicts: Vec<RowConflict>,
     /// Changes that need nothing: the row is gone, or back already.
     pub settled: u64,
     /// Changes whose key is not unique, or that have none.
@@ -67,7 +67,7 @@ pub struct Verdicts {
 }
 
 pub struct Matcher<'a> {
-    pub subject: Subject<'a>,
+    pub subject: ChangeSet<'a>,
     /// An empty key matches whole rows.
     pub key: &'a [usize],
 }
@@ -88,7 +88,7 @@ struct Copies {
 }
 
 impl Matcher<'_> {
-    pub fn decide(&self, portion: &Portion) -> Result<Verdicts> {
+    pub fn decide(&self, portion: &Portion) -> Result<Decisions> {
         let mut entries = Vec::new();
         self.add_entries(&mut entries, Side::Old, &portion.old)?;
         self.add_entries(&mut entries, Side::New, &portion.new)?;
@@ -96,7 +96,7 @@ impl Matcher<'_> {
         self.add_entries(&mut entries, Side::Now, &portion.now.rows()?)?;
         entries.sort_unstable_by_key(|entry| (entry.key, entry.side, entry.row));
 
-        let mut verdicts = Verdicts { erasers: self.subject.deletes.erasers(&portion.old)?, ..Verdicts::default() };
+        let mut decisions = Decisions { erasers: self.subject.deletes.erasers(&portion.old)?, ..Decisions::default() };
         for rows in entries.chunk_by(|a, b| a.key == b.key).filter(|rows| rows.iter().any(|entry| entry.is_picked)) {
             let of = |side: Side| {
                 &rows[rows.partition_point(|entry| entry.side < side)..rows.partition_point(|entry| entry.side <= side)]
@@ -105,18 +105,18 @@ impl Matcher<'_> {
             let is_unique =
                 group.old.len().max(group.new.len()).max(group.now.len()) <= 1 && group.then.len() <= group.new.len();
             // Even whole rows can be the same by a collation, and not in their bytes.
-            let is_respelled = matches!((group.old, group.now), ([old], [now]) if old.whole != now.whole);
-            if is_unique && (!self.key.is_empty() || is_respelled) {
-                verdicts.by_key(&group);
+            let differs_in_bytes = matches!((group.old, group.now), ([old], [now]) if old.whole != now.whole);
+            if is_unique && (!self.key.is_empty() || differs_in_bytes) {
+                decisions.by_key(&group);
             } else {
-                verdicts.by_whole_rows(&group, portion);
+                decisions.by_whole_rows(&group, portion);
             }
         }
         // The order of the fingerprints would scatter the rows of the new files.
-        verdicts.deletes.sort_by_key(|&row| portion.now.place(row));
-        verdicts.inserts.sort_unstable();
-        verdicts.updates.sort_by_key(|update| portion.now.place(update.now));
-        Ok(verdicts)
+        decisions.deletes.sort_by_key(|&row| portion.now.place(row));
+        decisions.inserts.sort_unstable();
+        decisions.updates.sort_by_key(|update| portion.now.place(update.now));
+        Ok(decisions)
     }
 
     fn add_entries(&self, entries: &mut Vec<Entry>, side: Side, rows: &RecordBatch) -> Result<()> {
@@ -135,11 +135,11 @@ impl Matcher<'_> {
     }
 }
 
-impl Verdicts {
+impl Decisions {
     fn by_key(&mut self, group: &Group<'_>) {
         let (old, new, now) = (group.old.first(), group.new.first(), group.now.first());
         let row = |entry: &Entry| entry.row;
-        let clash = |trouble| Clash { trouble, old: old.map(row), new: new.map(row), now: now.map(row) };
+        let conflict = |trouble| RowConflict { trouble, old: old.map(row), new: new.map(row), now: now.map(row) };
         match (old, new, now) {
             (Some(old), Some(new), Some(now)) => {
                 let is_as_left = now.whole == new.whole && self.erasers[old.row as usize].is_none();
@@ -147,7 +147,7 @@ impl Verdicts {
                 self.updates.push(Update { old: old.row, new: new.row, now: now.row });
             }
             (Some(old), None, None) => match self.erasers[old.row as usize] {
-                Some(commit_index) => self.clashes.push(clash(Trouble::Erased(commit_index))),
+                Some(commit_index) => self.conflicts.push(conflict(ConflictKind::Erased(commit_index))),
                 None => self.inserts.push(old.row),
             },
             (None, Some(new), Some(now)) if now.whole == new.whole => self.deletes.push(now.row),
@@ -159,7 +159,11 @@ impl Verdicts {
             }
             (_, new, Some(_)) => {
                 self.decided_by_key += 1;
-                self.clashes.push(clash(if new.is_some() { Trouble::Changed } else { Trouble::BackDifferent }));
+                self.conflicts.push(conflict(if new.is_some() {
+                    ConflictKind::Changed
+                } else {
+                    ConflictKind::BackDifferent
+                }));
             }
         }
     }
@@ -191,7 +195,12 @@ impl Verdicts {
             let (old_row, new_row) = (Some(old.row), Some(new.row));
             match take(new) {
                 Some(now) => self.updates.push(Update { old: old.row, new: new.row, now }),
-                None => self.clashes.push(Clash { trouble: Trouble::NotFound, old: old_row, new: new_row, now: None }),
+                None => self.conflicts.push(RowConflict {
+                    trouble: ConflictKind::NotFound,
+                    old: old_row,
+                    new: new_row,
+                    now: None,
+                }),
             }
             return;
         }
@@ -200,19 +209,19 @@ impl Verdicts {
             changes.filter(|entry| entry.is_picked).map(|entry| (entry, take(entry))).collect();
         let trouble = |&(entry, now): &(&Entry, Option<u32>)| match (entry.side, now) {
             (_, Some(_)) => None,
-            (Side::New, None) => Some(Trouble::NotFound),
-            (_, None) => self.erasers[entry.row as usize].map(Trouble::Erased),
+            (Side::New, None) => Some(ConflictKind::NotFound),
+            (_, None) => self.erasers[entry.row as usize].map(ConflictKind::Erased),
         };
-        let troubles: Vec<Option<Trouble>> = picked.iter().map(trouble).collect();
+        let troubles: Vec<Option<ConflictKind>> = picked.iter().map(trouble).collect();
         // Any old row and any new one may be the halves of an update, so they are taken all together or not at all.
         let takes_all = picked.len() == group.old.len() + group.new.len() && troubles.iter().all(Option::is_none);
         let is_halved = !group.old.is_empty() && !group.new.is_empty() && !takes_all;
         for ((entry, now), trouble) in picked.into_iter().zip(troubles) {
             self.matched_whole += 1;
             let on = |side: Side| (entry.side == side).then_some(entry.row);
-            match (trouble.or(is_halved.then_some(Trouble::Unpaired)), entry.side, now) {
+            match (trouble.or(is_halved.then_some(ConflictKind::Unpaired)), entry.side, now) {
                 (Some(trouble), ..) => {
-                    self.clashes.push(Clash { trouble, old: on(Side::Old), new: on(Side::New), now: None });
+                    self.conflicts.push(RowConflict { trouble, old: on(Side::Old), new: on(Side::New), now: None });
                 }
                 (None, Side::New, Some(now)) => self.deletes.push(now),
                 (None, _, Some(_)) => self.settled += 1,

@@ -33,17 +33,17 @@ use deltaglass_table::Table;
 use crate::consent::Consent;
 use crate::spark_job::SparkJob;
 use crate::write::gate::{Intent, Runner};
-use crate::write::{Footprint, manifest, vorder};
+use crate::write::{ReadSet, manifest, vorder};
 use crate::{Outcome, Permit, Plan, Summary};
 use commits::Commits;
-use edits::{Edits, Places, RevertCounts};
-use identity::Mark;
-use key_choice::{Choice, Subject};
+use edits::{Edits, RevertCounts, RowPositions};
+use identity::HighWaterMark;
+use key_choice::{ChangeSet, KeyChoice};
 use later_deletes::LaterDeletes;
-use layout::Layout;
+use layout::FileLayout;
 
-pub use conflicts::{Conflict, Trouble};
-pub use doubts::Doubt;
+pub use conflicts::{Conflict, ConflictKind};
+pub use doubts::KeyDoubt;
 pub use key_choice::KeyQuestion;
 
 /// The least that a revert does. A plan adds the effects that it turns out to have.
@@ -70,7 +70,7 @@ pub struct Revert {
     pub counts: RevertCounts,
     /// The first conflicts, of which [`Self::counts`] has the total.
     pub conflicts: Vec<Conflict>,
-    pub layout: Layout,
+    pub layout: FileLayout,
     filter: Option<String>,
     key_reason: &'static str,
     /// Whether the commits changed any row in the latest columns.
@@ -78,11 +78,11 @@ pub struct Revert {
     net: Vec<NetSum>,
     /// The names of the rules that the new rows were checked against.
     checked: Vec<String>,
-    marks: Vec<Mark>,
+    marks: Vec<HighWaterMark>,
     warnings: Vec<String>,
     runner: Runner,
-    places: Places,
-    footprint: Footprint,
+    places: RowPositions,
+    read_set: ReadSet,
 }
 
 impl Revert {
@@ -103,11 +103,11 @@ impl Revert {
         let net_change = &commits.net_change(progress)?;
         let dropped_columns = commits.check_columns(net_change, progress)?;
         let deletes = &LaterDeletes::of(&commits, &net_change.deleted, progress)?;
-        let subject = Subject { commits: &commits, net_change, filter: filter.as_ref(), deletes, progress };
+        let subject = ChangeSet { commits: &commits, net_change, filter: filter.as_ref(), deletes, progress };
         let choice = if net_change.is_empty() { None } else { Some(subject.choose(key.as_deref(), runner)?) };
         let (mut edits, key_reason, key_question) = match choice {
-            Some(Choice::Made(edits, reason)) => (*edits, reason, None),
-            Some(Choice::Open(question)) => (Edits::new(&commits, &[])?, "", Some(question)),
+            Some(KeyChoice::Made(edits, reason)) => (*edits, reason, None),
+            Some(KeyChoice::Open(question)) => (Edits::new(&commits, &[])?, "", Some(question)),
             None => (Edits::new(&commits, &[])?, "", None),
         };
         conflicts::find_causes(&mut edits.conflicts, &edits.commits, edits.commits.identity(&edits.key), progress)?;
@@ -118,14 +118,14 @@ impl Revert {
         if edits.changes.inserted.count() > 0 {
             warnings.extend(deletes.warning(table));
         }
-        let mut layout = Layout::default();
+        let mut layout = FileLayout::default();
         let mut checked = Vec::new();
         let mut marks = Vec::new();
         if edits.changes.total() > 0 {
             warnings.extend(summary::dropped_warning(&dropped_columns, &edits.changes));
-            layout = Layout::new(&commits, &edits, filter.is_none(), progress)?;
+            layout = FileLayout::new(&commits, &edits, filter.is_none(), progress)?;
             runner.check(table, layout.intent())?;
-            warnings.extend(manifest::foresee(runner, &latest, &latest.definition, latest.files(), progress)?);
+            warnings.extend(manifest::plan_warning(runner, &latest, &latest.definition, latest.files(), progress)?);
             warnings.extend(vorder::is_found(&latest, &layout.rewritten, progress)?.then(|| vorder::WARNING.into()));
             let refusal = |error| INTENT.refusal(error);
             if layout.writes_files() {
@@ -137,7 +137,7 @@ impl Revert {
             }
             marks = identity::marks(&commits, &edits.changes, &edits.places, progress).map_err(refusal)?;
         }
-        let Edits { changes, places, counts, conflicts, footprint, .. } = edits;
+        let Edits { changes, places, counts, conflicts, read_set, .. } = edits;
         Ok(Self {
             net: changes.net(progress)?,
             changes: changes.into(),
@@ -154,7 +154,7 @@ impl Revert {
             warnings,
             runner,
             places,
-            footprint,
+            read_set,
         })
     }
 }

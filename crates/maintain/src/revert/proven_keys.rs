@@ -8,7 +8,7 @@ use deltaglass_query::rows::file::{Access, FileReader};
 use deltaglass_table::log::CommitIndex;
 use itertools::Itertools;
 
-use super::commits::{Commits, Reading};
+use super::commits::{AlignedVersion, Commits};
 
 /// In a larger table, the fingerprints of the keys would take too much memory.
 const MAX_ROWS: u64 = 32_000_000;
@@ -43,7 +43,9 @@ pub fn recorded_deletions(commits: &Commits) -> u64 {
 
 /// Whether the key is unique before the commits, after them and in the latest version. Unknown counts as false.
 pub fn is_unique_throughout(commits: &Commits, key: &[usize], progress: &Progress) -> Result<bool> {
-    for reading in [commits.old(), &commits.after, &commits.now].into_iter().unique_by(|it| it.snapshot.commit_index) {
+    for reading in
+        [commits.old(), &commits.after, &commits.now].into_iter().unique_by(|version| version.snapshot.commit_index)
+    {
         if absent_as_none(is_unique(commits, reading, key, progress))? != Some(true) {
             return Ok(false);
         }
@@ -51,8 +53,8 @@ pub fn is_unique_throughout(commits: &Commits, key: &[usize], progress: &Progres
     Ok(true)
 }
 
-fn is_unique(commits: &Commits, reading: &Reading, key: &[usize], progress: &Progress) -> Result<bool> {
-    let Reading { snapshot, schema } = reading;
+fn is_unique(commits: &Commits, reading: &AlignedVersion, key: &[usize], progress: &Progress) -> Result<bool> {
+    let AlignedVersion { snapshot, schema } = reading;
     if snapshot.totals().rows() > Some(MAX_ROWS) {
         return Ok(false);
     }
@@ -78,8 +80,9 @@ fn is_unique(commits: &Commits, reading: &Reading, key: &[usize], progress: &Pro
 /// Whether every row has had an id since before the commits.
 pub fn tracks_rows(commits: &Commits) -> bool {
     let table = commits.table();
-    let is_tracked =
-        |commit_index| table.commit(commit_index).definition.as_ref().is_ok_and(|it| row_tracking::is_enabled(it));
+    let is_tracked = |commit_index| {
+        table.commit(commit_index).definition.as_ref().is_ok_and(|version| row_tracking::is_enabled(version))
+    };
     commits.old().snapshot.commit_index.through(commits.now.snapshot.commit_index).all(is_tracked)
 }
 
@@ -90,5 +93,5 @@ pub fn has_kept_row_ids(commits: &Commits) -> bool {
         let replaces_rows = commit.effect.is_none_or(|did| did.adds_data && did.removes_data);
         !replaces_rows || matches!(commit.operation(), Some("UPDATE" | "DELETE" | "MERGE"))
     };
-    commits.later_steps().all(keeps_ids)
+    commits.later_commits().all(keeps_ids)
 }

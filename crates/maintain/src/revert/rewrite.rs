@@ -25,8 +25,8 @@ use super::later_deletes::is_delete;
 use super::{Revert, identity};
 use crate::write::actions::{Action, Add, Remove};
 use crate::write::partitions::{Part, Partitions};
-use crate::write::writer::{Origin, Writer, Written, folder_for};
-use crate::write::{CommitInfo, NewFiles, Transaction, conflict, look_again};
+use crate::write::writer::{FilePlacement, Writer, WrittenFile, folder_for};
+use crate::write::{CommitInfo, NewFiles, Transaction, conflict, reload};
 
 const CHANGE_DATA: &str = "_change_data";
 /// The rows of one new file take about this much in memory.
@@ -47,7 +47,7 @@ struct Rewrite<'a> {
 pub fn apply(plan: &Revert, progress: &Progress) -> Result<Version> {
     let latest = &plan.commits.now.snapshot;
     let layout = &plan.layout;
-    let table = look_again(latest, progress)?;
+    let table = reload(latest, progress)?;
     let is_newer_delete =
         |commit_index| table.version(commit_index) > latest.version() && is_delete(&table, commit_index);
     if plan.changes.inserted.count() > 0 && table.commit_indexes().any(is_newer_delete) {
@@ -55,7 +55,7 @@ pub fn apply(plan: &Revert, progress: &Progress) -> Result<Version> {
     }
     let rewrite = Rewrite::new(plan, progress)?;
     let mut transaction = Transaction::begin(latest, layout.intent());
-    transaction.footprint = Some(plan.footprint.clone());
+    transaction.read_set = Some(plan.read_set.clone());
     let mut written = Vec::new();
     let mut change_files = Vec::new();
     if layout.writes_files() {
@@ -117,7 +117,7 @@ impl<'a> Rewrite<'a> {
         self.plan.commits.now.schema.columns.len()
     }
 
-    fn data_files(&self, files: &NewFiles) -> Result<Vec<Written>> {
+    fn data_files(&self, files: &NewFiles) -> Result<Vec<WrittenFile>> {
         let writer = Writer::new(files, &self.latest.definition, &self.clustering_columns())?;
         let mut written = Vec::new();
         self.latest.table.expect(self.plan.layout.rewritten.iter().copied(), self.progress);
@@ -148,11 +148,11 @@ impl<'a> Rewrite<'a> {
         reader.read(&columns.iter().copied().chain(self.width()..self.schema.columns.len()).collect_vec(), ranges)
     }
 
-    fn copy_the_rest(&self, id: FileId, writer: &Writer<'_>) -> Result<Written> {
+    fn copy_the_rest(&self, id: FileId, writer: &Writer<'_>) -> Result<WrittenFile> {
         let reader = self.open(id)?;
         let kept = RowRanges::except(reader.deleted()? | &self.plan.places.dropped[&id], reader.rows);
         let add = &self.adds[&id];
-        let origin = Origin {
+        let origin = FilePlacement {
             folder: folder_for(self.latest, id)?,
             partition_values: add.get("partitionValues").cloned().unwrap_or(json!({})),
             has_calendar_mark: self.plan.layout.has_calendar_mark,
@@ -167,9 +167,9 @@ impl<'a> Rewrite<'a> {
     fn write(
         &self,
         writer: &Writer<'_>,
-        origin: &Origin,
+        origin: &FilePlacement,
         batches: impl Iterator<Item = Result<RecordBatch>> + Send,
-    ) -> Result<Written> {
+    ) -> Result<WrittenFile> {
         let checked = batches.map(|batch| {
             let batch = batch?;
             batch.columns().iter().try_for_each(|column| self.plan.layout.check_calendar(&column.to_data()))?;
@@ -214,11 +214,14 @@ impl<'a> Rewrite<'a> {
     }
 
     /// The parts' rows have the table's columns, and then the writer's extra ones.
-    fn write_parts(&self, parts: Vec<Part>, writer: &Writer<'_>) -> Result<Vec<Written>> {
+    fn write_parts(&self, parts: Vec<Part>, writer: &Writer<'_>) -> Result<Vec<WrittenFile>> {
         let mut written = Vec::new();
         for Part { values, folder, rows } in parts {
-            let origin =
-                Origin { folder, partition_values: values, has_calendar_mark: self.plan.layout.has_calendar_mark };
+            let origin = FilePlacement {
+                folder,
+                partition_values: values,
+                has_calendar_mark: self.plan.layout.has_calendar_mark,
+            };
             let columns =
                 writer.columns.iter().copied().chain(self.width()..rows.schema().fields().len()).collect_vec();
             let file_rows = rows.count().div_ceil(rows.bytes().div_ceil(FILE_BYTES).max(1));
@@ -230,7 +233,7 @@ impl<'a> Rewrite<'a> {
         Ok(written)
     }
 
-    fn change_files(&self, files: &NewFiles) -> Result<Vec<Written>> {
+    fn change_files(&self, files: &NewFiles) -> Result<Vec<WrittenFile>> {
         if !self.plan.layout.writes_change_data {
             return Ok(Vec::new());
         }

@@ -3,7 +3,7 @@
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
 use deltaglass_core::model::row_tracking::{assigns_row_ids, row_id};
-use deltaglass_core::model::schema::{Mapping, Schema};
+use deltaglass_core::model::schema::{ColumnMapping, Schema};
 use deltaglass_core::{Progress, Result};
 use deltaglass_query::diff::files::FileDiff;
 use deltaglass_query::rows::file::{Access, FileReader};
@@ -26,13 +26,13 @@ pub fn are_free(commits: &Commits, returning: &[FileId], progress: &Progress) ->
         return Ok(false);
     }
     // The other files were live beside the returning ones, or go in their place.
-    let newer = FileDiff::of(&commits.after.snapshot, latest).new_ones().collect_vec();
+    let newer = FileDiff::of(&commits.after.snapshot, latest).new_files().collect_vec();
     Ok(returning.is_disjoint(&ids_in(latest, &newer, progress)?))
 }
 
 /// Collects the files' row ids, as the latest version reads them.
 fn ids_in(latest: &Snapshot, files: &[FileId], progress: &Progress) -> Result<RoaringTreemap> {
-    let schema = Schema::new(vec![row_id(&latest.definition)], Mapping::None).into();
+    let schema = Schema::new(vec![row_id(&latest.definition)], ColumnMapping::None).into();
     let mut ids = RoaringTreemap::new();
     progress.begin("Checking the row ids", files.len() as u64);
     latest.table.expect(files.iter().copied(), progress);

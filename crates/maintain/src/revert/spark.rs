@@ -1,6 +1,6 @@
 //! A revert as one Spark `MERGE`, which works out the same changes by time travel.
 
-use deltaglass_core::model::schema::{Column, Kind, same_name};
+use deltaglass_core::model::schema::{Column, ColumnType, same_name};
 use deltaglass_core::{Error, Result, error};
 use deltaglass_query::diff::definition::column_changes;
 use deltaglass_query::diff::equality::is_collated;
@@ -9,7 +9,7 @@ use deltaglass_sql::sql_text::{self, name};
 use itertools::Itertools;
 
 use super::Revert;
-use super::commits::Reading;
+use super::commits::AlignedVersion;
 use crate::spark_job::{ExpectedEffect, SparkJob, age_caveat, set_statement};
 use crate::spark_name;
 
@@ -150,7 +150,7 @@ impl Merge<'_> {
         let value = format!("{row}.{}", name(&column.name));
         let json = format!("to_json(array({value}), map('timestampFormat', 'y-MM-dd HH:mm:ss.SSSSSSXXX'))");
         let is_nested = column.kind.arrow().is_nested();
-        let is_unordered = column.kind.has(&|kind| matches!(kind, Kind::Map(..) | Kind::Variant));
+        let is_unordered = column.kind.has(&|kind| matches!(kind, ColumnType::Map(..) | ColumnType::Variant));
         match self.is_padded(at) {
             true if is_nested => format!(r#"regexp_replace({json}, ' +"', '"')"#),
             true => format!("rtrim({value})"),
@@ -187,7 +187,7 @@ impl Merge<'_> {
     }
 
     /// Selects one version's rows in the latest columns. `side` is -1 before the commits, 1 after them, and 0 for now.
-    fn version(&self, reading: &Reading, side: i8) -> Result<String> {
+    fn version(&self, reading: &AlignedVersion, side: i8) -> Result<String> {
         let version = reading.snapshot.version();
         let mut columns = Vec::new();
         for (source, today) in reading.own_columns()?.iter().zip(self.columns) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_core::model::time::{self, At};
 use deltaglass_core::{Result, Version, bail, words};
-use deltaglass_query::analysis::stream::Verdict;
+use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_sql::sql_text::{self, quoted_name};
 use deltaglass_table::log::CommitIndex;
 use deltaglass_table::unity::CatalogName;
@@ -73,7 +73,7 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
     let found = table.find(request.at)?;
     let snapshot = table.snapshot(found.commit_index)?;
     let version = snapshot.version();
-    let filter = request.filter.as_ref().map(|condition| spelled(condition, &snapshot, language)).transpose()?;
+    let filter = request.filter.as_ref().map(|condition| translated(condition, &snapshot, language)).transpose()?;
     let zone = match &request.filter {
         Some(condition) => sql_text::zone_setting(condition, &*snapshot.definition.readable_schema()?)?,
         None => None,
@@ -81,7 +81,7 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
     let mut reader = Reader { table, request, version, options: Vec::new(), filter, zone, remark: None };
     match request.at {
         _ if request.feed => reader.start_feed(found.commit_index)?,
-        _ if request.stream => reader.survive_history(),
+        _ if request.stream => reader.add_stream_option(),
         At::Latest => {}
         // Where Spark's clock would pick another version, only the number is right.
         At::Time(at) if found.warning.is_none() && at <= table.commit(table.last_index()).time => {
@@ -103,7 +103,7 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
     Ok(reader.remark.map(|remark| format!("{comment} {remark}\n")).unwrap_or_default() + &body)
 }
 
-fn spelled(condition: &str, snapshot: &Snapshot, language: Language) -> Result<String> {
+fn translated(condition: &str, snapshot: &Snapshot, language: Language) -> Result<String> {
     let schema = snapshot.definition.readable_schema()?;
     match language {
         Language::Polars => polars::condition(condition, &schema),
@@ -140,12 +140,14 @@ impl Reader<'_> {
     }
 
     /// Adds the weakest option with which a stream would have got through the table's history.
-    fn survive_history(&mut self) {
-        let needs =
-            [(Verdict::NeedsSkipChangeCommits, "skipChangeCommits"), (Verdict::NeedsIgnoreDeletes, "ignoreDeletes")];
+    fn add_stream_option(&mut self) {
+        let needs = [
+            (StreamOutcome::NeedsSkipChangeCommits, "skipChangeCommits"),
+            (StreamOutcome::NeedsIgnoreDeletes, "ignoreDeletes"),
+        ];
         let latest = |(verdict, option)| {
             let mut commit_indexes = self.table.commit_indexes();
-            Some((commit_indexes.rfind(|&at| Verdict::of_files(self.table, at) == verdict)?, option))
+            Some((commit_indexes.rfind(|&at| StreamOutcome::of_files(self.table, at) == verdict)?, option))
         };
         if let Some((commit_index, option)) = needs.into_iter().find_map(latest) {
             self.options.push((option, "true".into()));

@@ -18,8 +18,8 @@ use super::code::literal;
 
 pub fn condition(text: &str, schema: &Schema) -> Result<String> {
     let planned = expr::spark::condition(text, schema)?;
-    let speller = Speller { input: DFSchema::try_from(schema.arrow.clone())? };
-    speller.expression(&planned).ok_or_else(|| {
+    let translator = Translator { input: DFSchema::try_from(schema.arrow.clone())? };
+    translator.expression(&planned).ok_or_else(|| {
         error!(
             Unsupported,
             "Polars may read the condition differently from Spark.",
@@ -29,11 +29,11 @@ pub fn condition(text: &str, schema: &Schema) -> Result<String> {
 }
 
 /// Translates expressions. Its methods return `None` for anything that Polars may compute differently.
-struct Speller {
+struct Translator {
     input: DFSchema,
 }
 
-impl Speller {
+impl Translator {
     fn expression(&self, expression: &Expr) -> Option<String> {
         let method = |of: &Expr, call: &str| Some(format!("{}.{call}", self.operand(of)?));
         match expression {

@@ -10,17 +10,17 @@ use deltaglass_table::table::Update;
 use deltaglass_table::{Snapshot, Table};
 use hashbrown::HashSet;
 
-use super::record::{Ending, Record};
+use super::record::{Ending, VacuumCommits};
 use super::{FileToDelete, Vacuum, amount, inventory_among};
 use crate::write::gate::Runner;
 use crate::{Outcome, write};
 
 /// The pause between polls of a commit that another writer has not finished.
-const PAUSE: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 struct Deletion<'a> {
     plan: &'a Vacuum,
-    record: Record<'a>,
+    record: VacuumCommits<'a>,
     /// The version by which the pending files are known to be unneeded.
     known: Snapshot,
     /// Files are deleted from the end of this list.
@@ -37,7 +37,7 @@ pub fn apply(plan: &Vacuum, progress: &Progress) -> Result<Outcome> {
     let _lock = lock(store, "")?;
     let mut deletion = Deletion {
         plan,
-        record: Record::new(plan),
+        record: VacuumCommits::new(plan),
         known: plan.latest.clone(),
         pending: plan.to_delete.iter().rev().cloned().collect(),
         names: plan.to_delete.iter().map(|file| bare_name(&file.path)).collect(),
@@ -79,7 +79,7 @@ fn lock(store: &Store, folder: &str) -> Result<Lock> {
 impl Deletion<'_> {
     /// Keeps the pending files that a fresh read of the log and the folder still finds unneeded.
     fn take_inventory_again(&mut self, progress: &Progress) -> Result<()> {
-        let table = write::look_again(&self.known, progress)?;
+        let table = write::reload(&self.known, progress)?;
         let fresh = inventory_among(&self.plan.neighbours, Runner::Here, &table, progress)?;
         if fresh.snapshot.definition.file_retention()? > self.plan.table_retention {
             return Err(write::conflict("the table's retention has been raised"));
@@ -120,7 +120,7 @@ impl Deletion<'_> {
     fn catch_up(&mut self, progress: &Progress) -> Result<()> {
         progress.check()?;
         match self.known.table.extend(progress)? {
-            Update::Same => std::thread::sleep(PAUSE),
+            Update::Same => std::thread::sleep(POLL_INTERVAL),
             Update::Extended(newer) if self.is_unconcerned_by(&newer) => self.known = newer.latest()?,
             Update::Extended(_) | Update::Reloaded(..) => self.take_inventory_again(progress)?,
         }

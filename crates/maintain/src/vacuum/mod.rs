@@ -12,7 +12,7 @@ use deltaglass_core::words::{self, count, span};
 use deltaglass_core::{Progress, Result, bail};
 use deltaglass_query::analysis::inventory::{Amount, Depth, Inventory, Item, Neighbours, Role};
 use deltaglass_table::log::CommitIndex;
-use deltaglass_table::table::availability::{Availability, State, steps_needing};
+use deltaglass_table::table::availability::{Availability, VersionState, commits_needing};
 use deltaglass_table::{Snapshot, Table, store};
 use hashbrown::HashSet;
 use serde::Serialize;
@@ -104,10 +104,10 @@ pub fn inventory_among(
 
 /// Withholds the files that a clone reads, or the readers of a symlink manifest.
 pub fn spare_what_others_read(inventory: &mut Inventory, neighbours: &Neighbours, progress: &Progress) -> Result<()> {
-    inventory.spare_borrowed(neighbours, progress)?;
+    inventory.withhold_for_clones(neighbours, progress)?;
     if inventory.items.iter().any(Item::can_expire) {
         let names = manifest::listed_names(&inventory.snapshot.table.store, progress)?;
-        inventory.spare_manifested(&names);
+        inventory.withhold_for_manifest(&names);
     }
     Ok(())
 }
@@ -125,7 +125,7 @@ impl Vacuum {
             retention,
             table_retention,
             to_delete: Vec::new(),
-            lost: steps_lost(inventory, cutoff, progress)?,
+            lost: versions_lost(inventory, cutoff, progress)?,
             waiting: Amount::default(),
             next_expiry: None,
             cutoff,
@@ -165,10 +165,10 @@ fn warnings_of(inventory: &Inventory) -> Vec<String> {
              doctor says how."
         ));
     }
-    if !inventory.borrowers.is_empty() {
+    if !inventory.clones.is_empty() {
         warnings.push(format!(
             "The files that are read by {} stay, since a shallow clone has no copy of its own.",
-            words::list(&inventory.borrowers)
+            words::list(&inventory.clones)
         ));
     }
     if inventory.manifested > 0 {
@@ -188,27 +188,27 @@ fn warnings_of(inventory: &Inventory) -> Vec<String> {
 }
 
 /// The versions that can be read now, and need a file that has expired.
-fn steps_lost(inventory: &Inventory, cutoff: i64, progress: &Progress) -> Result<Vec<CommitIndex>> {
+fn versions_lost(inventory: &Inventory, cutoff: i64, progress: &Progress) -> Result<Vec<CommitIndex>> {
     let table = &inventory.snapshot.table;
     let expired = inventory.items.iter().filter(|item| item.has_expired(cutoff));
     let to_delete: HashSet<&str> = expired.map(|item| &*item.path).collect();
-    let is_doomed = |path: &str| to_delete.contains(inventory.listed_path(path));
+    let is_deleted = |path: &str| to_delete.contains(inventory.listed_path(path));
     let mut damaged = Vec::new();
     for (id, life) in table.index.lives.numbered() {
         if life.died().is_none() {
             continue;
         }
         let file = &table.index.files[id];
-        if is_doomed(&file.path) || file.vector_path().is_some_and(|path| is_doomed(&path)) {
+        if is_deleted(&file.path) || file.vector_path().is_some_and(|path| is_deleted(&path)) {
             damaged.push(id);
         }
     }
-    let is_needed = steps_needing(&table.index, damaged.into_iter());
+    let is_needed = commits_needing(&table.index, damaged.into_iter());
     let mut lost: Vec<CommitIndex> =
         table.commit_indexes().filter(|commit_index| is_needed[commit_index.position()]).collect();
     if !lost.is_empty() {
         let availability = Availability::check(table, progress)?;
-        lost.retain(|&commit_index| availability.state(table, commit_index) == State::Readable);
+        lost.retain(|&commit_index| availability.state(table, commit_index) == VersionState::Readable);
     }
     Ok(lost)
 }

@@ -18,14 +18,14 @@ pub enum Ending {
     Unconfirmed,
 }
 
-pub struct Record<'a> {
+pub struct VacuumCommits<'a> {
     plan: &'a Vacuum,
     id: String,
     /// This time is no later than the one in the start commit.
     began: i64,
 }
 
-impl<'a> Record<'a> {
+impl<'a> VacuumCommits<'a> {
     pub fn new(plan: &'a Vacuum) -> Self {
         Self { plan, id: uuid::Uuid::new_v4().to_string(), began: plan.latest.table.store.now() }
     }

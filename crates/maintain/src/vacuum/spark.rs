@@ -75,7 +75,7 @@ pub fn statement(plan: &Vacuum, inventory: &Inventory) -> Result<Statement> {
             item.modified < now.saturating_sub(retention) && item.deleted_at.unwrap_or(0) < forgotten_before
         };
         let kept = inventory.items.iter().find(|item| is_kept(item) && spark_deletes(item));
-        inventory.exposed.as_ref().or(kept.map(|item| &item.path)).cloned()
+        inventory.spark_would_delete.as_ref().or(kept.map(|item| &item.path)).cloned()
     };
     let endangered_at_worst = endangered_under(retention.min(own_retention));
     Ok(Statement { settings, sql, endangered: endangered_under(retention), endangered_at_worst })

@@ -14,7 +14,7 @@ const UNITY_STORAGE: &str = "__unitystorage";
 
 /// Returns the reason, if any, why a commit is safe only while no other writer runs.
 pub fn hazard(table: &Table) -> Option<String> {
-    rivals_on_s3(table).find_map(|(commit, engine)| {
+    other_writers_on_s3(table).find_map(|(commit, engine)| {
         let habit = match engine {
             Engine::Deltaglass | Engine::ConditionalDeltaRs => return None,
             Engine::Spark => "checks that a version is free and then writes it",
@@ -33,7 +33,7 @@ pub fn hazard(table: &Table) -> Option<String> {
 /// Works like [`hazard`] for a commit that Spark makes. The cluster is taken to be the one that writes the table.
 pub fn hazard_on_spark(table: &Table) -> Option<String> {
     let (commit, engine) =
-        rivals_on_s3(table).find(|(_, engine)| !matches!(engine, Engine::Spark | Engine::Databricks))?;
+        other_writers_on_s3(table).find(|(_, engine)| !matches!(engine, Engine::Spark | Engine::Databricks))?;
     Some(format!(
         "{} wrote version {}. On S3, Spark can overwrite a commit that another engine makes at the same moment, and \
          neither would notice.",
@@ -43,7 +43,7 @@ pub fn hazard_on_spark(table: &Table) -> Option<String> {
 }
 
 /// Yields nothing where a catalog commits, or on another cloud, which refuses every writer a version that is taken.
-fn rivals_on_s3(table: &Table) -> impl Iterator<Item = (&Commit, Engine)> {
+fn other_writers_on_s3(table: &Table) -> impl Iterator<Item = (&Commit, Engine)> {
     let is_exposed = table.root().as_url().is_some_and(|url| url.cloud == Cloud::S3) && !table.store.follows_catalog();
     is_exposed.then(|| recent_writers(table)).into_iter().flatten()
 }

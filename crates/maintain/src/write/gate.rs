@@ -5,7 +5,7 @@ use std::sync::Arc;
 use deltaglass_core::model::definition::{APPEND_ONLY, Definition};
 use deltaglass_core::model::protocol::{Effect, Protocol, known_feature};
 use deltaglass_core::model::row_tracking;
-use deltaglass_core::model::schema::Kind;
+use deltaglass_core::model::schema::ColumnType;
 use deltaglass_core::{Error, ErrorKind, Progress, Remedy, Result, bail, error};
 use deltaglass_table::table::agreement;
 use deltaglass_table::{Snapshot, Table};
@@ -107,8 +107,9 @@ pub fn check_protocol(protocol: &Protocol, intent: Intent) -> Result<()> {
 /// Checks what the schema and the properties forbid, whatever the protocol lists.
 fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
     let schema = definition.schema()?;
-    let is_copied = |kind: &Kind| effect == Effect::Rearranges && matches!(kind, Kind::Variant | Kind::Nanos(_));
-    let is_writable = |kind: &Kind| kind.is_writable() || is_copied(kind);
+    let is_copied =
+        |kind: &ColumnType| effect == Effect::Rearranges && matches!(kind, ColumnType::Variant | ColumnType::Nanos(_));
+    let is_writable = |kind: &ColumnType| kind.is_writable() || is_copied(kind);
     if matches!(effect, Effect::Rearranges | Effect::WritesRows) {
         if let Some(column) = schema.columns.iter().find(|column| column.kind.has(&|kind| !is_writable(kind))) {
             bail!(

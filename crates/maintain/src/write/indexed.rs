@@ -19,14 +19,14 @@ const DEFAULT_COUNT: usize = 32;
 /// Values stay text, so that decimals keep every digit.
 type Members = BTreeMap<String, Box<RawValue>>;
 
-pub struct Indexed {
+pub struct StatsColumns {
     /// The physical path of each column or struct field that gets statistics.
     paths: HashSet<Vec<String>>,
     /// The property that chose them, unless they are the first 32.
     pub property: Option<&'static str>,
 }
 
-impl Indexed {
+impl StatsColumns {
     /// As in Spark, a list of names wins over a count.
     pub fn of(definition: &Definition) -> Result<Self> {
         let mut leaves = FieldPath::leaves(&*definition.schema()?);
@@ -48,7 +48,7 @@ impl Indexed {
     }
 
     /// Adds the top-level columns that files are ordered by, unless the table has made its own choice.
-    pub fn featuring(mut self, columns: &[usize], schema: &Schema) -> Self {
+    pub fn with_sort_columns(mut self, columns: &[usize], schema: &Schema) -> Self {
         if self.property.is_none() {
             let leaves = FieldPath::leaves(schema);
             self.paths.extend(leaves.iter().filter(|field| columns.contains(&field.column)).map(physical_path));
@@ -121,7 +121,7 @@ pub fn narrow_adds(base: &Snapshot, actions: &mut [Action]) -> Result<()> {
         return Ok(());
     }
     // Bringing a file back may be how a table gets rid of a property that cannot be read.
-    let Ok(mut indexed) = Indexed::of(&*definition_after(base, actions)?) else { return Ok(()) };
+    let Ok(mut indexed) = StatsColumns::of(&*definition_after(base, actions)?) else { return Ok(()) };
     indexed.paths.extend(base.clustering_paths());
     for action in actions {
         if let Action::Add(add) = action
@@ -136,7 +136,7 @@ pub fn narrow_adds(base: &Snapshot, actions: &mut [Action]) -> Result<()> {
 
 /// Checks that new files can get the statistics that the table wants. The protocol demands them of clustering columns.
 pub(super) fn check(latest: &Snapshot) -> Result<()> {
-    let indexed = Indexed::of(&latest.definition)?;
+    let indexed = StatsColumns::of(&latest.definition)?;
     if !latest.definition.protocol.has("clustering") {
         return Ok(());
     }

@@ -15,4 +15,4 @@ pub mod vorder;
 pub mod writer;
 
 pub use files::NewFiles;
-pub use transaction::{CommitInfo, Footprint, Transaction, conflict, look_again};
+pub use transaction::{CommitInfo, ReadSet, Transaction, conflict, reload};

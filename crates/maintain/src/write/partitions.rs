@@ -2,7 +2,7 @@
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::DataType;
-use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::model::text::cell;
 use deltaglass_core::{Result, bail};
 use deltaglass_query::diff::changes::key_prints;
@@ -22,7 +22,7 @@ pub struct Partitions {
     columns: Vec<(usize, Column)>,
     /// The logged text of each value, by column. A time without a zone must keep its text, since Spark reads it in the
     /// session's zone.
-    spellings: Vec<HashMap<u128, Option<String>>>,
+    logged_values: Vec<HashMap<u128, Option<String>>>,
     /// A file of each partition that has been seen.
     files: HashMap<Vec<u128>, FileId>,
 }
@@ -43,22 +43,22 @@ impl Partitions {
         let schema = latest.definition.readable_schema()?;
         let columns =
             schema.columns.iter().cloned().enumerate().filter(|(_, column)| column.is_partition).collect_vec();
-        let spellings = vec![HashMap::new(); columns.len()];
-        Ok(Self { latest: latest.clone(), spellings, columns, files: HashMap::new() })
+        let logged_values = vec![HashMap::new(); columns.len()];
+        Ok(Self { latest: latest.clone(), logged_values, columns, files: HashMap::new() })
     }
 
     /// Records the partition values of some files, which `schema` reads as the latest columns. Later files win.
     pub fn learn(&mut self, schema: &Schema, files: &[FileId]) -> Result<()> {
         let partitions = files.iter().map(|&id| &*self.latest.table.index.files[id].partition);
         let mut keys = vec![Vec::new(); files.len()];
-        for ((at, _), spellings) in self.columns.iter().zip(&mut self.spellings) {
+        for ((at, _), logged_values) in self.columns.iter().zip(&mut self.logged_values) {
             let column = &schema.columns[*at];
             if !column.is_partition {
                 continue;
             }
             let values = prints(&partition::values(column, partitions.clone())?)?;
             for (print, partition, key) in itertools::izip!(values, partitions.clone(), &mut keys) {
-                spellings.insert(print, partition.get(column.physical_name()).map(String::from));
+                logged_values.insert(print, partition.get(column.physical_name()).map(String::from));
                 key.push(print);
             }
         }
@@ -88,7 +88,7 @@ impl Partitions {
         }
         let choose =
             |batch: &RecordBatch| Ok(key_prints(batch, &positions)?.iter().map(|print| numbers[print]).collect());
-        let spools = spool::deal(rows.batches(), &rows.schema(), places.len(), choose)?;
+        let spools = spool::distribute(rows.batches(), &rows.schema(), places.len(), choose)?;
         Ok(places.into_iter().zip(spools).map(|((values, folder), rows)| Part { values, folder, rows }).collect())
     }
 
@@ -96,9 +96,10 @@ impl Partitions {
     fn place_of(&self, row: &RecordBatch) -> Result<(Value, String)> {
         let mut values = Map::new();
         let mut key = Vec::new();
-        for ((at, column), spellings) in self.columns.iter().zip(&self.spellings) {
+        for ((at, column), logged_values) in self.columns.iter().zip(&self.logged_values) {
             let print = prints(row.column(*at))?[0];
-            let text = spellings.get(&print).cloned().map_or_else(|| spelled(column, row.column(*at)), Ok)?;
+            let text =
+                logged_values.get(&print).cloned().map_or_else(|| partition_text(column, row.column(*at)), Ok)?;
             values.insert(column.physical_name().into(), text.into());
             key.push(print);
         }
@@ -108,12 +109,12 @@ impl Partitions {
 }
 
 /// Formats a partition value that no file has had, as the protocol prescribes.
-fn spelled(column: &Column, value: &ArrayRef) -> Result<Option<String>> {
+fn partition_text(column: &Column, value: &ArrayRef) -> Result<Option<String>> {
     let Some(text) = cell(value, 0)? else { return Ok(None) };
     match &column.kind {
-        Kind::Simple(DataType::Timestamp(_, None)) => Ok(Some(text.replace('T', " "))),
-        Kind::Simple(data_type) if data_type.is_floating() => Ok(Some(text.replace("inf", "Infinity"))),
-        Kind::Simple(data_type) if *data_type != DataType::Binary && !text.is_empty() => Ok(Some(text)),
+        ColumnType::Simple(DataType::Timestamp(_, None)) => Ok(Some(text.replace('T', " "))),
+        ColumnType::Simple(data_type) if data_type.is_floating() => Ok(Some(text.replace("inf", "Infinity"))),
+        ColumnType::Simple(data_type) if *data_type != DataType::Binary && !text.is_empty() => Ok(Some(text)),
         _ => bail!(
             Unsupported,
             "a row has `{text}` in {}, which cannot be written as a partition value.",

@@ -8,10 +8,10 @@ use arrow::compute::{self, cast, concat};
 use arrow::datatypes::{ArrowNumericType, DataType};
 use deltaglass_core::Result;
 use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::model::schema::{Column, ColumnType};
 use deltaglass_core::model::text::{Cells, Nulls};
 
-use super::indexed::Indexed;
+use super::indexed::StatsColumns;
 
 /// How many characters of a text its bounds may hold.
 pub fn prefix_length(definition: &Definition) -> usize {
@@ -30,16 +30,16 @@ pub struct Statistic {
 
 impl Statistic {
     /// `parents` are the physical names of the structs that it is in.
-    pub fn new(column: &Column, parents: &[&str], indexed: &Indexed, prefix_length: usize) -> Option<Self> {
+    pub fn new(column: &Column, parents: &[&str], indexed: &StatsColumns, prefix_length: usize) -> Option<Self> {
         // Spark keeps statistics for none of these.
-        if column.is_partition || column.kind.is_void() || matches!(column.kind, Kind::Named(..)) {
+        if column.is_partition || column.kind.is_void() || matches!(column.kind, ColumnType::Named(..)) {
             return None;
         }
         let name = column.physical_name();
         let path = [parents, &[name]].concat();
         let of_field = |field| Self::new(field, &path, indexed, prefix_length);
         let fields = match &column.kind {
-            Kind::Struct(fields) => Some(fields.iter().map(of_field).collect::<Vec<_>>()),
+            ColumnType::Struct(fields) => Some(fields.iter().map(of_field).collect::<Vec<_>>()),
             _ => None,
         };
         let is_kept = fields.as_ref().map_or_else(|| indexed.has(&path), |fields| fields.iter().any(Option::is_some));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::ArrayData;
 use arrow::datatypes::{DataType, Field, FieldRef};
 use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::{Result, error, types};
 use parquet::arrow::{ArrowSchemaConverter, PARQUET_FIELD_ID_META_KEY};
 use parquet::basic::{EdgeInterpolationAlgorithm, LogicalType, Type as Physical};
@@ -28,13 +28,13 @@ pub fn copied(column: &Column) -> Column {
     Column { kind: copied_kind(&column.kind), ..column.clone() }
 }
 
-fn copied_kind(kind: &Kind) -> Kind {
+fn copied_kind(kind: &ColumnType) -> ColumnType {
     match kind {
-        Kind::Variant => Kind::VariantBytes,
-        Kind::Nanos(nanos) => Kind::Simple(nanos.stored()),
-        Kind::Struct(fields) => Kind::Struct(fields.iter().map(copied).collect()),
-        Kind::Array(element) => Kind::Array(copied_kind(element).into()),
-        Kind::Map(key, value) => Kind::Map(copied_kind(key).into(), copied_kind(value).into()),
+        ColumnType::Variant => ColumnType::VariantBytes,
+        ColumnType::Nanos(nanos) => ColumnType::Simple(nanos.stored()),
+        ColumnType::Struct(fields) => ColumnType::Struct(fields.iter().map(copied).collect()),
+        ColumnType::Array(element) => ColumnType::Array(copied_kind(element).into()),
+        ColumnType::Map(key, value) => ColumnType::Map(copied_kind(key).into(), copied_kind(value).into()),
         other => other.clone(),
     }
 }
@@ -58,30 +58,30 @@ pub fn field(column: &Column) -> FieldRef {
     described(Field::new(name, data_type(&column.kind, column, name), true), &column.kind, column.id)
 }
 
-fn described(mut field: Field, kind: &Kind, id: Option<i64>) -> FieldRef {
+fn described(mut field: Field, kind: &ColumnType, id: Option<i64>) -> FieldRef {
     field.metadata_mut().extend(id.map(|id| (PARQUET_FIELD_ID_META_KEY.to_owned(), id.to_string())));
-    if let Kind::Named(name, DataType::Binary) = kind {
+    if let ColumnType::Named(name, DataType::Binary) = kind {
         field.metadata_mut().insert(SHAPE.into(), name.clone());
     }
     field.into()
 }
 
 /// `path` leads from `owner`, the nearest column or struct field, to this kind.
-fn data_type(kind: &Kind, owner: &Column, path: &str) -> DataType {
-    let inner = |name: &str, kind: &Kind, is_nullable: bool| {
+fn data_type(kind: &ColumnType, owner: &Column, path: &str) -> DataType {
+    let inner = |name: &str, kind: &ColumnType, is_nullable: bool| {
         let path = format!("{path}.{name}");
         let id = owner.metadata.get(NESTED_IDS).and_then(|ids| ids[&path].as_i64());
         described(Field::new(name, data_type(kind, owner, &path), is_nullable), kind, id)
     };
     match kind {
         // Parquet has no type for a void field, and Spark leaves it out.
-        Kind::Struct(columns) => {
+        ColumnType::Struct(columns) => {
             DataType::Struct(columns.iter().filter(|column| !column.kind.is_void()).map(field).collect())
         }
-        Kind::Named(_, DataType::Interval(_)) => DataType::Int32,
-        Kind::Named(_, DataType::Duration(_)) => DataType::Int64,
-        Kind::Array(element) => DataType::List(inner("element", element, true)),
-        Kind::Map(key, value) => {
+        ColumnType::Named(_, DataType::Interval(_)) => DataType::Int32,
+        ColumnType::Named(_, DataType::Duration(_)) => DataType::Int64,
+        ColumnType::Array(element) => DataType::List(inner("element", element, true)),
+        ColumnType::Map(key, value) => {
             let entries = DataType::Struct(vec![inner("key", key, false), inner("value", value, true)].into());
             DataType::Map(Field::new(types::MAP_ENTRIES, entries, false).into(), false)
         }

@@ -8,7 +8,7 @@ use deltaglass_core::model::definition::{IN_COMMIT_TIMESTAMPS, plain_text};
 use deltaglass_core::model::protocol::Effect;
 use deltaglass_core::model::row_tracking;
 use deltaglass_core::{ENGINE_NAME, Error, ErrorKind, Progress, Result, Version, bail, error};
-use deltaglass_query::analysis::inventory::Arrivals;
+use deltaglass_query::analysis::inventory::AddedFiles;
 use deltaglass_query::rows::filter::Filter;
 use deltaglass_table::log::actions::decode_path;
 use deltaglass_table::log::deletion_vector::DeletionVector;
@@ -48,12 +48,12 @@ pub struct Transaction {
     pub files: NewFiles,
     pub actions: Vec<Action>,
     /// If there is no footprint, a change of rows conflicts with every other commit.
-    pub footprint: Option<Footprint>,
+    pub read_set: Option<ReadSet>,
 }
 
 /// The rows that a plan depends on.
 #[derive(Clone)]
-pub struct Footprint {
+pub struct ReadSet {
     /// The live files that were read.
     pub files: Vec<FileId>,
     /// The filter passes every row that would have mattered. `None` means that any row would have.
@@ -70,8 +70,8 @@ pub fn conflict(what: &str) -> Error {
 }
 
 /// Reloads the table, and fails unless it is still the one that was planned for.
-pub fn look_again(base: &Snapshot, progress: &Progress) -> Result<Arc<Table>> {
-    base.table.store.forget_survey();
+pub fn reload(base: &Snapshot, progress: &Progress) -> Result<Arc<Table>> {
+    base.table.store.forget_folder_listing();
     still_planned_for(base, base.table.current(progress)?)
 }
 
@@ -103,7 +103,7 @@ impl Transaction {
             began: base.table.store.now(),
             files: NewFiles::new(&base.table.store),
             actions: Vec::new(),
-            footprint: None,
+            read_set: None,
         }
     }
 
@@ -114,7 +114,7 @@ impl Transaction {
         let manifest = Manifest::before_commit(&self.base, &self.actions, progress)?;
         let arrivals = self.arrivals()?;
         let _locks = arrivals.lock(&self.files.store, progress)?;
-        let mut table = look_again(&self.base, progress)?;
+        let mut table = reload(&self.base, progress)?;
         if table.index.checkpoints != self.base.table.index.checkpoints {
             Runner::Here.admit(&table, self.intent, progress)?;
         }
@@ -140,7 +140,7 @@ impl Transaction {
         Err(conflict("other writers have kept committing"))
     }
 
-    fn arrivals(&self) -> Result<Arrivals> {
+    fn arrivals(&self) -> Result<AddedFiles> {
         let mut paths = Vec::new();
         for action in &self.actions {
             let (Action::Add(Add { fields, .. }) | Action::ChangeData(fields)) = action else { continue };
@@ -149,7 +149,7 @@ impl Transaction {
                 paths.extend(DeletionVector::deserialize(vector)?.path()?);
             }
         }
-        Ok(Arrivals { paths, planned_on: self.base.version(), written_since: self.began })
+        Ok(AddedFiles { paths, planned_on: self.base.version(), written_since: self.began })
     }
 
     fn check_conflicts(&self, latest: &Snapshot, progress: &Progress) -> Result<()> {
@@ -160,7 +160,7 @@ impl Transaction {
         // A plan without a footprint promised what the whole table would hold afterwards.
         let changes_rows =
             |effect: &Effect| matches!(effect, Effect::RemovesRows | Effect::WritesRows | Effect::RestoresFiles);
-        if self.footprint.is_none() && self.intent.effects.iter().any(changes_rows) {
+        if self.read_set.is_none() && self.intent.effects.iter().any(changes_rows) {
             return Err(conflict(&format!("another writer has committed version {}", latest.version())));
         }
         if !latest.definition.is_same(&base.definition) {
@@ -178,10 +178,10 @@ impl Transaction {
 
     /// Finds a new file that could hold a row of the footprint.
     fn added_by_others(&self, latest: &Snapshot, progress: &Progress) -> Result<Option<FileId>> {
-        let Some(footprint) = &self.footprint else { return Ok(None) };
+        let Some(read_set) = &self.read_set else { return Ok(None) };
         let is_new = absence_from(&self.base);
         let mut added: Vec<FileId> = latest.file_ids().filter(|&id| is_new(latest.file(id))).collect();
-        if let Some(filter) = &footprint.filter {
+        if let Some(filter) = &read_set.filter {
             added = filter.skip(&latest.table, &*latest.definition.readable_schema()?, added, progress)?.kept;
         }
         Ok(added.first().copied())
@@ -189,7 +189,7 @@ impl Transaction {
 
     /// Finds a file that this transaction has read or removes, and that another writer has removed or changed.
     fn removed_by_others(&self, latest: &Snapshot) -> Option<&DataFile> {
-        let mut removed = self.footprint.as_ref().map_or(Vec::new(), |footprint| footprint.files.clone());
+        let mut removed = self.read_set.as_ref().map_or(Vec::new(), |read_set| read_set.files.clone());
         for action in &self.actions {
             if let Action::Remove(remove) = action {
                 removed.push(remove.file);
@@ -260,7 +260,7 @@ impl Transaction {
         }
         self.files.keep();
         let error = failure.context(format_args!("whether version {version} was committed is unknown"));
-        Err(error.with_further_hint("Look at the table's history before you try again. No file was deleted."))
+        Err(error.append_hint("Look at the table's history before you try again. No file was deleted."))
     }
 
     fn is_ours(&self, version: Version, progress: &Progress) -> Result<bool> {

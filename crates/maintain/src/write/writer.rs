@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, RecordBatch, make_array};
 use arrow::datatypes::{DataType, FieldRef};
 use deltaglass_core::model::definition::Definition;
 use deltaglass_core::model::row_tracking;
-use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::{Error, Progress, Result, bail};
 use deltaglass_query::diff::view::CHANGE_TYPE;
 use deltaglass_query::rows::calendar::SPARK_VERSION;
@@ -26,7 +26,7 @@ use parquet::file::properties::WriterProperties;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::indexed::Indexed;
+use super::indexed::StatsColumns;
 use super::statistics::{self, Statistic};
 use super::{NewFiles, stored};
 
@@ -81,7 +81,7 @@ pub struct Writer<'a> {
 }
 
 /// What a new file takes over from those that it replaces.
-pub struct Origin {
+pub struct FilePlacement {
     /// The folder must exist.
     pub folder: String,
     /// The values are copied into the action as they are.
@@ -97,21 +97,21 @@ pub fn folder_for(snapshot: &Snapshot, input: FileId) -> Result<String> {
     Ok(if store.is_own_folder(folder)? { folder.to_owned() } else { String::new() })
 }
 
-pub struct Written {
+pub struct WrittenFile {
     pub add: RawAdd,
     pub rows: u64,
     pub size: u64,
 }
 
 impl<'a> Writer<'a> {
-    /// `featured` are the columns that files are ordered by.
-    pub fn new(files: &'a NewFiles, definition: &Definition, featured: &[usize]) -> Result<Self> {
+    /// `sort_columns` are the columns that files are ordered by.
+    pub fn new(files: &'a NewFiles, definition: &Definition, sort_columns: &[usize]) -> Result<Self> {
         let schema = stored::copying_schema(definition)?;
         let columns = stored::columns(definition, &schema);
         if columns.is_empty() {
             bail!(Unsupported, "the table has no column that a data file could hold.");
         }
-        let indexed = Indexed::of(definition)?.featuring(featured, &schema);
+        let indexed = StatsColumns::of(definition)?.with_sort_columns(sort_columns, &schema);
         let prefix = statistics::prefix_length(definition);
         let statistics = columns.iter().map(|&at| Statistic::new(&schema.columns[at], &[], &indexed, prefix)).collect();
         let mut extra = row_tracking::materialized(definition).map_or(Vec::new(), Vec::from);
@@ -123,7 +123,7 @@ impl<'a> Writer<'a> {
 
     /// Switches to files of the change data feed, whose rows end with the change type.
     pub fn of_change_data(self) -> Self {
-        let extra = vec![Column::plain(CHANGE_TYPE, Kind::Simple(DataType::Utf8))];
+        let extra = vec![Column::plain(CHANGE_TYPE, ColumnType::Simple(DataType::Utf8))];
         Self { extra, stem: "cdc", statistics: vec![None; self.columns.len()], ..self }
     }
 
@@ -134,10 +134,10 @@ impl<'a> Writer<'a> {
 
     pub fn write(
         &self,
-        origin: &Origin,
+        origin: &FilePlacement,
         mut batches: impl Iterator<Item = Result<RecordBatch>> + Send,
         progress: &Progress,
-    ) -> Result<Written> {
+    ) -> Result<WrittenFile> {
         let columns = self.columns.iter().map(|&at| &self.logical_schema.columns[at]);
         let fields: Vec<FieldRef> = columns.chain(&self.extra).map(stored::field).collect();
         let statistics = self.statistics.iter().cloned().chain(self.extra.iter().map(|_| None));
@@ -215,7 +215,7 @@ impl<'a> Writer<'a> {
             ("modificationTime".into(), stat.modified.into()),
             ("stats".into(), statistics::to_json(rows, &statistics).into()),
         ]);
-        Ok(Written { add, rows, size: stat.size })
+        Ok(WrittenFile { add, rows, size: stat.size })
     }
 }
 

@@ -5,7 +5,7 @@ use deltaglass_core::words;
 use deltaglass_table::Table;
 use deltaglass_table::log::{Commit, CommitIndex};
 
-use crate::diff::definition::{Edit, column_changes};
+use crate::diff::definition::{ColumnEdit, column_changes};
 
 /// Returns a title such as `Merge` or `Write · append`.
 pub fn title(commit: &Commit) -> String {
@@ -38,7 +38,7 @@ pub fn writer(commit: &Commit) -> Option<String> {
 }
 
 /// Returns a text such as `Update by billing`.
-pub fn credit(commit: &Commit) -> String {
+pub fn title_with_user(commit: &Commit) -> String {
     match commit.user() {
         Some(user) => format!("{} by {}", title(commit), words::clipped(user, 40)),
         None => title(commit),
@@ -77,9 +77,9 @@ fn first_column_change(before: &Commit, after: &Commit) -> Option<String> {
     let schema = |commit: &Commit| commit.definition.as_ref().ok()?.schema().ok();
     let change = column_changes(&schema(before)?.columns, &schema(after)?.columns).into_iter().next()?;
     let sign = match change.edit {
-        Edit::Added => '+',
-        Edit::Dropped => '−',
-        Edit::Renamed { .. } | Edit::Retyped { .. } => '~',
+        ColumnEdit::Added => '+',
+        ColumnEdit::Dropped => '−',
+        ColumnEdit::Renamed { .. } | ColumnEdit::Retyped { .. } => '~',
     };
     Some(format!("{sign} {}", change.path))
 }

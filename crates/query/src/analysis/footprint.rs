@@ -3,13 +3,13 @@
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Snapshot;
 
-use super::inventory::{Amount, Depth, Inventory, Neighbours, Shares};
+use super::inventory::{Amount, Depth, Inventory, Neighbours, SizeByClass};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Footprint {
     /// The latest version's files, as the log gives them.
     pub live: Amount,
-    pub shares: Shares,
+    pub shares: SizeByClass,
     /// The files that a vacuum at the table's own retention would delete today.
     pub reclaimable: Amount,
     /// The files that a vacuum will delete once the retention has passed.
@@ -27,7 +27,7 @@ pub fn inventory(latest: &Snapshot, progress: &Progress) -> Result<Inventory> {
     let mut inventory = Inventory::take(latest, Depth::Everything, progress)?;
     let cutoff = cutoff(latest);
     if inventory.items.iter().any(|item| item.has_expired(cutoff)) {
-        inventory.spare_borrowed(&Neighbours::default(), progress)?;
+        inventory.withhold_for_clones(&Neighbours::default(), progress)?;
     }
     Ok(inventory)
 }

@@ -35,12 +35,12 @@ pub struct Partitions {
 impl Partitions {
     /// Reads only the log. Files that write one value in different ways belong to one partition.
     pub fn of(snapshot: &Snapshot) -> Result<Self> {
-        let mut by_spelling: HashMap<&Partition, Vec<FileId>> = HashMap::new();
+        let mut by_partition: HashMap<&Partition, Vec<FileId>> = HashMap::new();
         for id in snapshot.file_ids() {
-            by_spelling.entry(&snapshot.file(id).partition).or_default().push(id);
+            by_partition.entry(&snapshot.file(id).partition).or_default().push(id);
         }
-        let (spellings, files): (Vec<_>, Vec<_>) = by_spelling.into_iter().unzip();
-        let values = typed_values(snapshot, &spellings)?;
+        let (logged, files): (Vec<_>, Vec<_>) = by_partition.into_iter().unzip();
+        let values = typed_values(snapshot, &logged)?;
         if values.num_columns() == 0 || files.is_empty() {
             let all = Vec::from_iter((!files.is_empty()).then(|| summed(snapshot, files.concat())));
             return Ok(Self { snapshot: snapshot.clone(), values: values.slice(0, all.len()), all });

@@ -1,7 +1,7 @@
 //! Predicts what a Spark streaming reader does when it reaches a commit.
 
 use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::schema::{Mapping, current_type_name};
+use deltaglass_core::model::schema::{ColumnMapping, canonical_type_name};
 use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::names::commit_path;
@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::diff::definition::column_changes;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum StreamOutcome {
     Reads,
     SkipsRearrangement,
     NothingToRead,
@@ -23,7 +23,7 @@ pub enum Verdict {
     Unreadable,
 }
 
-impl Verdict {
+impl StreamOutcome {
     pub fn of(table: &Table, commit_index: CommitIndex) -> Self {
         match redefinition(table, commit_index) {
             Some((old, new)) if old.metadata.id != new.metadata.id => Self::StopsAtNewTableId,
@@ -108,7 +108,8 @@ pub fn changes_schema(table: &Table, commit_index: CommitIndex) -> bool {
 
 /// Whether a stream that started under `old` goes on under `new`.
 fn is_read_compatible(old: &Definition, new: &Definition) -> bool {
-    let is_mapped = |definition: &Definition| definition.schema().is_ok_and(|schema| schema.mapping != Mapping::None);
+    let is_mapped =
+        |definition: &Definition| definition.schema().is_ok_and(|schema| schema.mapping != ColumnMapping::None);
     if old.metadata.partition_columns != new.metadata.partition_columns || (is_mapped(old) && !is_mapped(new)) {
         return false;
     }
@@ -130,7 +131,7 @@ fn reads_as(old: &Value, new: &Value) -> bool {
         return old.len() == new.len() && new.iter().all(is_kept);
     }
     if let (Some(old), Some(new)) = (old.as_str(), new.as_str()) {
-        return current_type_name(old) == current_type_name(new);
+        return canonical_type_name(old) == canonical_type_name(new);
     }
     if !old.is_object() || !new.is_object() {
         return old == new;

@@ -1,14 +1,14 @@
 //! Schemas that read the files of two versions into the same columns, so that their rows can be compared.
 
 use arrow::datatypes::DataType;
-use deltaglass_core::model::schema::{Column, Kind, Schema, same_name};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema, same_name};
 use itertools::Itertools;
 
 use super::definition::counterparts;
 
 /// The rule for deciding that two columns are the same one.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Identity {
+pub enum ColumnMatch {
     /// The physical names are equal, as they must be where the versions share a file.
     Stored,
     /// The physical names are equal or, failing that, the logical ones, as after a table is replaced.
@@ -18,7 +18,7 @@ pub enum Identity {
 }
 
 /// Returns two schemas with the columns of `to`. The first reads the files of `from`, and the second those of `to`.
-pub fn align(from: &Schema, to: &Schema, identity: Identity) -> (Schema, Schema) {
+pub fn align(from: &Schema, to: &Schema, identity: ColumnMatch) -> (Schema, Schema) {
     let (old, new) = columns(&from.columns, &to.columns, identity);
     (Schema::new(old, from.mapping), Schema::new(new, to.mapping))
 }
@@ -29,18 +29,18 @@ pub fn renamed(from: &Schema, to: &Schema) -> Schema {
 }
 
 /// Finds, for each column of `to`, the same column in `from`.
-pub fn sources<'a>(from: &'a [Column], to: &[Column], identity: Identity) -> Vec<Option<&'a Column>> {
+pub fn sources<'a>(from: &'a [Column], to: &[Column], identity: ColumnMatch) -> Vec<Option<&'a Column>> {
     let (stored, dropped) = match identity {
-        Identity::Stored => (counterparts(to, from), Vec::new()),
-        Identity::StoredOrNamed => {
+        ColumnMatch::Stored => (counterparts(to, from), Vec::new()),
+        ColumnMatch::StoredOrNamed => {
             (counterparts(to, from), counterparts(from, to).iter().positions(Option::is_none).collect())
         }
-        Identity::Named => (vec![None; to.len()], Vec::from_iter(0..from.len())),
+        ColumnMatch::Named => (vec![None; to.len()], Vec::from_iter(0..from.len())),
     };
     let source = |(column, stored): (&Column, Option<usize>)| {
-        let spelled = || dropped.iter().copied().find(|&old| from[old].name == column.name);
+        let exact = || dropped.iter().copied().find(|&old| from[old].name == column.name);
         let named = || dropped.iter().copied().find(|&old| same_name(&from[old].name, &column.name));
-        stored.or_else(spelled).or_else(named).map(|old| &from[old])
+        stored.or_else(exact).or_else(named).map(|old| &from[old])
     };
     to.iter().zip(stored).map(source).collect()
 }
@@ -50,9 +50,9 @@ pub fn absent(column: &Column) -> Column {
     Column { physical: None, is_partition: false, ..column.clone() }
 }
 
-fn columns(from: &[Column], to: &[Column], identity: Identity) -> (Vec<Column>, Vec<Column>) {
+fn columns(from: &[Column], to: &[Column], identity: ColumnMatch) -> (Vec<Column>, Vec<Column>) {
     let pair = |(column, old): (&Column, Option<&Column>)| {
-        let Some(old) = old else { return (identity != Identity::Named).then(|| (absent(column), column.clone())) };
+        let Some(old) = old else { return (identity != ColumnMatch::Named).then(|| (absent(column), column.clone())) };
         let (old_kind, new_kind) = kinds(&old.kind, &column.kind, identity);
         Some((
             Column { name: column.name.clone(), kind: old_kind, ..old.clone() },
@@ -67,47 +67,47 @@ fn renamed_columns(from: &[Column], to: &[Column]) -> Vec<Column> {
         Some(old) => Column { name: column.name.clone(), kind: renamed_kind(&old.kind, &column.kind), ..old.clone() },
         None => absent(column),
     };
-    to.iter().zip(sources(from, to, Identity::StoredOrNamed)).map(rename).collect()
+    to.iter().zip(sources(from, to, ColumnMatch::StoredOrNamed)).map(rename).collect()
 }
 
-fn renamed_kind(from: &Kind, to: &Kind) -> Kind {
+fn renamed_kind(from: &ColumnType, to: &ColumnType) -> ColumnType {
     let boxed = |from, to| Box::new(renamed_kind(from, to));
     match (from, to) {
-        (Kind::Struct(from), Kind::Struct(to)) => Kind::Struct(renamed_columns(from, to)),
-        (Kind::Array(from), Kind::Array(to)) => Kind::Array(boxed(from, to)),
-        (Kind::Map(from_key, from_value), Kind::Map(to_key, to_value)) => {
-            Kind::Map(boxed(from_key, to_key), boxed(from_value, to_value))
+        (ColumnType::Struct(from), ColumnType::Struct(to)) => ColumnType::Struct(renamed_columns(from, to)),
+        (ColumnType::Array(from), ColumnType::Array(to)) => ColumnType::Array(boxed(from, to)),
+        (ColumnType::Map(from_key, from_value), ColumnType::Map(to_key, to_value)) => {
+            ColumnType::Map(boxed(from_key, to_key), boxed(from_value, to_value))
         }
         _ => from.clone(),
     }
 }
 
-fn kinds(from: &Kind, to: &Kind, identity: Identity) -> (Kind, Kind) {
+fn kinds(from: &ColumnType, to: &ColumnType, identity: ColumnMatch) -> (ColumnType, ColumnType) {
     let boxed = |from, to| {
         let (from, to) = kinds(from, to, identity);
         (Box::new(from), Box::new(to))
     };
     match (from, to) {
-        (Kind::Struct(from), Kind::Struct(to)) => {
+        (ColumnType::Struct(from), ColumnType::Struct(to)) => {
             let (from, to) = columns(from, to, identity);
-            (Kind::Struct(from), Kind::Struct(to))
+            (ColumnType::Struct(from), ColumnType::Struct(to))
         }
-        (Kind::Array(from), Kind::Array(to)) => {
+        (ColumnType::Array(from), ColumnType::Array(to)) => {
             let (from, to) = boxed(from, to);
-            (Kind::Array(from), Kind::Array(to))
+            (ColumnType::Array(from), ColumnType::Array(to))
         }
-        (Kind::Map(from_key, from_value), Kind::Map(to_key, to_value)) => {
+        (ColumnType::Map(from_key, from_value), ColumnType::Map(to_key, to_value)) => {
             let keys = boxed(from_key, to_key);
             let values = boxed(from_value, to_value);
-            (Kind::Map(keys.0, values.0), Kind::Map(keys.1, values.1))
+            (ColumnType::Map(keys.0, values.0), ColumnType::Map(keys.1, values.1))
         }
         _ if from == to || widens(from, to) => (to.clone(), to.clone()),
         _ if widens(to, from) => (from.clone(), from.clone()),
-        _ => (Kind::AsText(Box::new(from.clone())), Kind::AsText(Box::new(to.clone()))),
+        _ => (ColumnType::AsText(Box::new(from.clone())), ColumnType::AsText(Box::new(to.clone()))),
     }
 }
 
-fn widens(narrow: &Kind, wide: &Kind) -> bool {
+fn widens(narrow: &ColumnType, wide: &ColumnType) -> bool {
     use DataType::*;
     // This gives the number of digits before and after the decimal point.
     let digits = |data_type: &DataType| match data_type {
@@ -119,8 +119,8 @@ fn widens(narrow: &Kind, wide: &Kind) -> bool {
         _ => None,
     };
     match (narrow, wide) {
-        (Kind::Simple(Null), _) => true,
-        (Kind::Simple(narrow), Kind::Simple(wide)) => match (narrow, wide) {
+        (ColumnType::Simple(Null), _) => true,
+        (ColumnType::Simple(narrow), ColumnType::Simple(wide)) => match (narrow, wide) {
             (Date32, Timestamp(_, None)) | (Int8 | Int16 | Int32 | Float32, Float64) => true,
             (Decimal128(..), _) if wide.is_integer() => false,
             _ => {

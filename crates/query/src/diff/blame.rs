@@ -14,7 +14,7 @@ use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::align::{Identity, align};
+use super::align::{ColumnMatch, align};
 use super::changes::Changes;
 use super::feed::COMMIT_VERSION;
 use super::files::FileDiff;
@@ -42,8 +42,8 @@ pub struct Event {
 
 #[derive(Clone, Default)]
 struct Touched {
-    gone: Vec<FileId>,
-    came: Vec<FileId>,
+    removed: Vec<FileId>,
+    added: Vec<FileId>,
 }
 
 /// The versions that could not be examined, by cause.
@@ -69,18 +69,18 @@ impl Gaps {
 }
 
 /// A cache of the schemas that read each definition's files into the wanted columns.
-struct Readings {
+struct SchemaCache {
     wanted: Arc<Schema>,
     known: HashMap<*const Definition, Option<Arc<Schema>>>,
 }
 
-impl Readings {
+impl SchemaCache {
     /// Returns `None` where a column had another type.
     fn at(&mut self, table: &Table, commit_index: CommitIndex) -> Result<Option<Arc<Schema>>> {
         let Ok(definition) = &table.commit(commit_index).definition else { return Ok(None) };
         if !self.known.contains_key(&Arc::as_ptr(definition)) {
             let stored = definition.readable_schema()?.with_columns([row_tracking::row_id(definition)]);
-            let (schema, _) = align(&stored, &self.wanted, Identity::Stored);
+            let (schema, _) = align(&stored, &self.wanted, ColumnMatch::Stored);
             self.known.insert(Arc::as_ptr(definition), (schema.arrow == self.wanted.arrow).then(|| Arc::new(schema)));
         }
         Ok(self.known[&Arc::as_ptr(definition)].clone())
@@ -115,9 +115,9 @@ impl Blame {
         let index = &table.index;
         let mut gaps = Gaps::default();
         let touched = self.touched_files(progress)?;
-        let mut readings = Readings { wanted: self.columns.clone(), known: HashMap::new() };
+        let mut schema_cache = SchemaCache { wanted: self.columns.clone(), known: HashMap::new() };
         progress.begin("Searching the history", table.commit_count() as u64);
-        for (commit_index, Touched { gone, came }) in table.commit_indexes().zip(touched) {
+        for (commit_index, Touched { removed, added }) in table.commit_indexes().zip(touched) {
             progress.advance(1)?;
             let version = table.version(commit_index);
             let parent = index.parent(commit_index);
@@ -127,14 +127,14 @@ impl Blame {
             }
             let diff = FileDiff::pair(
                 index,
-                gone.into_iter().filter(|&id| index.lives[id].born() < commit_index),
-                came.into_iter().filter(|&id| index.lives[id].covers(commit_index)),
+                removed.into_iter().filter(|&id| index.lives[id].born() < commit_index),
+                added.into_iter().filter(|&id| index.lives[id].covers(commit_index)),
             );
             if diff.is_empty() {
                 continue;
             }
             let (Some(before), Some(after)) =
-                (readings.at(table, parent.unwrap_or(commit_index))?, readings.at(table, commit_index)?)
+                (schema_cache.at(table, parent.unwrap_or(commit_index))?, schema_cache.at(table, commit_index)?)
             else {
                 gaps.retyped.push(version);
                 continue;
@@ -158,9 +158,9 @@ impl Blame {
         table.expect(table.index.lives.numbered().map(|(id, _)| id).filter(|id| may_match[id.position()]), progress);
         let mut touched = vec![Touched::default(); table.commit_count()];
         for (id, life) in table.index.lives.numbered().filter(|(id, _)| may_match[id.position()]) {
-            touched[life.born().position()].came.push(id);
+            touched[life.born().position()].added.push(id);
             if let Some(commit_index) = life.died() {
-                touched[commit_index.position()].gone.push(id);
+                touched[commit_index.position()].removed.push(id);
             }
         }
         Ok(touched)
@@ -182,10 +182,10 @@ impl Blame {
         let tested = all.iter().filter(is_tested).cloned().collect();
         let tested = Arc::new(Schema::new(tested, self.columns.mapping));
         let filter = Filter::new(self.filter.expression.clone(), &tested)?;
-        let mut readings = Readings { wanted: tested, known: HashMap::new() };
+        let mut schema_cache = SchemaCache { wanted: tested, known: HashMap::new() };
         let mut groups: Vec<(Arc<Schema>, Vec<FileId>)> = Vec::new();
         for (commit_index, lives) in &table.index.lives.numbered().chunk_by(|(_, life)| life.born()) {
-            let Some(schema) = readings.at(table, commit_index)? else { continue };
+            let Some(schema) = schema_cache.at(table, commit_index)? else { continue };
             let files = lives.map(|(id, _)| id);
             match groups.iter_mut().rfind(|(known, _)| *known == schema) {
                 Some((_, known)) => known.extend(files),
@@ -248,7 +248,7 @@ impl Blame {
         let after = self.snapshot.table.snapshot(commit_index)?;
         let Some(before) = after.parent()? else { return Ok(None) };
         let changes = tracked::changes_in([&before, &after], schemas, progress)?;
-        changes.map(|changes| changes.picked(&self.filter, progress)).transpose()
+        changes.map(|changes| changes.filtered(&self.filter, progress)).transpose()
     }
 
     /// Pairs all of a commit's rows first, since half of an update may not match. Returns `None` if none can pair.
@@ -260,12 +260,12 @@ impl Blame {
     ) -> Result<Option<Changes>> {
         let table = &self.snapshot.table;
         let diff = FileDiff::between(&table.index, table.index.parent(commit_index), commit_index);
-        if diff.old().next().is_none() || diff.new_ones().next().is_none() {
+        if diff.old().next().is_none() || diff.new_files().next().is_none() {
             return Ok(None);
         }
         let net_change = NetChange::of(table, sides(table, &diff, schemas, progress)?, progress)?;
         let key = key::choose(self.chosen_key.as_deref(), table, [commit_index].into_iter(), &net_change)?;
-        Changes::pair(&net_change, &key.columns, progress)?.picked(&self.filter, progress).map(Some)
+        Changes::pair(&net_change, &key.columns, progress)?.filtered(&self.filter, progress).map(Some)
     }
 
     pub fn schema(&self) -> SchemaRef {

@@ -74,7 +74,7 @@ impl Changes {
     }
 
     /// Returns the changes whose old or new row passes the filter.
-    pub fn picked(&self, filter: &Filter, progress: &Progress) -> Result<Self> {
+    pub fn filtered(&self, filter: &Filter, progress: &Progress) -> Result<Self> {
         let mut picked = Self { is_by_row_id: self.is_by_row_id, ..Self::new(self.schema.clone(), self.key.clone()) };
         progress.begin("Filtering the changes", self.total());
         for (before, after) in self.before.batches().zip(self.after.batches()) {

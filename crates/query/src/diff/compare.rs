@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::{Progress, Result, bail, words};
 use deltaglass_table::Snapshot;
 use deltaglass_table::table::availability::require_on_disk;
 
-use super::align::{Identity, align};
+use super::align::{ColumnMatch, align};
 use super::definition::column_changes;
 use super::equality::Equality;
 use super::files::FileDiff;
@@ -29,7 +29,7 @@ impl Comparison {
     pub fn of(from: &Snapshot, to: &Snapshot) -> Result<Self> {
         let old = from.readable_schema()?;
         let new = to.readable_schema()?;
-        let (from_schema, schema) = align(&old, &new, Identity::Named);
+        let (from_schema, schema) = align(&old, &new, ColumnMatch::Named);
         if schema.columns.is_empty() {
             bail!(
                 Invalid,
@@ -62,8 +62,7 @@ impl Comparison {
             || all_rows(&self.from, &self.from_schema, progress),
             || all_rows(&self.to, &self.schema, progress),
         );
-        let [deleted, inserted] =
-            unordered::cancel_spooled([old?, new?], &Equality::default(), progress)?.map(Arc::new);
+        let [deleted, inserted] = unordered::match_spooled([old?, new?], &Equality::default(), progress)?.map(Arc::new);
         Ok(NetChange { deleted, inserted, copied: 0 })
     }
 }
@@ -76,11 +75,11 @@ fn all_rows(snapshot: &Snapshot, schema: &Arc<Schema>, progress: &Progress) -> R
 
 /// Drops the physical names, since two tables store a column under unrelated ones.
 fn by_name(columns: &[Column]) -> Vec<Column> {
-    fn kind_by_name(kind: &Kind) -> Kind {
+    fn kind_by_name(kind: &ColumnType) -> ColumnType {
         match kind {
-            Kind::Struct(fields) => Kind::Struct(by_name(fields)),
-            Kind::Array(element) => Kind::Array(kind_by_name(element).into()),
-            Kind::Map(key, value) => Kind::Map(kind_by_name(key).into(), kind_by_name(value).into()),
+            ColumnType::Struct(fields) => ColumnType::Struct(by_name(fields)),
+            ColumnType::Array(element) => ColumnType::Array(kind_by_name(element).into()),
+            ColumnType::Map(key, value) => ColumnType::Map(kind_by_name(key).into(), kind_by_name(value).into()),
             other => other.clone(),
         }
     }

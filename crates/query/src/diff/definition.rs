@@ -8,7 +8,7 @@ use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Edit {
+pub enum ColumnEdit {
     Added,
     Dropped,
     Renamed { from: String },
@@ -19,17 +19,17 @@ pub enum Edit {
 pub struct ColumnChange {
     /// A nested field's path is joined with dots.
     pub path: String,
-    pub edit: Edit,
+    pub edit: ColumnEdit,
 }
 
 impl fmt::Display for ColumnChange {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = &self.path;
         match &self.edit {
-            Edit::Added => write!(out, "adds the column {path}"),
-            Edit::Dropped => write!(out, "drops the column {path}"),
-            Edit::Renamed { from } => write!(out, "renames {from} to {path}"),
-            Edit::Retyped { from, to } => write!(out, "changes {path} from {from} to {to}"),
+            ColumnEdit::Added => write!(out, "adds the column {path}"),
+            ColumnEdit::Dropped => write!(out, "drops the column {path}"),
+            ColumnEdit::Renamed { from } => write!(out, "renames {from} to {path}"),
+            ColumnEdit::Retyped { from, to } => write!(out, "changes {path} from {from} to {to}"),
         }
     }
 }
@@ -56,16 +56,16 @@ pub fn column_changes(before: &[Column], after: &[Column]) -> Vec<ColumnChange> 
     for (column, old) in after.iter().zip(counterparts(after, before)) {
         let change = |edit| ColumnChange { path: column.name.clone(), edit };
         let Some(old) = old.map(|at| &before[at]) else {
-            changes.push(change(Edit::Added));
+            changes.push(change(ColumnEdit::Added));
             continue;
         };
         let from = old.kind.to_string();
         let to = column.kind.to_string();
         if old.name != column.name {
-            changes.push(change(Edit::Renamed { from: old.name.clone() }));
+            changes.push(change(ColumnEdit::Renamed { from: old.name.clone() }));
         }
         if from != to {
-            changes.push(change(Edit::Retyped { from, to }));
+            changes.push(change(ColumnEdit::Retyped { from, to }));
         }
         let nested = column_changes(old.kind.children(), column.kind.children());
         changes.extend(
@@ -73,7 +73,7 @@ pub fn column_changes(before: &[Column], after: &[Column]) -> Vec<ColumnChange> 
         );
     }
     let dropped = before.iter().zip(counterparts(before, after)).filter(|(_, new)| new.is_none());
-    changes.extend(dropped.map(|(old, _)| ColumnChange { path: old.name.clone(), edit: Edit::Dropped }));
+    changes.extend(dropped.map(|(old, _)| ColumnChange { path: old.name.clone(), edit: ColumnEdit::Dropped }));
     changes
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayData, ArrayRef, RecordBatch, StringArray, make_array};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
-use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::{Error, Result, bail, words};
 use itertools::Itertools;
 use serde_json::Value;
@@ -169,14 +169,14 @@ fn leaves(column: &Column) -> Vec<Leaf> {
 }
 
 /// `path` leads from the column to `kind`, as in `.value.element`.
-fn add_leaves(column: &Column, kind: &Kind, path: &str, found: &mut Vec<Leaf>) {
+fn add_leaves(column: &Column, kind: &ColumnType, path: &str, found: &mut Vec<Leaf>) {
     match kind {
-        Kind::Simple(DataType::Utf8) => {
+        ColumnType::Simple(DataType::Utf8) => {
             found.push(Leaf { is_string: true, is_char: false, collation: collation(column, path) });
         }
-        Kind::Struct(fields) => found.extend(fields.iter().flat_map(leaves)),
-        Kind::Array(element) => add_leaves(column, element, &format!("{path}.element"), found),
-        Kind::Map(key, value) => {
+        ColumnType::Struct(fields) => found.extend(fields.iter().flat_map(leaves)),
+        ColumnType::Array(element) => add_leaves(column, element, &format!("{path}.element"), found),
+        ColumnType::Map(key, value) => {
             add_leaves(column, key, &format!("{path}.key"), found);
             add_leaves(column, value, &format!("{path}.value"), found);
         }

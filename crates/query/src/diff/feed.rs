@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray};
 use arrow::datatypes::{DataType, Field, SchemaRef};
 use deltaglass_core::model::definition::{CHANGE_FEED, plain_text};
-use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::types::utc_timestamp;
 use deltaglass_core::{Progress, Result, bail};
 use deltaglass_table::Snapshot;
@@ -13,7 +13,7 @@ use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::require_on_disk;
 use hashbrown::HashSet;
 
-use super::align::{Identity, align};
+use super::align::{ColumnMatch, align};
 use super::files::FileDiff;
 use super::row_diff::sides;
 use super::view::CHANGE_TYPE;
@@ -31,16 +31,16 @@ pub struct Feed {
 impl Feed {
     pub fn between(from: Option<&Snapshot>, to: &Snapshot) -> Result<Self> {
         from.map_or(Ok(()), |from| require_forwards(from, to))?;
-        Self::of_steps(from.map_or(to.commit_index, |from| from.commit_index.next()), to)
+        Self::of_commits(from.map_or(to.commit_index, |from| from.commit_index.next()), to)
     }
 
     /// Includes the changes of `first`, unlike [`Self::between`].
     pub fn through(first: &Snapshot, last: &Snapshot) -> Result<Self> {
         require_forwards(first, last)?;
-        Self::of_steps(first.commit_index, last)
+        Self::of_commits(first.commit_index, last)
     }
 
-    fn of_steps(first: CommitIndex, to: &Snapshot) -> Result<Self> {
+    fn of_commits(first: CommitIndex, to: &Snapshot) -> Result<Self> {
         let snapshots = first.through(to.commit_index).map(|commit_index| to.table.snapshot(commit_index));
         let commits: Vec<Snapshot> = snapshots.collect::<Result<_>>()?;
         for snapshot in &commits {
@@ -93,7 +93,7 @@ impl Feed {
         };
         let parent = snapshot.parent()?;
         let schema_of = |snapshot: &Snapshot| -> Result<Schema> {
-            let (schema, _) = align(&*snapshot.definition.readable_schema()?, &self.columns, Identity::Stored);
+            let (schema, _) = align(&*snapshot.definition.readable_schema()?, &self.columns, ColumnMatch::Stored);
             if schema.arrow != self.columns.arrow {
                 bail!(
                     Unsupported,
@@ -109,7 +109,7 @@ impl Feed {
         if !change_files.is_empty() {
             require_on_disk(snapshot, change_files.iter().copied(), progress)?;
             let Schema { mut columns, mapping, .. } = schema_of(snapshot)?;
-            columns.push(Column::plain(CHANGE_TYPE, Kind::Simple(DataType::Utf8)));
+            columns.push(Column::plain(CHANGE_TYPE, ColumnType::Simple(DataType::Utf8)));
             let schema = Arc::new(Schema::new(columns, mapping));
             table.expect_files(change_files.iter().copied(), progress);
             for file in change_files {
@@ -139,7 +139,7 @@ impl Feed {
             .retain(|change| files[change.after].data_change || !rearranged.contains(&*files[change.after].path));
         let before = parent.as_ref().unwrap_or(snapshot);
         require_on_disk(before, diff.old().map(|id| before.file(id)), progress)?;
-        require_on_disk(snapshot, diff.new_ones().map(|id| snapshot.file(id)), progress)?;
+        require_on_disk(snapshot, diff.new_files().map(|id| snapshot.file(id)), progress)?;
         let [old, new] = sides(table, &diff, [schema_of(before)?.into(), schema_of(snapshot)?.into()], progress)?;
         old.stream(table, progress, &mut |batch| emit(batch, Some("delete")))?;
         new.stream(table, progress, &mut |batch| emit(batch, Some("insert")))

@@ -58,7 +58,7 @@ impl FileDiff {
         self.removed.iter().copied().chain(self.vectors.iter().map(|change| change.before))
     }
 
-    pub fn new_ones(&self) -> impl Iterator<Item = FileId> + Clone {
+    pub fn new_files(&self) -> impl Iterator<Item = FileId> + Clone {
         self.added.iter().copied().chain(self.vectors.iter().map(|change| change.after))
     }
 }

@@ -26,10 +26,10 @@ pub fn of_rows(columns: &[ArrayRef], rows: usize) -> Result<Vec<u128>> {
     let (wide, others): (Vec<&ArrayRef>, Vec<&ArrayRef>) = columns.iter().partition(|column| has_words(column));
     let (pairs, unpaired) = wide.as_chunks::<2>();
     for [low, high] in pairs {
-        absorb_pair(&mut states, low, high);
+        mix_pair(&mut states, low, high);
     }
     for column in unpaired.iter().chain(&others) {
-        absorb(&mut states, column)?;
+        mix_column(&mut states, column)?;
     }
     // A last round makes every bit fit to choose a bucket.
     for state in &mut states {
@@ -62,7 +62,7 @@ fn float_bits(value: f64) -> u64 {
 }
 
 /// Mixes two 64-bit columns in one round. A further round tells a null from a zero.
-fn absorb_pair(states: &mut [u128], low: &ArrayRef, high: &ArrayRef) {
+fn mix_pair(states: &mut [u128], low: &ArrayRef, high: &ArrayRef) {
     for ((state, &low), &high) in states.iter_mut().zip(&words(low)[..]).zip(&words(high)[..]) {
         *state = mix(*state, u128::from(low) | u128::from(high) << 64);
     }
@@ -87,7 +87,7 @@ pub fn differing(before: &ArrayRef, after: &ArrayRef) -> Result<BooleanBuffer> {
 }
 
 #[inline(always)]
-fn feed(states: &mut [u128], column: &dyn Array, values: impl Iterator<Item = u128>) {
+fn mix_values(states: &mut [u128], column: &dyn Array, values: impl Iterator<Item = u128>) {
     let pairs = states.iter_mut().zip(values);
     match column.nulls().filter(|nulls| nulls.null_count() > 0) {
         None => {
@@ -104,12 +104,16 @@ fn feed(states: &mut [u128], column: &dyn Array, values: impl Iterator<Item = u1
 }
 
 fn numbers<T: ArrowPrimitiveType>(states: &mut [u128], column: &PrimitiveArray<T>, bits: impl Fn(T::Native) -> u128) {
-    feed(states, column, column.values().iter().map(|&value| bits(value)));
+    mix_values(states, column, column.values().iter().map(|&value| bits(value)));
 }
 
 fn bytes<T: ByteArrayType<Offset = i32>>(states: &mut [u128], column: &GenericByteArray<T>) {
     let data = column.value_data();
-    feed(states, column, column.value_offsets().windows(2).map(|span| text(&data[span[0] as usize..span[1] as usize])));
+    mix_values(
+        states,
+        column,
+        column.value_offsets().windows(2).map(|span| text(&data[span[0] as usize..span[1] as usize])),
+    );
 }
 
 fn views(states: &mut [u128], column: &BinaryViewArray) {
@@ -118,7 +122,7 @@ fn views(states: &mut [u128], column: &BinaryViewArray) {
         length @ ..=8 => word((view >> 32) as u64, length as usize),
         _ => text(column.value(row)),
     };
-    feed(states, column, column.views().iter().enumerate().map(value));
+    mix_values(states, column, column.views().iter().enumerate().map(value));
 }
 
 /// A short text counts as its bytes and its length, which is cheaper than a hash.
@@ -140,12 +144,12 @@ fn word(bytes: u64, length: usize) -> u128 {
     u128::from(bytes) | (length as u128) << 64
 }
 
-fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
+fn mix_column(states: &mut [u128], column: &ArrayRef) -> Result<()> {
     let whole = |value: i64| u128::from(value as u64);
     let float = |value: f64| u128::from(float_bits(value));
     match column.data_type() {
         DataType::Null => {}
-        DataType::Boolean => feed(states, column, column.as_boolean().values().iter().map(u128::from)),
+        DataType::Boolean => mix_values(states, column, column.as_boolean().values().iter().map(u128::from)),
         DataType::Int8 => numbers::<Int8Type>(states, column.as_primitive(), |value| whole(value.into())),
         DataType::Int16 => numbers::<Int16Type>(states, column.as_primitive(), |value| whole(value.into())),
         DataType::Int32 => numbers::<Int32Type>(states, column.as_primitive(), |value| whole(value.into())),
@@ -166,18 +170,20 @@ fn absorb(states: &mut [u128], column: &ArrayRef) -> Result<()> {
         DataType::Utf8 => bytes(states, column.as_string::<i32>()),
         DataType::BinaryView => views(states, column.as_binary_view()),
         DataType::Binary => bytes(states, column.as_binary::<i32>()),
-        DataType::Struct(_) => feed(states, column, of_rows(column.as_struct().columns(), column.len())?.into_iter()),
+        DataType::Struct(_) => {
+            mix_values(states, column, of_rows(column.as_struct().columns(), column.len())?.into_iter())
+        }
         DataType::List(_) => {
             let list = column.as_list::<i32>();
             let items = of_rows(std::slice::from_ref(list.values()), list.values().len())?;
             let lists = spans(list.value_offsets(), &items);
-            feed(states, column, lists.map(|items| items.iter().copied().fold(SEED, mix)));
+            mix_values(states, column, lists.map(|items| items.iter().copied().fold(SEED, mix)));
         }
         DataType::Map(..) => {
             let map = column.as_map();
             let entries = of_rows(map.entries().columns(), map.entries().len())?;
             let maps = spans(map.value_offsets(), &entries);
-            feed(states, column, maps.map(|entries| entries.iter().copied().fold(SEED, u128::wrapping_add)));
+            mix_values(states, column, maps.map(|entries| entries.iter().copied().fold(SEED, u128::wrapping_add)));
         }
         other => return Err(Error::internal(format!("values of type {other} cannot be compared."))),
     }

@@ -17,7 +17,7 @@ const SAMPLE_ROWS: u64 = 20_000;
 const COLUMNS_TRIED: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Suggestion {
+pub struct KeySuggestion {
     pub columns: Vec<String>,
     pub reason: &'static str,
 }
@@ -28,7 +28,7 @@ pub fn positions(key: &[String], schema: &Schema) -> Result<Vec<usize>> {
         find_name(name.trim(), names.clone()).map_err(|error| {
             let example = names.clone().find(|name| looks_like_id(name)).or(names.clone().next()).unwrap_or("id");
             let advice = format!("A key is the columns that identify a row, such as `{example}`.");
-            error.with_further_hint(&advice)
+            error.append_hint(&advice)
         })
     };
     key.iter().map(find).collect()
@@ -47,11 +47,11 @@ pub fn choose(
     table: &Table,
     commit_indexes: impl DoubleEndedIterator<Item = CommitIndex>,
     net_change: &NetChange,
-) -> Result<Suggestion> {
+) -> Result<KeySuggestion> {
     if let Some(columns) = chosen {
-        return Ok(Suggestion { columns: columns.to_vec(), reason: "as you chose" });
+        return Ok(KeySuggestion { columns: columns.to_vec(), reason: "as you chose" });
     }
-    let none = Suggestion { columns: Vec::new(), reason: "since no column looks like a key" };
+    let none = KeySuggestion { columns: Vec::new(), reason: "since no column looks like a key" };
     Ok(suggest(table, commit_indexes, net_change)?.unwrap_or(none))
 }
 
@@ -60,13 +60,13 @@ pub fn suggest(
     table: &Table,
     commit_indexes: impl DoubleEndedIterator<Item = CommitIndex>,
     net_change: &NetChange,
-) -> Result<Option<Suggestion>> {
+) -> Result<Option<KeySuggestion>> {
     let schema = net_change.inserted.schema();
     let names: Vec<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
     let newest_first = commit_indexes.rev().map(|commit_index| table.commit(commit_index));
     let merges = newest_first.filter(|commit| commit.operation() == Some("MERGE"));
     if let Some(columns) = merges.take(5).find_map(|commit| of_merge(commit, &names)) {
-        return Ok(Some(Suggestion { columns, reason: "from the merge condition" }));
+        return Ok(Some(KeySuggestion { columns, reason: "from the merge condition" }));
     }
 
     let all: Vec<usize> = (0..names.len().min(COLUMNS_TRIED)).collect();
@@ -85,7 +85,7 @@ pub fn suggest(
             best = best.max(is_plausible.then_some((looks_like_id, pairs, std::cmp::Reverse(column))));
         }
     }
-    Ok(best.map(|(.., column)| Suggestion {
+    Ok(best.map(|(.., column)| KeySuggestion {
         columns: vec![names[column.0].to_owned()],
         reason: "unique among the changed rows",
     }))

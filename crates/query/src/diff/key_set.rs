@@ -9,7 +9,7 @@ use datafusion::common::ScalarValue;
 use datafusion::functions_aggregate::min_max::{MaxAccumulator, MinAccumulator};
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Accumulator, Expr, ident, lit};
-use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::log::FileId;
 use deltaglass_table::{Snapshot, Table};
@@ -18,7 +18,7 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::align::{Identity, align};
+use super::align::{ColumnMatch, align};
 use super::changes::{Changes, key_prints};
 use super::equality::Equality;
 use super::fingerprint;
@@ -31,7 +31,7 @@ use crate::rows::ranges::RowRanges;
 const BITS_PER_KEY: u64 = 32;
 const MAX_BITS: u64 = 1 << 30;
 /// Up to this many values of a column become an `IN` list. More become a range.
-const LISTED: usize = 64;
+const MAX_LISTED: usize = 64;
 const BOUNDED_COLUMNS: usize = 8;
 const MAX_CHECKED_INSERTS: u64 = 5_000_000;
 
@@ -45,7 +45,7 @@ pub struct KeySet {
     bits: Vec<u64>,
 }
 
-struct Values {
+struct KeyValues {
     column: usize,
     /// The distinct values, or `None` once there are too many.
     listed: Option<HashSet<ScalarValue>>,
@@ -54,10 +54,10 @@ struct Values {
     has_null: bool,
 }
 
-impl Values {
+impl KeyValues {
     /// Returns `None` for a column that statistics cannot bound, or whose equal values may differ in their bits.
     fn new(at: usize, column: &Column) -> Option<Self> {
-        let Kind::Simple(data_type) = &column.kind else { return None };
+        let ColumnType::Simple(data_type) = &column.kind else { return None };
         if data_type.is_floating() || matches!(data_type, DataType::Binary | DataType::Null | DataType::Boolean) {
             return None;
         }
@@ -73,7 +73,7 @@ impl Values {
         for row in (0..values.len()).filter(|&row| values.is_valid(row)) {
             let Some(listed) = &mut self.listed else { break };
             listed.insert(ScalarValue::try_from_array(values, row)?);
-            self.listed.take_if(|listed| listed.len() > LISTED);
+            self.listed.take_if(|listed| listed.len() > MAX_LISTED);
         }
         Ok(())
     }
@@ -105,7 +105,7 @@ impl KeySet {
         let bits = vec![0; (bits / 64) as usize];
         let mut keys = Self { columns: columns.to_vec(), filter: None, equality: equality.clone(), bits };
         let exact = columns.iter().filter(|&&at| equality.compares_bytes(at));
-        let bounded = exact.filter_map(|&at| Values::new(at, &schema.columns[at]));
+        let bounded = exact.filter_map(|&at| KeyValues::new(at, &schema.columns[at]));
         let mut bounded = bounded.take(BOUNDED_COLUMNS).collect_vec();
         for batch in batches {
             let batch = batch?;
@@ -134,7 +134,7 @@ impl KeySet {
     }
 
     /// The rows of a batch that may have one of the keys.
-    pub fn sift(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+    pub fn matching_rows(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         Ok(filter_record_batch(batch, &self.test(&batch.project(&self.columns)?)?)?)
     }
 
@@ -185,7 +185,7 @@ impl KeySet {
 pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress: &Progress) -> Result<Option<u64>> {
     let inserts = changes.inserted.count();
     let wanted = to.readable_schema()?;
-    let schema = Arc::new(align(&*base.readable_schema()?, &wanted, Identity::Stored).0);
+    let schema = Arc::new(align(&*base.readable_schema()?, &wanted, ColumnMatch::Stored).0);
     if changes.key.is_empty() || !(1..=MAX_CHECKED_INSERTS).contains(&inserts) || schema.arrow != changes.schema {
         return Ok(None);
     }
@@ -197,10 +197,10 @@ pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress
     }
     progress.begin("Looking for the inserted keys", files.len() as u64);
     let holders = Mutex::new(hashbrown::HashMap::<u128, i64>::new());
-    let count = |prints: Vec<u128>, commit_index: i64| {
+    let count = |prints: Vec<u128>, delta: i64| {
         let mut holders = holders.lock();
         for print in prints {
-            *holders.entry(print).or_default() += commit_index;
+            *holders.entry(print).or_default() += delta;
         }
     };
     base.table.expect(files.iter().copied(), progress);
@@ -213,7 +213,7 @@ pub fn repeated_keys(base: &Snapshot, to: &Snapshot, changes: &Changes, progress
         progress.advance(1)
     })?;
     for batch in changes.deleted.batches() {
-        count(key_prints(&keys.sift(&batch?)?, &changes.key)?, -1);
+        count(key_prints(&keys.matching_rows(&batch?)?, &changes.key)?, -1);
     }
     let holders = holders.into_inner();
     let mut repeated = 0;

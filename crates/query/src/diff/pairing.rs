@@ -58,14 +58,14 @@ pub fn pair(
 }
 
 /// The numbers of old and new rows that have one key.
-struct Holders {
+struct KeyCounts {
     old: u32,
     new: u32,
     /// The position of the first old row.
     old_row: u32,
 }
 
-impl Holders {
+impl KeyCounts {
     fn is_update(&self) -> bool {
         self.old == 1 && self.new == 1
     }
@@ -98,8 +98,8 @@ impl Changes {
                 let prints = key_prints(batch, &changes.key)?;
                 Ok(prints.into_iter().map(|print| (print >> 64) as usize % portions).collect())
             };
-            let deal = |side: &Spool| spool::deal(side.batches(), &side.schema(), portions, by_key);
-            let (old, new) = rayon::join(|| deal(&net_change.deleted), || deal(&net_change.inserted));
+            let distribute = |side: &Spool| spool::distribute(side.batches(), &side.schema(), portions, by_key);
+            let (old, new) = rayon::join(|| distribute(&net_change.deleted), || distribute(&net_change.inserted));
             for (old, new) in old?.into_iter().zip(new?) {
                 changes.pair_portion(&old.whole()?, &new.whole()?, &mut deleted, &mut inserted)?;
                 progress.advance(1)?;
@@ -117,9 +117,9 @@ impl Changes {
     ) -> Result<()> {
         let old_keys = key_prints(old, &self.key)?;
         let new_keys = key_prints(new, &self.key)?;
-        let mut holders: HashMap<u128, Holders> = HashMap::with_capacity(old_keys.len());
+        let mut holders: HashMap<u128, KeyCounts> = HashMap::with_capacity(old_keys.len());
         for (&key, row) in old_keys.iter().zip(0..) {
-            holders.entry(key).or_insert(Holders { old: 0, new: 0, old_row: row }).old += 1;
+            holders.entry(key).or_insert(KeyCounts { old: 0, new: 0, old_row: row }).old += 1;
         }
         for key in &new_keys {
             if let Some(holders) = holders.get_mut(key) {

@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use deltaglass_core::fixed_regex;
-use deltaglass_core::model::schema::{Kind, Schema, same_name};
+use deltaglass_core::model::schema::{ColumnType, Schema, same_name};
 use deltaglass_sql::sql_text;
 use itertools::Itertools;
 use regex::{Captures, Regex};
@@ -20,7 +20,7 @@ static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(\w+)#\d+L?")
 static CAST: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(?is)^cast\((.*) as [\w(), ]+\)$"));
 static CALL: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(?s)^(\w*)\((.*)\)$"));
 /// Matches the functions whose result would differ if the condition ran again.
-static MOMENTARY: LazyLock<Regex> =
+static NONDETERMINISTIC: LazyLock<Regex> =
     LazyLock::new(|| fixed_regex(r"(?i)\b(current_(date|time\w*)\b|(now|today|curdate|rand\w*)\()"));
 
 fn has_attribute(text: &str) -> bool {
@@ -131,7 +131,7 @@ fn column_path(text: &str, is_rendered: bool) -> Option<Vec<&str>> {
 pub fn as_sql(parameter: &Value, schema: &Schema) -> Option<String> {
     let mut parts = Vec::new();
     for condition in conditions(parameter)? {
-        if condition.trim().is_empty() || MOMENTARY.is_match(&condition) {
+        if condition.trim().is_empty() || NONDETERMINISTIC.is_match(&condition) {
             return None;
         }
         parts.push(if has_attribute(&condition) { rendered_as_sql(&condition, schema, 0)? } else { plain(&condition) });
@@ -144,12 +144,12 @@ pub fn as_sql(parameter: &Value, schema: &Schema) -> Option<String> {
 fn plain(sql: &str) -> String {
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| fixed_regex(r#"'[^']*'|"([^"]*)"|spark_catalog\.\w+\.(?:\w+|`[^`]*`)\."#));
-    let respell = |found: &Captures<'_>| match found.get(1) {
+    let requote = |found: &Captures<'_>| match found.get(1) {
         Some(name) => sql_text::name(name.as_str()),
         None if found[0].starts_with('\'') => found[0].to_owned(),
         None => String::new(),
     };
-    NAME.replace_all(sql, respell).into()
+    NAME.replace_all(sql, requote).into()
 }
 
 fn rendered_as_sql(text: &str, schema: &Schema, depth: usize) -> Option<String> {
@@ -212,7 +212,7 @@ fn term_as_sql(text: &str, schema: &Schema) -> Option<String> {
     // Beside a column of numbers, what looks like a number is one. Beside any other, it may be a text or a date.
     let is_number = |name: &str| {
         let column = schema.find(name).ok().map(|at| &schema.columns[at].kind);
-        matches!(column, Some(Kind::Simple(data_type)) if data_type.is_numeric())
+        matches!(column, Some(ColumnType::Simple(data_type)) if data_type.is_numeric())
     };
     let has_constants = text.contains([',', ' ']) && uncast(text).contains([',', ' ']);
     if has_constants && !ATTRIBUTE.captures_iter(text).all(|found| is_number(&found[1])) {

@@ -9,7 +9,7 @@ use deltaglass_table::table::availability::require_on_disk;
 use deltaglass_table::{Snapshot, Table};
 use rayon::prelude::*;
 
-use super::align::{Identity, align};
+use super::align::{ColumnMatch, align};
 use super::equality::Equality;
 use super::files::{FileDiff, VectorChange};
 use super::matching::{in_place, ordered, unordered};
@@ -72,7 +72,7 @@ impl Side {
 /// Returns the schemas that read the files of both versions into the columns of `to`.
 pub(super) fn schemas(from: &Snapshot, to: &Snapshot, diff: &FileDiff) -> Result<SchemaPair> {
     let shares_files = diff.added.len() as u64 != to.totals().files;
-    let identity = if shares_files { Identity::Stored } else { Identity::StoredOrNamed };
+    let identity = if shares_files { ColumnMatch::Stored } else { ColumnMatch::StoredOrNamed };
     let (old, new) = align(&*from.readable_schema()?, &*to.readable_schema()?, identity);
     Ok([old.into(), new.into()])
 }
@@ -80,7 +80,7 @@ pub(super) fn schemas(from: &Snapshot, to: &Snapshot, diff: &FileDiff) -> Result
 /// Returns the rows that a file diff removes and adds, before equal rows are matched.
 pub fn sides(table: &Table, diff: &FileDiff, schemas: SchemaPair, progress: &Progress) -> Result<[Side; 2]> {
     let [mut old, mut new] = schemas.map(|schema| Side { schema, pieces: Vec::new() });
-    table.expect(diff.old().chain(diff.new_ones()), progress);
+    table.expect(diff.old().chain(diff.new_files()), progress);
     for (side, files) in [(&mut old, &diff.removed), (&mut new, &diff.added)] {
         let live = |&file: &FileId| {
             progress.check()?;
@@ -112,7 +112,7 @@ impl NetChange {
         let from = from.unwrap_or(to);
         let schemas = schemas(from, to, &diff)?;
         require_on_disk(from, diff.old().map(|id| from.file(id)), progress)?;
-        require_on_disk(to, diff.new_ones().map(|id| to.file(id)), progress)?;
+        require_on_disk(to, diff.new_files().map(|id| to.file(id)), progress)?;
         Self::of(&to.table, sides(&to.table, &diff, schemas, progress)?, progress)
     }
 
@@ -122,8 +122,8 @@ impl NetChange {
 
     pub fn of(table: &Table, [mut old, mut new]: [Side; 2], progress: &Progress) -> Result<Self> {
         let arriving = new.rows();
-        in_place::cancel(table, &mut old, &mut new, progress)?;
-        let [deleted, inserted] = survivors(table, old, new, progress)?.map(Arc::new);
+        in_place::match_rows(table, &mut old, &mut new, progress)?;
+        let [deleted, inserted] = unmatched_rows(table, old, new, progress)?.map(Arc::new);
         Ok(Self { copied: arriving - inserted.count(), deleted, inserted })
     }
 
@@ -134,17 +134,17 @@ impl NetChange {
         }
         let arriving = self.copied + self.inserted.count();
         let sides = [self.deleted, self.inserted].map(Arc::unwrap_or_clone);
-        let [deleted, inserted] = unordered::cancel_spooled(sides, equality, progress)?.map(Arc::new);
+        let [deleted, inserted] = unordered::match_spooled(sides, equality, progress)?.map(Arc::new);
         Ok(Self { copied: arriving - inserted.count(), deleted, inserted })
     }
 }
 
-fn survivors(table: &Table, mut old: Side, mut new: Side, progress: &Progress) -> Result<[Spool; 2]> {
+fn unmatched_rows(table: &Table, mut old: Side, mut new: Side, progress: &Progress) -> Result<[Spool; 2]> {
     if old.rows() > 0 && new.rows() > 0 {
-        if let Some(left) = ordered::cancel(table, &old, &new, progress)? {
-            return unordered::cancel_spooled(left, &Equality::default(), progress);
+        if let Some(left) = ordered::match_rows(table, &old, &new, progress)? {
+            return unordered::match_spooled(left, &Equality::default(), progress);
         }
-        unordered::cancel(table, &mut old, &mut new, progress)?;
+        unordered::match_rows(table, &mut old, &mut new, progress)?;
     }
     progress.begin("Reading the changed rows", old.rows().saturating_add(new.rows()));
     let (deleted, inserted) = rayon::join(|| old.spool(table, progress), || new.spool(table, progress));

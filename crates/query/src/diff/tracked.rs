@@ -27,7 +27,7 @@ pub fn changes(from: &Snapshot, to: &Snapshot, net_change: &NetChange, progress:
 pub fn changes_in(versions: [&Snapshot; 2], schemas: SchemaPair, progress: &Progress) -> Result<Option<Changes>> {
     let diff = FileDiff::of(versions[0], versions[1]);
     let is_tracked = versions.iter().all(|version| row_tracking::is_enabled(&version.definition));
-    if !is_tracked || diff.old().next().is_none() || diff.new_ones().next().is_none() {
+    if !is_tracked || diff.old().next().is_none() || diff.new_files().next().is_none() {
         return Ok(None);
     }
     let table = &versions[1].table;
@@ -51,7 +51,7 @@ pub fn changes_in(versions: [&Snapshot; 2], schemas: SchemaPair, progress: &Prog
     };
     // A row that only has a new id has not changed.
     let left = [without_ids(&paired.deleted)?, without_ids(&paired.inserted)?];
-    let [deleted, inserted] = unordered::cancel_spooled(left, &Equality::default(), progress)?.map(Arc::new);
+    let [deleted, inserted] = unordered::match_spooled(left, &Equality::default(), progress)?.map(Arc::new);
     let copied = paired.copied + paired.inserted.count() - inserted.count();
     Ok(Some(Changes { deleted, inserted, copied, is_by_row_id: true, ..changes }))
 }

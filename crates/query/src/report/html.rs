@@ -62,9 +62,9 @@ fn chart(curve: &Curve, [first, last]: [CommitIndex; 2]) -> String {
     else {
         return String::new();
     };
-    let commit_indexes = (end.position() - start.position()).max(1) as f64;
+    let commit_count = (end.position() - start.position()).max(1) as f64;
     let x = |commit_index: CommitIndex| {
-        MARGIN + (WIDTH - 2.0 * MARGIN) * (commit_index.position() as f64 - start.position() as f64) / commit_indexes
+        MARGIN + (WIDTH - 2.0 * MARGIN) * (commit_index.position() as f64 - start.position() as f64) / commit_count
     };
     let y = |height: f64| 14.0 + (HEIGHT - 44.0) * if most > least { (most - height) / (most - least) } else { 0.5 };
     let text = |x: f64, y: f64, anchor: &str, class: &str, text: &str| {

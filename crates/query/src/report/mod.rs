@@ -26,7 +26,7 @@ use crate::diff::pairing::{self, KeyChoice};
 use crate::diff::row_diff::NetChange;
 use crate::rows::export;
 use crate::trace::curve::Curve;
-use crate::trace::{Question, Trace};
+use crate::trace::{Trace, TraceQuery};
 use page::{Block, Cell, Page};
 
 const COMMITS: usize = 100;
@@ -42,7 +42,7 @@ pub struct Report {
     /// The key to pair rows by. The default is the suggested key.
     pub key: Option<Vec<String>>,
     /// The measure to trace. The default is the sum of a changed column if there is one, and otherwise the row count.
-    pub question: Option<Question>,
+    pub question: Option<TraceQuery>,
 }
 
 impl Report {
@@ -144,7 +144,7 @@ impl Report {
     }
 
     /// Returns `None` if no nearby version can be read.
-    fn curve(&self, question: &Question, progress: &Progress) -> Result<Option<Curve>> {
+    fn curve(&self, question: &TraceQuery, progress: &Progress) -> Result<Option<Curve>> {
         let table = &self.to.table;
         let first = CommitIndex::at(self.first().position().saturating_sub(CONTEXT));
         let last = CommitIndex::at(self.to.commit_index.position() + CONTEXT).min(table.last_index());
@@ -154,7 +154,7 @@ impl Report {
             Ok(trace) => (trace, last),
             Err(_) => (Trace::new(&self.to, question, progress)?, self.to.commit_index),
         };
-        let availability = Availability::glance(table, false, progress)?;
+        let availability = Availability::check_if_cheap(table, false, progress)?;
         match trace.extend(table, first.through(last), &availability, progress, &mut |_| {}) {
             Err(error) if error.kind == ErrorKind::Missing => Ok(None),
             outcome => outcome.and_then(|()| Curve::of(&trace).map(Some)),
@@ -167,18 +167,18 @@ impl Report {
             let commit = table.commit(jump.commit_index);
             let change = jump.change.map(|change| change.signed()).unwrap_or_default();
             let group = curve.question.by.as_ref().map(|_| Cell::from(&jump.label));
-            let own = [format!("v{}", commit.version), commit_summary::credit(commit)].map(Cell::from);
+            let own = [format!("v{}", commit.version), commit_summary::title_with_user(commit)].map(Cell::from);
             let values = [jump.before.to_string(), jump.after.to_string(), change].map(Cell::from);
             own.into_iter().chain(group).chain(values).collect()
         });
         let headings =
             ["Version", "Commit"].into_iter().chain(curve.question.by.as_deref()).chain(["Before", "After", "Change"]);
-        let commit_indexes = Block::Table { headings: headings.map(String::from).collect(), rows: rows.collect() };
-        let commit_indexes = (!curve.jumps.is_empty()).then_some(commit_indexes);
+        let jump_table = Block::Table { headings: headings.map(String::from).collect(), rows: rows.collect() };
+        let jump_table = (!curve.jumps.is_empty()).then_some(jump_table);
         let notes = curve.notes.iter().cloned().map(Block::Paragraph).collect_vec();
         let headline = Block::Lead(curve.headline());
         let chart = Block::Chart { curve: curve.into(), highlighted: [self.first(), self.to.commit_index] };
-        [Block::Heading("Trace"), headline, chart].into_iter().chain(commit_indexes).chain(notes).collect()
+        [Block::Heading("Trace"), headline, chart].into_iter().chain(jump_table).chain(notes).collect()
     }
 
     fn commands(&self, changes: Option<&Changes>, curve: Option<&Curve>) -> Vec<String> {
@@ -186,7 +186,7 @@ impl Report {
         let root = table.address().to_string();
         let line = |command: &str, arguments: Vec<String>| {
             let words = ["deltaglass", command, &root].into_iter().chain(arguments.iter().map(String::as_str));
-            words.map(words::shell_word).join(" ")
+            words.map(words::shell_quoted).join(" ")
         };
         let key = flag("--key", changes.map(|changes| changes.key_names().join(",")).filter(|key| !key.is_empty()));
         let [first, last] =
@@ -196,7 +196,7 @@ impl Report {
             commands.push(line("changes", [vec![from.version().to_string(), last.clone()], key].concat()));
         }
         if let Some(curve) = curve {
-            let Question { measure, by, filter } = curve.question.clone();
+            let TraceQuery { measure, by, filter } = curve.question.clone();
             let version = |end: Option<&CommitIndex>| end.map(|&commit_index| table.version(commit_index).to_string());
             let arguments = [
                 vec![measure],
@@ -226,11 +226,11 @@ fn flag(name: &str, value: Option<String>) -> Vec<String> {
     }
 }
 
-fn default_question(changes: Option<&Changes>, net: &[NetSum]) -> Question {
+fn default_question(changes: Option<&Changes>, net: &[NetSum]) -> TraceQuery {
     let updated = changes.and_then(|changes| {
         let column =
             changes.changed_columns().into_iter().find(|&column| net.iter().any(|sum| sum.column == column))?;
         Some(format!("sum({})", sql_text::name(changes.column_name(column))))
     });
-    Question { measure: updated.unwrap_or("count(*)".into()), ..Question::default() }
+    TraceQuery { measure: updated.unwrap_or("count(*)".into()), ..TraceQuery::default() }
 }

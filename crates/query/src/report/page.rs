@@ -36,7 +36,7 @@ impl<T: ToString> From<T> for Cell {
 
 /// A report is made to be passed on, so even a row's URL loses its secret.
 pub fn shown(text: &str) -> String {
-    words::printable(&secrets::hidden(text)).into()
+    words::printable(&secrets::redact(text)).into()
 }
 
 pub fn mark_name(mark: Mark) -> &'static str {

@@ -47,7 +47,7 @@ pub fn samples(changes: &Arc<Changes>) -> Result<Vec<Block>> {
                 let (old, new) = (cell(old, row)?, cell(new, row)?);
                 let is_changed = old != new;
                 // The part that differs could be a signature, cut off from the URL that shows it to be one.
-                let [old, new] = [old, new].map(|text| text.map(|text| secrets::hidden(&text).into_owned()));
+                let [old, new] = [old, new].map(|text| text.map(|text| secrets::redact(&text).into_owned()));
                 let [old, new] = words::differing_parts([old, new], CELL_LIMIT);
                 cells.push(if is_changed { Cell::Changed(old, new) } else { Cell::Value(new) });
             }

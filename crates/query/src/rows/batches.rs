@@ -16,7 +16,7 @@ use super::file::{BATCH_BYTES, FileReader};
 use super::row_ids::RowIds;
 
 /// The origin of a column's values. `at` is a position in the decoded batch, and `column` one in the table's schema.
-pub enum Source {
+pub enum ColumnSource {
     Stored { at: usize, column: usize },
     Constant(ArrayRef),
 }
@@ -25,7 +25,7 @@ pub struct Batches {
     pub(super) reader: FileReader,
     /// Each decoder yields some of the stored columns, in order, for the same rows.
     pub(super) decoders: Vec<ParquetRecordBatchReader>,
-    pub(super) sources: Vec<Source>,
+    pub(super) sources: Vec<ColumnSource>,
     pub(super) schema: SchemaRef,
     pub(super) batch_rows: usize,
     pub(super) left: u64,
@@ -49,9 +49,9 @@ impl Batches {
 
     /// Returns how many of the first rows may be copied out of their views at once.
     fn fitting_rows(&self, decoded: &RecordBatch) -> usize {
-        let bytes = |source: &Source, rows: usize| match source {
-            Source::Stored { at, .. } => viewed_bytes(decoded.column(*at), 0..rows),
-            Source::Constant(value) => rows * value.to_data().get_slice_memory_size().unwrap_or(0),
+        let bytes = |source: &ColumnSource, rows: usize| match source {
+            ColumnSource::Stored { at, .. } => viewed_bytes(decoded.column(*at), 0..rows),
+            ColumnSource::Constant(value) => rows * value.to_data().get_slice_memory_size().unwrap_or(0),
         };
         let mut rows = decoded.num_rows();
         while rows > 1 && self.sources.iter().map(|source| bytes(source, rows)).sum::<usize>() > 2 * BATCH_BYTES {
@@ -72,8 +72,8 @@ impl Batches {
         let mut columns = Vec::new();
         for (source, field) in self.sources.iter().zip(self.schema.fields()) {
             columns.push(match source {
-                Source::Constant(value) => take(value, &UInt32Array::from_value(0, rows), None)?,
-                Source::Stored { at, column } => {
+                ColumnSource::Constant(value) => take(value, &UInt32Array::from_value(0, rows), None)?,
+                ColumnSource::Stored { at, column } => {
                     let stored = decoded.column(*at).slice(0, rows);
                     let stays_as_views = *field.data_type() == DataType::BinaryView;
                     if stays_as_views { stored } else { self.conformed(&stored, *column)? }

@@ -8,7 +8,7 @@ use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::{
     DataType, Date32Type, Field, Fields, TimeUnit, TimestampMicrosecondType, TimestampNanosecondType,
 };
-use deltaglass_core::model::schema::{self, Column, Kind, Mapping};
+use deltaglass_core::model::schema::{self, Column, ColumnMapping, ColumnType};
 use deltaglass_core::model::text::{Cells, Nulls};
 use deltaglass_core::{Error, Result, error, types};
 use deltaglass_table::store::footer::INT96_ZONE;
@@ -19,7 +19,7 @@ use super::calendar::{self, Calendar};
 use super::variants::{variants_as_bytes, variants_as_json};
 
 /// Finds the position of each of a table's or a struct's columns among a file's fields.
-pub fn locate(columns: &[Column], fields: &Fields, mapping: Mapping) -> Vec<Option<usize>> {
+pub fn locate(columns: &[Column], fields: &Fields, mapping: ColumnMapping) -> Vec<Option<usize>> {
     let numbered = fields.iter().enumerate().rev();
     let id_of = |field: &Field| field.metadata().get(PARQUET_FIELD_ID_META_KEY)?.parse().ok();
     let ids: HashMap<i64, usize> = numbered.clone().filter_map(|(at, field)| Some((id_of(field)?, at))).collect();
@@ -30,7 +30,7 @@ pub fn locate(columns: &[Column], fields: &Fields, mapping: Mapping) -> Vec<Opti
     let lowered: HashMap<String, usize> = unclaimed.map(|(at, field)| (field.name().to_lowercase(), at)).collect();
     let in_any_case = |name: &str| lowered.get(&name.to_lowercase()).copied();
     let find = |column: &Column| match (column.physical.as_deref()?, column.id) {
-        (_, Some(id)) if mapping == Mapping::Id => ids.get(&id).copied(),
+        (_, Some(id)) if mapping == ColumnMapping::Id => ids.get(&id).copied(),
         (name, _) => names.get(name).copied().or_else(|| in_any_case(name)),
     };
     columns.iter().map(find).collect()
@@ -61,35 +61,35 @@ impl Text {
 }
 
 pub struct Conformer {
-    mapping: Mapping,
+    mapping: ColumnMapping,
     calendar: Calendar,
     /// Whether bytes that are not UTF-8 have been replaced.
     pub met_bad_text: bool,
 }
 
 impl Conformer {
-    pub fn new(mapping: Mapping, calendar: Calendar) -> Self {
+    pub fn new(mapping: ColumnMapping, calendar: Calendar) -> Self {
         Self { mapping, calendar, met_bad_text: false }
     }
 
-    pub fn conform(&mut self, stored: &ArrayRef, kind: &Kind) -> Result<ArrayRef> {
+    pub fn conform(&mut self, stored: &ArrayRef, kind: &ColumnType) -> Result<ArrayRef> {
         if stored.logical_null_count() == stored.len() {
             return Ok(new_null_array(&kind.arrow(), stored.len()));
         }
         let nulls = stored.nulls().cloned();
         Ok(match (kind, stored.data_type()) {
-            (Kind::Simple(DataType::Utf8), DataType::BinaryView) => {
+            (ColumnType::Simple(DataType::Utf8), DataType::BinaryView) => {
                 let text = Text::decode(stored)?;
                 self.met_bad_text |= text.is_lossy;
                 text.values
             }
-            (Kind::Simple(wanted) | Kind::Named(_, wanted), _) => widen(&self.rebased(stored)?, wanted)?,
-            (Kind::AsText(inner), _) => as_text(&self.conform(stored, inner)?)?,
-            (Kind::Nanos(nanos), _) => nanos.texts(&widen(stored, &nanos.stored())?),
-            (Kind::Variant, DataType::Struct(_)) => variants_as_json(stored)?,
-            (Kind::VariantBytes, DataType::Struct(_)) => variants_as_bytes(stored)?,
-            (Kind::RowId | Kind::RowCommitVersion, _) => widen(stored, &DataType::Int64)?,
-            (Kind::Struct(columns), DataType::Struct(fields)) => {
+            (ColumnType::Simple(wanted) | ColumnType::Named(_, wanted), _) => widen(&self.rebased(stored)?, wanted)?,
+            (ColumnType::AsText(inner), _) => as_text(&self.conform(stored, inner)?)?,
+            (ColumnType::Nanos(nanos), _) => nanos.texts(&widen(stored, &nanos.stored())?),
+            (ColumnType::Variant, DataType::Struct(_)) => variants_as_json(stored)?,
+            (ColumnType::VariantBytes, DataType::Struct(_)) => variants_as_bytes(stored)?,
+            (ColumnType::RowId | ColumnType::RowCommitVersion, _) => widen(stored, &DataType::Int64)?,
+            (ColumnType::Struct(columns), DataType::Struct(fields)) => {
                 let mut children = Vec::new();
                 for (column, at) in columns.iter().zip(locate(columns, fields, self.mapping)) {
                     children.push(match at {
@@ -99,13 +99,13 @@ impl Conformer {
                 }
                 Arc::new(StructArray::try_new_with_length(schema::fields(columns), children, nulls, stored.len())?)
             }
-            (Kind::Array(element), DataType::List(_)) => {
+            (ColumnType::Array(element), DataType::List(_)) => {
                 let list = stored.as_list::<i32>();
                 let items = self.conform(&used_items(list.values(), list.offsets()), element)?;
                 let field = types::list_element(element.arrow());
                 Arc::new(ListArray::try_new(field, from_zero(list.offsets()), items, nulls)?)
             }
-            (Kind::Map(key, value), DataType::Map(..)) => {
+            (ColumnType::Map(key, value), DataType::Map(..)) => {
                 let map = stored.as_map();
                 let keys = self.conform(&used_items(map.keys(), map.offsets()), key)?;
                 let values = self.conform(&used_items(map.values(), map.offsets()), value)?;

@@ -8,7 +8,7 @@ use std::path::Path;
 use arrow::array::{RecordBatch, StructArray};
 use arrow::datatypes::{DataType, SchemaRef};
 use arrow::ipc::writer::StreamWriter;
-use deltaglass_core::drafts::{self, Readers};
+use deltaglass_core::drafts::{self, NewFileAccess};
 use deltaglass_core::model::text::{Cells, Nulls};
 use deltaglass_core::{Progress, Result, bail};
 use deltaglass_table::discovery::location;
@@ -108,8 +108,8 @@ impl<W: Write + Send> Sink<W> {
                 Self::Parquet(Box::new(ArrowWriter::try_new(out, schema, Some(properties))?))
             }
             Format::Csv | Format::Spreadsheet => {
-                let defuse = format == Format::Spreadsheet;
-                let names = schema.fields().iter().map(|field| Some(TextField { text: field.name().clone(), defuse }));
+                let escapes = format == Format::Spreadsheet;
+                let names = schema.fields().iter().map(|field| Some(TextField { text: field.name().clone(), escapes }));
                 writeln!(out, "{}", record(names, ','))?;
                 Self::Csv(out, format)
             }
@@ -176,8 +176,8 @@ pub fn delimited(batch: &RecordBatch, separator: char, for_spreadsheet: bool) ->
     let mut lines = String::new();
     let mut fields = Vec::new();
     for row in 0..batch.num_rows() {
-        for (cells, defuse) in &columns {
-            fields.push(cells.text(row)?.map(|text| TextField { text, defuse: *defuse }));
+        for (cells, escapes) in &columns {
+            fields.push(cells.text(row)?.map(|text| TextField { text, escapes: *escapes }));
         }
         lines += &record(fields.drain(..), separator);
         lines.push('\n');
@@ -188,7 +188,7 @@ pub fn delimited(batch: &RecordBatch, separator: char, for_spreadsheet: bool) ->
 struct TextField {
     text: String,
     /// Whether to keep a spreadsheet from reading the text as a formula.
-    defuse: bool,
+    escapes: bool,
 }
 
 fn record(fields: impl Iterator<Item = Option<TextField>>, separator: char) -> String {
@@ -197,8 +197,8 @@ fn record(fields: impl Iterator<Item = Option<TextField>>, separator: char) -> S
         if position > 0 {
             line.push(separator);
         }
-        let Some(TextField { text, defuse }) = &field else { continue };
-        let text = if *defuse { defused(text) } else { text.into() };
+        let Some(TextField { text, escapes }) = &field else { continue };
+        let text = if *escapes { escape_formula(text) } else { text.into() };
         if text.is_empty() || text.contains([separator, ';', '\t', '"', '\n', '\r']) {
             line.extend(["\"", &text.replace('"', "\"\""), "\""]);
         } else {
@@ -208,7 +208,7 @@ fn record(fields: impl Iterator<Item = Option<TextField>>, separator: char) -> S
     line
 }
 
-fn defused(text: &str) -> Cow<'_, str> {
+fn escape_formula(text: &str) -> Cow<'_, str> {
     let is_formula =
         text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     if is_formula { format!("'{text}").into() } else { text.into() }
@@ -219,7 +219,7 @@ pub fn save(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> 
     if let Some(table) = location::enclosing_folder(&drafts::destination(path)?) {
         bail!(Denied, "{} is inside the table {}.", path.display(), table.root, hint = "Choose a place outside it.");
     }
-    drafts::replace(path, Readers::Usual, |draft| write(BufWriter::new(draft)))
+    drafts::replace(path, NewFileAccess::Usual, |draft| write(BufWriter::new(draft)))
 }
 
 /// Returns the number of rows written. `columns` are positions in the source's stream.

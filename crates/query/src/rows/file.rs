@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::new_null_array;
 use arrow::datatypes::{DataType, SchemaRef};
-use deltaglass_core::model::schema::{Column, Kind, Mapping, Schema};
+use deltaglass_core::model::schema::{Column, ColumnMapping, ColumnType, Schema};
 use deltaglass_core::{Error, Progress, Result, bail};
 use deltaglass_table::log::DataFile;
 use deltaglass_table::store::footer::{self, PageIndex};
@@ -17,10 +17,10 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader
 use parquet::basic::{Encoding, Type};
 use roaring::RoaringTreemap;
 
-use super::batches::Source;
+use super::batches::ColumnSource;
 use super::calendar::Calendar;
 use super::conform::locate;
-use super::lazy_dictionary::Groups;
+use super::lazy_dictionary::FileRowGroups;
 use super::ranges::RowRanges;
 use super::row_ids::RowIds;
 use super::{byte_ranges, overlap, partition};
@@ -76,7 +76,7 @@ impl FileReader {
             return Err(damaged(format!("it holds {rows} rows, and the log says {logged}")));
         }
         let fields = footer.schema().fields();
-        if schema.mapping == Mapping::Id
+        if schema.mapping == ColumnMapping::Id
             && !fields.iter().any(|field| field.metadata().contains_key(PARQUET_FIELD_ID_META_KEY))
         {
             return Err(damaged("the table maps columns by id, and the file has no field ids".into()));
@@ -108,7 +108,7 @@ impl FileReader {
     /// Whether its old dates are shifted when read. Spark may do that by its session's zone, which is unknown.
     pub fn has_legacy_calendar(&self) -> bool {
         let has_int96 = self.footer.parquet_schema().columns().iter().any(|leaf| leaf.physical_type() == Type::INT96);
-        let is_time = |kind: &Kind| matches!(kind, Kind::Simple(data_type) if data_type.is_temporal());
+        let is_time = |kind: &ColumnType| matches!(kind, ColumnType::Simple(data_type) if data_type.is_temporal());
         let has_times =
             self.logical_schema.columns.iter().any(|column| !column.is_partition && column.kind.has(&is_time));
         has_times && (self.calendar.is_legacy || (self.calendar.is_legacy_int96 && has_int96))
@@ -156,7 +156,7 @@ impl FileReader {
     /// Returns a row count that keeps a batch within `batch_bytes`, even if its rows are wide or long.
     pub fn rows_in(&self, batch_bytes: usize, columns: usize) -> usize {
         let mut bytes = 0;
-        let mut most_rows = 8192;
+        let mut max_rows = 8192;
         for group in self.footer.metadata().row_groups() {
             // Lists of repeated values take next to nothing in a file, and their full size in a batch.
             let lists = group.columns().iter().filter(|chunk| chunk.column_descr().max_rep_level() > 0);
@@ -167,12 +167,12 @@ impl FileReader {
             for chunk in deltas {
                 match chunk.unencoded_byte_array_data_bytes() {
                     Some(unencoded) => bytes += i128::from(unencoded),
-                    None => most_rows = 128,
+                    None => max_rows = 128,
                 }
             }
         }
         let row_bytes = (bytes / i128::from(self.rows.max(1))).max(8 * columns as i128).max(1);
-        (batch_bytes as i128 / row_bytes).clamp(1, most_rows) as usize
+        (batch_bytes as i128 / row_bytes).clamp(1, max_rows) as usize
     }
 
     /// Estimates the bytes per row of some columns, in the row group where that is largest.
@@ -205,15 +205,15 @@ impl FileReader {
             sources.push(match root {
                 Some(root) => {
                     let is_stored_as_text = *self.physical_schema().field(root).data_type() == DataType::Utf8;
-                    if self.gives_views && is_stored_as_text && column.kind == Kind::Simple(DataType::Utf8) {
+                    if self.gives_views && is_stored_as_text && column.kind == ColumnType::Simple(DataType::Utf8) {
                         Arc::make_mut(field).set_data_type(DataType::BinaryView);
                     }
-                    Source::Stored { at: decoded.partition_point(|&other| other < root), column: index }
+                    ColumnSource::Stored { at: decoded.partition_point(|&other| other < root), column: index }
                 }
                 None if column.is_partition => {
-                    Source::Constant(partition::values(column, [&*self.file.partition].into_iter())?)
+                    ColumnSource::Constant(partition::values(column, [&*self.file.partition].into_iter())?)
                 }
-                None => Source::Constant(new_null_array(&column.kind.arrow(), 1)),
+                None => ColumnSource::Constant(new_null_array(&column.kind.arrow(), 1)),
             });
         }
         let decoded = if ranges.is_empty() { &[] } else { &decoded[..] };
@@ -254,7 +254,7 @@ impl FileReader {
         }
         let metadata = self.footer.metadata().clone();
         let levels = footer::as_byte_views(&self.footer, roots)?;
-        let groups = Groups { file: Arc::new(stored.clone()), metadata, chosen: groups.into() };
+        let groups = FileRowGroups { file: Arc::new(stored.clone()), metadata, chosen: groups.into() };
         let selection = (ranges.count() < chosen_rows as u64)
             .then(|| RowSelection::from_consecutive_ranges(runs.into_iter(), chosen_rows));
         let batch_rows = batch_rows.min(chosen_rows).max(1);
@@ -264,7 +264,7 @@ impl FileReader {
 
 /// Fails if the column has, at any depth, a type that deltaglass does not know.
 pub fn check_type(column: &Column) -> Result<()> {
-    if column.kind.has(&|kind| matches!(kind, Kind::Unknown(_))) {
+    if column.kind.has(&|kind| matches!(kind, ColumnType::Unknown(_))) {
         bail!(
             Unsupported,
             "column `{}` has the type {}, which deltaglass cannot read.",

@@ -11,7 +11,7 @@ use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use datafusion::physical_expr;
 use datafusion::physical_plan::PhysicalExpr;
 use deltaglass_core::model::schema::Schema;
-use deltaglass_core::{Progress, Result, guarded};
+use deltaglass_core::{Progress, Result, catch_panic};
 use deltaglass_sql::expr;
 use deltaglass_sql::expr::semantics::functions::as_written;
 use deltaglass_table::Table;
@@ -176,7 +176,7 @@ impl Filter {
 }
 
 fn passing(test: &Arc<dyn PhysicalExpr>, batch: &RecordBatch, kept: &BooleanArray) -> Result<BooleanArray> {
-    let outcome = guarded(|| Ok(test.evaluate_selection(batch, kept)?.into_array(batch.num_rows())?))?;
+    let outcome = catch_panic(|| Ok(test.evaluate_selection(batch, kept)?.into_array(batch.num_rows())?))?;
     let passed = match outcome.as_boolean_opt() {
         Some(passed) if passed.null_count() == 0 => passed.clone(),
         Some(passed) => prep_null_mask_filter(passed),

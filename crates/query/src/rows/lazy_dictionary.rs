@@ -14,13 +14,13 @@ use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 #[derive(Clone)]
-pub struct Groups {
+pub struct FileRowGroups {
     pub file: Arc<StoredFile>,
     pub metadata: Arc<ParquetMetaData>,
     pub chosen: Arc<[usize]>,
 }
 
-impl Groups {
+impl FileRowGroups {
     fn pages(&self, group: usize, leaf: usize) -> Result<SerializedPageReader<StoredFile>> {
         let index = self.metadata.offset_index().and_then(|index| index.get(group)?.get(leaf));
         let locations = index.map(|index| index.page_locations.clone());
@@ -29,7 +29,7 @@ impl Groups {
     }
 }
 
-impl RowGroups for Groups {
+impl RowGroups for FileRowGroups {
     fn num_rows(&self) -> usize {
         self.row_groups().map(|group| group.num_rows() as usize).sum()
     }
@@ -48,7 +48,7 @@ impl RowGroups for Groups {
 }
 
 struct Chunks {
-    groups: Groups,
+    groups: FileRowGroups,
     leaf: usize,
     done: usize,
 }

@@ -115,8 +115,8 @@ impl Pager {
     }
 
     fn push(&mut self, id: FileId, rows: u64) -> Result<()> {
-        let absurd = || error!(Corrupt, "the log gives {} an impossible row count.", self.snapshot.file(id).path);
-        let end = self.count().checked_add(rows).ok_or_else(absurd)?;
+        let overflow = || error!(Corrupt, "the log gives {} an impossible row count.", self.snapshot.file(id).path);
+        let end = self.count().checked_add(rows).ok_or_else(overflow)?;
         if rows > 0 {
             self.ends.push(FileEnd { file: id, rows: end });
         }

@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, Int64Array, StringArray, new_null_array};
 use arrow::datatypes::{DataType, TimeUnit};
 use deltaglass_core::model::civil::{DAY_MICROS, SECOND_MICROS};
 use deltaglass_core::model::partition::Partition;
-use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::model::schema::{Column, ColumnType};
 use deltaglass_core::model::spark_time::{Timestamp, parse_date};
 use deltaglass_core::{Result, bail, words};
 use percent_encoding::percent_decode_str;
@@ -20,10 +20,10 @@ const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 /// The column's value in each partition. An empty string is null.
 pub fn values<'a>(column: &Column, partitions: impl Iterator<Item = &'a Partition>) -> Result<ArrayRef> {
     let kind = match &column.kind {
-        Kind::AsText(inner) => inner,
+        ColumnType::AsText(inner) => inner,
         kind => kind,
     };
-    let data_type = if let Kind::Nanos(nanos) = kind { nanos.stored() } else { kind.arrow() };
+    let data_type = if let ColumnType::Nanos(nanos) = kind { nanos.stored() } else { kind.arrow() };
     let is_text = matches!(data_type, DataType::Utf8 | DataType::Binary);
     let logged = |partition: &'a Partition| {
         let text = partition.get(column.physical.as_ref()?)?;
@@ -42,8 +42,8 @@ pub fn values<'a>(column: &Column, partitions: impl Iterator<Item = &'a Partitio
         );
     };
     match kind {
-        Kind::Nanos(nanos) => Ok(nanos.texts(&values)),
-        _ if matches!(column.kind, Kind::AsText(_)) => as_text(&values),
+        ColumnType::Nanos(nanos) => Ok(nanos.texts(&values)),
+        _ if matches!(column.kind, ColumnType::AsText(_)) => as_text(&values),
         _ => Ok(values),
     }
 }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::Int64Type;
-use deltaglass_core::model::row_tracking::FreshIds;
-use deltaglass_core::model::schema::Kind;
+use deltaglass_core::model::row_tracking::DefaultRowIds;
+use deltaglass_core::model::schema::ColumnType;
 
 use super::ranges::RowRanges;
 
 pub struct RowIds {
-    fresh: FreshIds,
+    fresh: DefaultRowIds,
     /// The file positions of the rows that are yet to be read.
     positions: std::iter::Flatten<std::vec::IntoIter<Range<u64>>>,
     /// The places of the two columns among those that are read.
@@ -21,9 +21,13 @@ pub struct RowIds {
 
 impl RowIds {
     /// Returns `None` if neither column is among the `kinds` that are read.
-    pub fn new<'a>(fresh: FreshIds, kinds: impl Iterator<Item = &'a Kind> + Clone, ranges: &RowRanges) -> Option<Self> {
-        let [id, version] =
-            [Kind::RowId, Kind::RowCommitVersion].map(|wanted| kinds.clone().position(|kind| *kind == wanted));
+    pub fn new<'a>(
+        fresh: DefaultRowIds,
+        kinds: impl Iterator<Item = &'a ColumnType> + Clone,
+        ranges: &RowRanges,
+    ) -> Option<Self> {
+        let [id, version] = [ColumnType::RowId, ColumnType::RowCommitVersion]
+            .map(|wanted| kinds.clone().position(|kind| *kind == wanted));
         id.or(version)?;
         Some(Self { fresh, positions: Vec::from(ranges.runs()).into_iter().flatten(), id, version })
     }

@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
 use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::{Error, Result, error, fixed_regex, words};
 use deltaglass_sql::expr::spark::logged_condition;
 use deltaglass_sql::sql_text::quoted_name;
@@ -39,7 +39,7 @@ enum Test {
     Holds { filter: Filter, condition: String },
 }
 
-pub struct Breach {
+pub struct Violation {
     /// The first row that breaks the rule.
     pub row: usize,
     pub rows: usize,
@@ -91,7 +91,7 @@ impl Rules {
                 let condition = format!("{} <=> ({expression})", quoted_name(&column.name));
                 self.add_condition(format!("the generated column {name}"), &condition, schema);
             }
-            if let Kind::Struct(fields) = &column.kind {
+            if let ColumnType::Struct(fields) = &column.kind {
                 self.add_columns(fields, &path, &format!("{name}."), schema);
             }
         }
@@ -109,7 +109,7 @@ impl Rules {
     }
 
     /// Yields an item for each rule that these rows break, or that cannot be evaluated on them.
-    pub fn breaches(&self, batch: &RecordBatch) -> impl Iterator<Item = Result<Breach>> {
+    pub fn breaches(&self, batch: &RecordBatch) -> impl Iterator<Item = Result<Violation>> {
         self.rules.iter().filter_map(|rule| rule.breach(batch).transpose())
     }
 }
@@ -128,7 +128,7 @@ impl Rule {
     }
 
     /// Whether a rule of another version is worded as this one.
-    pub fn says_the_same(&self, other: &Self) -> bool {
+    pub fn is_equivalent(&self, other: &Self) -> bool {
         match (&self.test, &other.test) {
             (Test::NotNull { .. }, Test::NotNull { .. }) => self.name == other.name,
             (Test::Lengths { lengths: a, .. }, Test::Lengths { lengths: b, .. }) => self.name == other.name && a == b,
@@ -138,13 +138,14 @@ impl Rule {
     }
 
     /// `batch` has every column.
-    pub fn breach(&self, batch: &RecordBatch) -> Result<Option<Breach>> {
+    pub fn breach(&self, batch: &RecordBatch) -> Result<Option<Violation>> {
         let name = &self.name;
         let rows: Vec<usize> = match &self.test {
             Test::NotNull { path } => {
                 let (values, parents) = descend(batch, path);
                 let nulls = values.logical_nulls();
-                let is_null = |nulls: &Option<NullBuffer>, row| nulls.as_ref().is_some_and(|it| it.is_null(row));
+                let is_null =
+                    |nulls: &Option<NullBuffer>, row| nulls.as_ref().is_some_and(|buffer| buffer.is_null(row));
                 (0..values.len()).filter(|&row| is_null(&nulls, row) && !is_null(&parents, row)).collect()
             }
             Test::Lengths { path, lengths } => {
@@ -161,7 +162,7 @@ impl Rule {
             Test::Holds { condition, .. } => format!("{name}, `{}`", words::clipped(condition, 120)),
             _ => name.clone(),
         };
-        Ok(Some(Breach { row, rows: rows.len(), rule }))
+        Ok(Some(Violation { row, rows: rows.len(), rule }))
     }
 }
 
@@ -200,7 +201,7 @@ pub fn declared_texts(declared: &str) -> Vec<DeclaredText> {
 }
 
 /// Returns `None` if the declared type and `kind` hold different numbers of strings.
-fn declared_lengths(declared: &str, kind: &Kind) -> Option<Vec<Option<usize>>> {
+fn declared_lengths(declared: &str, kind: &ColumnType) -> Option<Vec<Option<usize>>> {
     let lengths = declared_texts(declared).into_iter().map(|text| text.length).collect_vec();
     (lengths.len() == strings_in(&kind.arrow())).then_some(lengths)
 }

@@ -31,7 +31,7 @@ pub struct Scan {
 }
 
 /// The rows that a scan finds in one piece. A batch may be empty.
-pub struct Found {
+pub struct PieceRows {
     pub reader: FileReader,
     batches: Batches,
     /// The file positions of the rows that are yet to be decoded, with the last run first.
@@ -50,7 +50,7 @@ struct Test {
 }
 
 impl Scan {
-    pub fn read(&self, piece: &Piece) -> Result<Found> {
+    pub fn read(&self, piece: &Piece) -> Result<PieceRows> {
         let (mut reader, mut ranges) = piece.open(&self.snapshot, &self.schema, &self.progress)?;
         let mut decoded = self.columns.clone();
         let mut test = None;
@@ -76,7 +76,7 @@ impl Scan {
         }
         let batch_rows = reader.rows_in(BATCH_BYTES, decoded.len()).min(self.batch_rows);
         let batches = reader.read_in(batch_rows, &decoded, &ranges)?;
-        Ok(Found { reader, batches, positions, test, wanted, progress: self.progress.clone() })
+        Ok(PieceRows { reader, batches, positions, test, wanted, progress: self.progress.clone() })
     }
 }
 
@@ -96,7 +96,7 @@ fn include(columns: &mut Vec<usize>, extra: &[usize]) -> Vec<usize> {
     places
 }
 
-impl Found {
+impl PieceRows {
     fn finish(&mut self, mut batch: RecordBatch) -> Result<RecordBatch> {
         self.progress.check()?;
         if let Some(runs) = &mut self.positions {
@@ -123,7 +123,7 @@ fn next_positions(runs: &mut Vec<Range<u64>>, rows: usize) -> UInt64Array {
     positions.into()
 }
 
-impl Iterator for Found {
+impl Iterator for PieceRows {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {

@@ -20,9 +20,9 @@ const MEMORY: usize = 32 << 20;
 
 /// A temporary file of blocks. It is deleted when it is dropped, and also after a crash.
 #[derive(Default)]
-pub struct Scratch(Mutex<Option<File>>);
+pub struct ScratchFile(Mutex<Option<File>>);
 
-impl Scratch {
+impl ScratchFile {
     pub fn append(&self, block: &[u8]) -> Result<Range<u64>> {
         self.with_file(|file| {
             let start = file.seek(SeekFrom::End(0))?;
@@ -62,7 +62,7 @@ pub struct Spool {
     schema: SchemaRef,
     /// Each block is paired with the number of rows up to its end.
     blocks: Vec<(Block, u64)>,
-    scratch: Arc<Scratch>,
+    scratch: Arc<ScratchFile>,
     memory_left: usize,
     bytes: u64,
 }
@@ -151,13 +151,13 @@ impl RowSource for Spool {
 }
 
 /// Distributes rows among several spools. `choose` gives each row's spool.
-pub fn deal(
+pub fn distribute(
     batches: impl Iterator<Item = Result<RecordBatch>>,
     schema: &SchemaRef,
     how_many: usize,
     choose: impl Fn(&RecordBatch) -> Result<Vec<usize>> + Sync,
 ) -> Result<Vec<Spool>> {
-    let scratch = Arc::<Scratch>::default();
+    let scratch = Arc::<ScratchFile>::default();
     let share = |_| Spool { scratch: scratch.clone(), memory_left: MEMORY / how_many, ..Spool::new(schema.clone()) };
     let mut spools: Vec<Spool> = (0..how_many).map(share).collect();
     let mut batches = batches.peekable();

@@ -20,7 +20,7 @@ const CANDIDATE_BYTES: usize = 1 << 20;
 /// This many morsels are searched in parallel, each with candidates of its own.
 const ROUND: usize = 64;
 
-pub struct Top {
+pub struct TopK {
     /// The scan reads the columns of `key`, and gives positions.
     pub scan: Scan,
     /// The key must not be of a nested type.
@@ -37,7 +37,7 @@ struct Candidates {
     threshold: Option<ArrayRef>,
 }
 
-impl Top {
+impl TopK {
     /// Narrows the pieces to the first rows and all that tie with the last. Returns `None` if those are too many.
     pub fn narrow(&self, pieces: &[Piece], morsels: &[Range<usize>]) -> Result<Option<Vec<Piece>>> {
         let mut all = Candidates::default();

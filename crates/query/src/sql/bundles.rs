@@ -20,7 +20,7 @@ use datafusion::physical_expr::ScalarFunctionExpr;
 use datafusion::physical_plan::expressions::Column as Position;
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
-use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::model::schema::{Column, ColumnType};
 use deltaglass_sql::expr::spark::Type;
 use futures::StreamExt;
 use itertools::Itertools;
@@ -50,7 +50,7 @@ impl Bundled {
         }
         // The planner pads a `char` and formats an interval. The first column stays, so that `*` is never one column.
         let column_stays = |column: &Column| {
-            is_named(column) || matches!(column.kind, Kind::Named(..)) || Type::char_length(column).is_some()
+            is_named(column) || matches!(column.kind, ColumnType::Named(..)) || Type::char_length(column).is_some()
         };
         let stays = |at: usize| at == 0 || columns.get(at).is_none_or(column_stays);
         let fields = inner.schema().fields().clone();
@@ -149,7 +149,7 @@ fn opened_fields(fields: &Fields) -> Vec<FieldRef> {
 /// Whether a plan only hands its bundles on, so that it gives what it would without them.
 pub fn only_pass_through(plan: &LogicalPlan) -> bool {
     use LogicalPlan::*;
-    let is_harmless = |expression: &Expr, commit_index: &LogicalPlan| match (expression, commit_index) {
+    let is_harmless = |expression: &Expr, node: &LogicalPlan| match (expression, node) {
         (Expr::Column(_), Projection(_)) => true,
         (Expr::Alias(alias), Projection(_))
             if alias.expr.try_as_col().is_some_and(|column| column.name == alias.name) =>
@@ -158,10 +158,9 @@ pub fn only_pass_through(plan: &LogicalPlan) -> bool {
         }
         _ => expression.column_refs().iter().all(|column| !column.name.starts_with(PREFIX)),
     };
-    let walked = plan.apply_with_subqueries(|commit_index| {
-        let compares_rows = matches!(commit_index, Union(_) | Distinct(_) | Explain(_) | Analyze(_));
-        let is_sound =
-            !compares_rows && commit_index.expressions().iter().all(|expression| is_harmless(expression, commit_index));
+    let walked = plan.apply_with_subqueries(|node| {
+        let compares_rows = matches!(node, Union(_) | Distinct(_) | Explain(_) | Analyze(_));
+        let is_sound = !compares_rows && node.expressions().iter().all(|expression| is_harmless(expression, node));
         Ok(if is_sound { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Stop })
     });
     matches!(walked, Ok(TreeNodeRecursion::Continue))

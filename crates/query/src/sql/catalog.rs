@@ -2,15 +2,15 @@
 
 use deltaglass_core::model::time::{self, At};
 use deltaglass_core::{Result, bail};
-use deltaglass_sql::expr::spark::{Catalog, Listing, Recursion, Source, Topic};
+use deltaglass_sql::expr::spark::{Catalog, CatalogTable, Listing, ListingTopic, Recursion};
 
-use super::finder::{Finder, take_version};
+use super::finder::{TableResolver, take_version};
 use super::provider::FILE_COLUMN;
 use super::{describe, produced, recursion, show};
 use crate::diff::feed::Feed;
 
-impl Catalog for Finder<'_> {
-    fn rows(&mut self, table: &[String], at: Option<At>) -> Result<Source> {
+impl Catalog for TableResolver<'_> {
+    fn rows(&mut self, table: &[String], at: Option<At>) -> Result<CatalogTable> {
         let mut name = table.to_vec();
         let version = take_version(&mut name).map(At::Version);
         if version.is_some() && at.is_some() {
@@ -18,14 +18,14 @@ impl Catalog for Finder<'_> {
         }
         let (table, commit_index) = self.find(&name, at.or(version).is_some())?;
         let provider = self.provider(&table, commit_index, at.or(version))?;
-        Ok(Source {
+        Ok(CatalogTable {
             schema: Some(provider.schema.clone()),
             provider: self.offer(provider.with_file_column()),
             file_column: Some(FILE_COLUMN),
         })
     }
 
-    fn changes(&mut self, table: &[String], mut from: At, to: At) -> Result<Source> {
+    fn changes(&mut self, table: &[String], mut from: At, to: At) -> Result<CatalogTable> {
         let (table, commit_index) = self.find(table, true)?;
         // A feed starts with the first commit at or after a time.
         if let At::Time(start) = from {
@@ -38,34 +38,36 @@ impl Catalog for Finder<'_> {
         let last = self.snapshot(&table, commit_index, Some(to).filter(|to| *to != At::Latest))?;
         let feed = Feed::through(&first, &last)?;
         let progress = self.progress.clone();
-        Ok(Source {
+        Ok(CatalogTable {
             provider: produced::table(feed.schema.clone(), move |visit| feed.stream(&progress, visit))?,
             schema: Some(last.readable_schema()?),
             file_column: None,
         })
     }
 
-    fn listing(&mut self, listing: &Listing) -> Result<Source> {
+    fn listing(&mut self, listing: &Listing) -> Result<CatalogTable> {
         let (name, topic) = match listing {
-            Listing::Tables { pattern } => return Source::of_batch(show::tables(self.names()?, pattern.as_deref())?),
+            Listing::Tables { pattern } => {
+                return CatalogTable::of_batch(show::tables(self.names()?, pattern.as_deref())?);
+            }
             Listing::Of { table, topic } => (table, topic),
         };
-        let (table, commit_index) = self.find(name, matches!(topic, Topic::History))?;
-        Source::of_batch(match topic {
-            Topic::History => describe::history_batch(&table)?,
-            Topic::Detail => describe::detail_batch(&table.snapshot(commit_index)?)?,
-            Topic::Columns { is_extended } => show::description(&table.snapshot(commit_index)?, *is_extended)?,
-            Topic::ColumnNames => show::columns(&table.snapshot(commit_index)?)?,
-            Topic::Partitions => show::partitions(&table.snapshot(commit_index)?)?,
-            Topic::Properties { key } => show::properties(&table.snapshot(commit_index)?, key.as_deref())?,
+        let (table, commit_index) = self.find(name, matches!(topic, ListingTopic::History))?;
+        CatalogTable::of_batch(match topic {
+            ListingTopic::History => describe::history_batch(&table)?,
+            ListingTopic::Detail => describe::detail_batch(&table.snapshot(commit_index)?)?,
+            ListingTopic::Columns { is_extended } => show::description(&table.snapshot(commit_index)?, *is_extended)?,
+            ListingTopic::ColumnNames => show::columns(&table.snapshot(commit_index)?)?,
+            ListingTopic::Partitions => show::partitions(&table.snapshot(commit_index)?)?,
+            ListingTopic::Properties { key } => show::properties(&table.snapshot(commit_index)?, key.as_deref())?,
         })
     }
 
-    fn recursion(&mut self, recursion: Recursion) -> Result<Source> {
+    fn recursion(&mut self, recursion: Recursion) -> Result<CatalogTable> {
         let progress = self.progress.clone();
         let config = self.scope.config.clone();
         let schema = recursion.level.schema();
         let provider = produced::table(schema, move |visit| recursion::stream(&recursion, &config, &progress, visit))?;
-        Ok(Source { provider, schema: None, file_column: None })
+        Ok(CatalogTable { provider, schema: None, file_column: None })
     }
 }

@@ -50,7 +50,7 @@ impl<'a> HistoryRow<'a> {
 
     pub fn fields(&self) -> Map<String, Value> {
         let text = serde_json::to_string(self).unwrap_or_default();
-        serde_json::from_str(&secrets::hidden_in_json(&text)).unwrap_or_default()
+        serde_json::from_str(&secrets::redact_json(&text)).unwrap_or_default()
     }
 }
 
@@ -116,7 +116,7 @@ fn column_type(name: &str) -> DataType {
 fn fitted(value: Value, data_type: &DataType) -> Value {
     match (data_type, value) {
         (_, Value::Null) => Value::Null,
-        (DataType::Utf8, value) => secrets::hidden(&plain_text(&value)).into(),
+        (DataType::Utf8, value) => secrets::redact(&plain_text(&value)).into(),
         (DataType::Map(..), Value::Object(entries)) => {
             entries.into_iter().map(|(key, value)| (key, fitted(value, &DataType::Utf8))).collect()
         }

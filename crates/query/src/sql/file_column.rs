@@ -31,7 +31,7 @@ pub fn field() -> Field {
 }
 
 pub fn values(reader: &FileReader, positions: &ArrayRef) -> Result<ArrayRef> {
-    let uri = secrets::hidden_in_url(&uri_of(&reader.location())?);
+    let uri = secrets::redact_url(&uri_of(&reader.location())?);
     let positions = cast(positions, &DataType::Int64)?;
     let rows = positions.len();
     let modified = reader.stored.stat.modified.saturating_mul(1000);

@@ -6,7 +6,7 @@ use datafusion::catalog::TableProvider;
 use deltaglass_core::model::schema::{Column, Schema, same_name, unknown_name};
 use deltaglass_core::model::time::At;
 use deltaglass_core::{Progress, Result, Version, Warnings, error};
-use deltaglass_table::discovery::lakehouse::{self, Listed};
+use deltaglass_table::discovery::lakehouse::{self, ListedTable};
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::CommitIndex;
 use deltaglass_table::store::Address;
@@ -20,7 +20,7 @@ use crate::diff::align;
 
 /// The tables that a query can name.
 #[derive(Clone)]
-pub struct Scope {
+pub struct QueryScope {
     pub config: Config,
     /// The open table and its selected commit. A query names it `t`, or by its own name.
     pub open: Option<(Arc<Table>, CommitIndex)>,
@@ -32,7 +32,7 @@ pub struct Scope {
     pub names: Option<Arc<Schema>>,
 }
 
-impl Scope {
+impl QueryScope {
     /// Returns a scope in which a query can name a table only by its path.
     pub fn new(config: &Config) -> Self {
         Self { config: config.clone(), open: None, unopened: None, folder: None, names: None }
@@ -53,19 +53,19 @@ impl Scope {
     }
 }
 
-pub struct Finder<'a> {
-    pub scope: &'a Scope,
+pub struct TableResolver<'a> {
+    pub scope: &'a QueryScope,
     pub progress: &'a Progress,
     opened: HashMap<Address, Arc<Table>>,
-    listed: Option<Vec<Listed>>,
+    listed: Option<Vec<ListedTable>>,
     warnings: Warnings,
     /// The query in lower case, if the columns that it does not name are to be bundled.
     named_in: Option<String>,
     pub has_bundled: bool,
 }
 
-impl<'a> Finder<'a> {
-    pub fn new(scope: &'a Scope, progress: &'a Progress) -> Self {
+impl<'a> TableResolver<'a> {
+    pub fn new(scope: &'a QueryScope, progress: &'a Progress) -> Self {
         Self {
             scope,
             progress,
@@ -102,7 +102,7 @@ impl<'a> Finder<'a> {
         [self.warnings.clone()].into_iter().chain(tables.map(|table| table.store.warnings.clone())).collect()
     }
 
-    fn listed(&mut self) -> Result<Vec<Listed>> {
+    fn listed(&mut self) -> Result<Vec<ListedTable>> {
         let folder = self.scope.catalog_folder().map(Address::Catalog).or(self.scope.folder.clone());
         if let (None, Some(folder)) = (&self.listed, &folder) {
             self.listed = Some(lakehouse::find_tables(folder, &self.scope.config, self.progress)?.tables);

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use deltaglass_table::Config;
-use deltaglass_table::settings::MIN_BUDGET;
+use deltaglass_table::settings::MIN_QUERY_MEMORY;
 use sysinfo::{MemoryRefreshKind, System};
 
 /// The memory budget in bytes. A query's session carries it.
@@ -20,10 +20,10 @@ pub fn default_budget() -> usize {
             total => system.cgroup_limits().map_or(total, |limits| limits.total_memory.min(total)),
         }
     });
-    usize::try_from(*BYTES / 4).unwrap_or(usize::MAX).max(MIN_BUDGET)
+    usize::try_from(*BYTES / 4).unwrap_or(usize::MAX).max(MIN_QUERY_MEMORY)
 }
 
 pub fn budget(config: &Config) -> usize {
     let chosen = config.options().query_memory;
-    chosen.unwrap_or_else(default_budget).max(MIN_BUDGET)
+    chosen.unwrap_or_else(default_budget).max(MIN_QUERY_MEMORY)
 }

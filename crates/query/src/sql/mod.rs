@@ -22,7 +22,7 @@ use arrow::datatypes::SchemaRef;
 use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
 use datafusion::logical_expr::ident;
 use datafusion::prelude::{DataFrame, SessionContext};
-use deltaglass_core::{ErrorKind, Progress, Result, Warnings, block_on, guarded};
+use deltaglass_core::{ErrorKind, Progress, Result, Warnings, block_on, catch_panic};
 use deltaglass_sql::expr::{self, semantics};
 use deltaglass_table::{Config, Snapshot};
 use futures::StreamExt;
@@ -34,7 +34,7 @@ use bundles::Bundled;
 use execution::Attempt;
 use provider::Provider;
 
-pub use finder::{Finder, Scope, take_version};
+pub use finder::{QueryScope, TableResolver, take_version};
 
 fn session(config: &Config) -> Result<SessionContext> {
     let budget = memory::budget(config);
@@ -59,8 +59,8 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn start(text: &str, scope: &Scope, progress: &Progress) -> Result<Self> {
-        guarded(|| {
+    pub fn start(text: &str, scope: &QueryScope, progress: &Progress) -> Result<Self> {
+        catch_panic(|| {
             let planned = planning::plan(text, scope, &session(&scope.config)?, progress)?;
             Ok(Self { warnings: planned.warnings, ..Self::of(planned.frame, progress)? })
         })
@@ -72,7 +72,7 @@ impl Query {
             |attempt| Self::running(bundles::opened(execution::start(state.clone(), &plan, attempt)?), progress);
         match attempt(Attempt::First) {
             Err(error) if error.kind == ErrorKind::OutOfMemory && execution::has_distinct_calls(&plan) => {
-                attempt(Attempt::Frugal)
+                attempt(Attempt::LowMemory)
             }
             outcome => outcome,
         }
@@ -90,7 +90,7 @@ impl Query {
     }
 
     pub fn stream(mut self, mut limit: u64, visit: Visit<'_>) -> Result<()> {
-        guarded(|| {
+        catch_panic(|| {
             while limit > 0
                 && let Some(batch) = self.first.take()
             {
@@ -111,8 +111,8 @@ impl Query {
 }
 
 /// Plans a query without optimizing it.
-pub fn plan(text: &str, scope: &Scope, progress: &Progress) -> Result<DataFrame> {
-    guarded(|| Ok(planning::plan(text, scope, &session(&scope.config)?, progress)?.frame))
+pub fn plan(text: &str, scope: &QueryScope, progress: &Progress) -> Result<DataFrame> {
+    catch_panic(|| Ok(planning::plan(text, scope, &session(&scope.config)?, progress)?.frame))
 }
 
 /// Returns a frame in which only `column` and the filter's columns can be named.

@@ -8,15 +8,15 @@ use deltaglass_sql::sql_text::lexer::{self, Class};
 use itertools::Itertools;
 
 use super::bundles;
-use super::finder::{Finder, Scope};
+use super::finder::{QueryScope, TableResolver};
 
 pub struct PlannedQuery {
     pub frame: DataFrame,
     pub warnings: Vec<Warnings>,
 }
 
-pub fn plan(text: &str, scope: &Scope, session: &SessionContext, progress: &Progress) -> Result<PlannedQuery> {
-    let mut finder = Finder::new(scope, progress);
+pub fn plan(text: &str, scope: &QueryScope, session: &SessionContext, progress: &Progress) -> Result<PlannedQuery> {
+    let mut finder = TableResolver::new(scope, progress);
     if may_bundle(text) {
         finder.bundle_all_but(Some(text));
     }
@@ -28,7 +28,7 @@ pub fn plan(text: &str, scope: &Scope, session: &SessionContext, progress: &Prog
     Ok(PlannedQuery { frame: DataFrame::new(session.state(), plan?), warnings: finder.warnings() })
 }
 
-fn logical_plan(text: &str, finder: &mut Finder<'_>) -> Result<LogicalPlan> {
+fn logical_plan(text: &str, finder: &mut TableResolver<'_>) -> Result<LogicalPlan> {
     let plan = spark::statement(text, finder)?;
     let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
     read_only.verify_plan(&plan).map_err(|_| errors::read_only())?;

@@ -9,7 +9,7 @@ use datafusion::catalog::streaming::StreamingTable;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::PartitionStream;
-use deltaglass_core::{ErrorKind, Result, error, guarded};
+use deltaglass_core::{ErrorKind, Result, catch_panic, error};
 
 use crate::rows::Visit;
 
@@ -45,7 +45,7 @@ impl PartitionStream for Produced {
         let sender = stream.tx();
         stream.spawn_blocking(move || {
             let gone = |_| error!(ClosedPipe, "the query has all the rows it needs.");
-            let outcome = guarded(|| produce(&mut |batch| sender.blocking_send(Ok(batch)).map_err(gone)));
+            let outcome = catch_panic(|| produce(&mut |batch| sender.blocking_send(Ok(batch)).map_err(gone)));
             // An error waits behind the rows, since a query with a limit may never come to it.
             if let Some(error) = outcome.err().filter(|error| error.kind != ErrorKind::ClosedPipe) {
                 let _ = sender.blocking_send(Err(error.into()));

@@ -16,7 +16,7 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PhysicalExpr, PlanProperties,
 };
-use deltaglass_core::{Error, Result, guarded};
+use deltaglass_core::{Error, Result, catch_panic};
 use deltaglass_table::log::FileId;
 use deltaglass_table::table::availability::require_on_disk;
 use futures::{TryStreamExt, future, stream};
@@ -26,7 +26,7 @@ use super::file_column::{self, FILE_COLUMN};
 use crate::rows::batch_of;
 use crate::rows::file::FileReader;
 use crate::rows::pieces::{self, Piece};
-use crate::rows::scan::{Found, Scan};
+use crate::rows::scan::{PieceRows, Scan};
 
 /// Under a limit of at most this, one core has the rows before others could help.
 const SMALL_LIMIT: usize = 100_000;
@@ -95,15 +95,15 @@ impl ScanExec {
     }
 }
 
-struct Reading {
+struct MorselReader {
     scan: Scan,
     work: Arc<Work>,
     left: Range<usize>,
-    current: Option<Found>,
+    current: Option<PieceRows>,
     output: SchemaRef,
 }
 
-impl Reading {
+impl MorselReader {
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         loop {
             if let Some(found) = &mut self.current {
@@ -165,8 +165,8 @@ impl ExecutionPlan for ScanExec {
     fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Planned<SendableRecordBatchStream> {
         let work = self.work.clone().ok_or_else(|| Error::internal("a scan ran before it had its files."))?;
         let left = work.morsels[partition].clone();
-        let mut reading = Reading { scan: self.scan.clone(), work, left, current: None, output: self.schema() };
-        let batches = std::iter::from_fn(move || guarded(|| reading.next_batch()).transpose());
+        let mut reading = MorselReader { scan: self.scan.clone(), work, left, current: None, output: self.schema() };
+        let batches = std::iter::from_fn(move || catch_panic(|| reading.next_batch()).transpose());
         let batches = stream::iter(batches).err_into();
         // Empty batches let other tasks have their turn, during a long search.
         let batches = make_cooperative(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)));

@@ -20,7 +20,7 @@ fn batch<'a>(names: impl IntoIterator<Item = &'a str>, rows: impl IntoIterator<I
     let rows: Vec<Row> = rows.into_iter().collect();
     let mut columns = Vec::new();
     for (at, name) in names.into_iter().enumerate() {
-        let cells: StringArray = rows.iter().map(|row| row[at].as_deref().map(secrets::hidden)).collect();
+        let cells: StringArray = rows.iter().map(|row| row[at].as_deref().map(secrets::redact)).collect();
         columns.push((name, Arc::new(cells) as ArrayRef, true));
     }
     Ok(RecordBatch::try_from_iter_with_nullable(columns)?)

@@ -12,7 +12,7 @@ use deltaglass_table::table::availability::Availability;
 use deltaglass_table::{Snapshot, Table};
 
 use super::question::VersionQuery;
-use super::{LeftOut, Question, example_column};
+use super::{SkippedVersions, TraceQuery, example_column};
 
 #[derive(Debug, Clone)]
 pub struct Bisection {
@@ -28,7 +28,7 @@ struct Search<'a> {
     query: VersionQuery,
     /// The commits that are left to search, ascending. One whose query fails is removed.
     commit_indexes: Vec<CommitIndex>,
-    left_out: LeftOut,
+    left_out: SkippedVersions,
     checked: u64,
     progress: &'a Progress,
 }
@@ -43,8 +43,8 @@ pub fn bisect(
 ) -> Result<Bisection> {
     let table = &last.table;
     table.require_whole()?;
-    let mut left_out = LeftOut::default();
-    let commit_indexes = left_out.sift(table, first.through(last.commit_index), availability);
+    let mut left_out = SkippedVersions::default();
+    let commit_indexes = left_out.keep_readable(table, first.through(last.commit_index), availability);
     progress.begin("Halving the history", u64::from(commit_indexes.len().max(1).ilog2()) + 3);
     let mut search = Search { table, query, commit_indexes, left_out, checked: 0, progress };
 
@@ -94,7 +94,7 @@ pub fn plan(last: &Snapshot, condition: &str, progress: &Progress) -> Result<Ver
     let query = if lexemes.first().is_some_and(|first| first.is_among("SELECT WITH")) {
         VersionQuery { text: condition.into(), names }
     } else {
-        let question = Question { measure: condition.into(), ..Question::default() };
+        let question = TraceQuery { measure: condition.into(), ..TraceQuery::default() };
         question.query(last, &example, progress)?
     };
     let cause = match &query.plan(last, progress)?.schema().fields()[..] {

@@ -12,7 +12,7 @@ use deltaglass_table::log::CommitIndex;
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::{Question, Trace};
+use super::{Trace, TraceQuery};
 use crate::analysis::commit_summary;
 use crate::sql::profile::finite_numbers;
 
@@ -66,7 +66,7 @@ pub struct Jump {
 }
 
 pub struct Curve {
-    pub question: Question,
+    pub question: TraceQuery,
     pub table: Arc<Table>,
     pub commit_indexes: Vec<CommitIndex>,
     /// The lines of the groups that moved most, in descending order of their largest jump.
@@ -174,8 +174,8 @@ impl Curve {
         if jump.from.next() != jump.commit_index {
             return format!("{subject} {} between v{} and v{version}.", jump.verb(), self.table.version(jump.from));
         }
-        let credit = commit_summary::credit(self.table.commit(jump.commit_index));
-        format!("{subject} {} at v{version}: {credit}.", jump.verb())
+        let title_with_user = commit_summary::title_with_user(self.table.commit(jump.commit_index));
+        format!("{subject} {} at v{version}: {title_with_user}.", jump.verb())
     }
 
     fn without_jump(&self, measure: &str) -> String {

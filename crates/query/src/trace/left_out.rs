@@ -5,21 +5,21 @@ use std::collections::BTreeMap;
 use deltaglass_core::{Error, ErrorKind, Result, words};
 use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
-use deltaglass_table::table::availability::{Availability, State};
+use deltaglass_table::table::availability::{Availability, VersionState};
 use itertools::Itertools;
 
 /// This many causes get a sentence each.
 const CAUSES: usize = 4;
 
 #[derive(Debug, Clone, Default)]
-pub struct LeftOut {
+pub struct SkippedVersions {
     unreadable: BTreeMap<CommitIndex, &'static str>,
     failed: BTreeMap<CommitIndex, Error>,
 }
 
-impl LeftOut {
+impl SkippedVersions {
     /// Records the commits whose log or files are gone, and returns the others that have not failed.
-    pub fn sift(
+    pub fn keep_readable(
         &mut self,
         table: &Table,
         commit_indexes: impl Iterator<Item = CommitIndex>,
@@ -29,9 +29,9 @@ impl LeftOut {
         let mut readable = Vec::new();
         for commit_index in commit_indexes {
             let cause = match availability.state(table, commit_index) {
-                State::DataMissing => "data files were vacuumed or lost.",
-                State::LogOnly => "the log cannot rebuild the table there.",
-                State::Readable => {
+                VersionState::DataMissing => "data files were vacuumed or lost.",
+                VersionState::LogOnly => "the log cannot rebuild the table there.",
+                VersionState::Readable => {
                     readable.push(commit_index);
                     continue;
                 }

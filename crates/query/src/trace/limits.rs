@@ -8,12 +8,12 @@ const MAX_VALUES: usize = 10_000_000;
 const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
-pub struct Held {
+pub struct MemoryUsage {
     values: usize,
     bytes: usize,
 }
 
-impl Held {
+impl MemoryUsage {
     /// Fails if the answer takes the trace past a limit.
     pub fn add(&mut self, answer: &RecordBatch) -> Result<()> {
         self.values += answer.num_rows();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, new_null_array};
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_plan::expressions::{Column as Position, Literal};
-use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::model::schema::{Column, ColumnType};
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::log::{FileId, stats};
 use hashbrown::HashMap;
@@ -37,7 +37,7 @@ fn counted<'a>(call: &AggregateCall, scan: &'a Scan) -> Option<Counted<'a>> {
     }
     let column = &scan.schema.columns[scan.columns[argument.downcast_ref::<Position>()?.index()]];
     // Writers disagree on the nulls of a nested column.
-    let is_logged = matches!(column.kind, Kind::Simple(_)) && !column.is_partition && column.physical.is_some();
+    let is_logged = matches!(column.kind, ColumnType::Simple(_)) && !column.is_partition && column.physical.is_some();
     is_logged.then_some(Counted::ValuesOf(column))
 }
 

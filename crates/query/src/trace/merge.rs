@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use deltaglass_core::model::schema::Schema;
-use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, guarded};
+use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, catch_panic};
 use deltaglass_table::Snapshot;
 use deltaglass_table::log::{CommitIndex, FileId};
 use hashbrown::{HashMap, HashSet};
@@ -22,18 +22,18 @@ use crate::rows::pieces::{self, Piece};
 use crate::rows::scan::Scan;
 
 /// A file group ends at either limit. If a later commit removes one of its files, the whole group is read again.
-const SHARE_FILES: usize = 64;
-const SHARE_BYTES: u64 = 4 << 20;
+const GROUP_FILES: usize = 64;
+const GROUP_BYTES: u64 = 4 << 20;
 /// Each core reads this many file groups between two answers.
 const READ_AHEAD: usize = 4;
 /// This many file groups are announced for prefetching at a time.
-const EXPECTED_SHARES: usize = 128;
+const PREFETCHED_GROUPS: usize = 128;
 const MAX_HELD_BYTES: usize = 256 << 20;
 
 type Outcome = Result<Arc<Partial>>;
 pub type Answers<'a> = &'a mut dyn FnMut(CommitIndex, Result<RecordBatch>) -> Result<()>;
 
-struct Share {
+struct FileGroup {
     files: Vec<FileId>,
     /// The positions in `commit_indexes` of the versions that have these files.
     span: Range<usize>,
@@ -45,7 +45,7 @@ pub struct Merger {
     pub aggregation: Aggregation,
     pub schema: Arc<Schema>,
     /// The file groups of the last commit, which are reused when the table grows.
-    kept: Vec<Share>,
+    kept: Vec<FileGroup>,
     pub files_read: u64,
 }
 
@@ -55,7 +55,7 @@ struct Run<'a> {
     logged: LoggedCounts,
     commit_indexes: &'a [CommitIndex],
     /// The file groups, sorted by their first commit.
-    shares: Vec<Share>,
+    groups: Vec<FileGroup>,
     /// The number of file groups that have been read.
     ready: usize,
     /// Maps the end of a span to the file groups that are not needed from there on.
@@ -84,13 +84,13 @@ impl Merger {
             let life = table.index.lives[id];
             position_of(life.born())..life.died().map_or(commit_indexes.len(), position_of)
         };
-        let mut shares = std::mem::take(&mut self.kept);
-        shares.retain(|share| share.files.iter().map(|&id| span_of(id)).all_equal());
-        for share in &mut shares {
-            share.span = span_of(share.files[0]);
+        let mut groups = std::mem::take(&mut self.kept);
+        groups.retain(|group| group.files.iter().map(|&id| span_of(id)).all_equal());
+        for group in &mut groups {
+            group.span = span_of(group.files[0]);
         }
-        shares.retain(|share| !share.span.is_empty());
-        let known: HashSet<FileId> = shares.iter().flat_map(|share| share.files.iter().copied()).collect();
+        groups.retain(|group| !group.span.is_empty());
+        let known: HashSet<FileId> = groups.iter().flat_map(|group| group.files.iter().copied()).collect();
         let files = FileId::FIRST.until(table.index.files.end());
         let mut files = files.filter(|id| !known.contains(id) && !span_of(*id).is_empty()).collect_vec();
 
@@ -111,45 +111,49 @@ impl Merger {
         let logged = LoggedCounts::of(&self.aggregation, &scan, &files, progress)?;
         files.sort_by_key(|&id| (span_of(id).start, span_of(id).end));
         for (span, files) in &files.into_iter().chunk_by(|&id| span_of(id)) {
-            shares.extend(cut(last, files).into_iter().map(|files| Share { files, span: span.clone(), partial: None }));
+            groups.extend(file_groups(last, files).into_iter().map(|files| FileGroup {
+                files,
+                span: span.clone(),
+                partial: None,
+            }));
         }
-        shares.sort_by_key(|share| share.span.start);
+        groups.sort_by_key(|group| group.span.start);
 
-        progress.begin("Reading files", shares.len() as u64);
-        let ending = shares.iter().enumerate().map(|(at, share)| (share.span.end, at)).into_group_map();
+        progress.begin("Reading files", groups.len() as u64);
+        let ending = groups.iter().enumerate().map(|(at, group)| (group.span.end, at)).into_group_map();
         let mut run = Run {
             aggregation: &self.aggregation,
             scan,
             logged,
             commit_indexes,
             ending: ending.into_iter().filter(|(end, _)| *end < commit_indexes.len()).collect(),
-            shares,
+            groups,
             ready: 0,
             held_bytes: 0,
             files_read: 0,
             progress,
         };
-        run.halve(0..commit_indexes.len(), Ok(Arc::default()), &Vec::from_iter(0..run.shares.len()), answers)?;
+        run.halve(0..commit_indexes.len(), Ok(Arc::default()), &Vec::from_iter(0..run.groups.len()), answers)?;
         self.files_read += run.files_read;
-        self.kept = run.shares.into_iter().filter(|share| matches!(share.partial, Some(Ok(_)))).collect();
+        self.kept = run.groups.into_iter().filter(|group| matches!(group.partial, Some(Ok(_)))).collect();
         Ok(())
     }
 }
 
-fn cut(snapshot: &Snapshot, files: impl Iterator<Item = FileId>) -> Vec<Vec<FileId>> {
-    let mut shares: Vec<Vec<FileId>> = Vec::new();
+fn file_groups(snapshot: &Snapshot, files: impl Iterator<Item = FileId>) -> Vec<Vec<FileId>> {
+    let mut groups: Vec<Vec<FileId>> = Vec::new();
     let mut bytes = 0_u64;
     for id in files {
-        match shares.last_mut() {
-            Some(last) if last.len() < SHARE_FILES && bytes < SHARE_BYTES => last.push(id),
+        match groups.last_mut() {
+            Some(last) if last.len() < GROUP_FILES && bytes < GROUP_BYTES => last.push(id),
             _ => {
-                shares.push(vec![id]);
+                groups.push(vec![id]);
                 bytes = 0;
             }
         }
         bytes = bytes.saturating_add(snapshot.file(id).size);
     }
-    shares
+    groups
 }
 
 /// Passes on an error that ends the run. Any other belongs to the versions that it touches.
@@ -167,32 +171,32 @@ impl<'a> Run<'a> {
     /// `above` holds the file groups that span a wider range. `touching` are the others that overlap this one.
     fn halve(&mut self, range: Range<usize>, above: Outcome, touching: &[usize], answers: Answers<'_>) -> Result<()> {
         self.read_up_to(range.start)?;
-        let spans = |&at: &usize| self.shares[at].span.start <= range.start && range.end <= self.shares[at].span.end;
+        let spans = |&at: &usize| self.groups[at].span.start <= range.start && range.end <= self.groups[at].span.end;
         let (spanning, partly): (Vec<usize>, Vec<usize>) = touching.iter().copied().partition(spans);
         if range.len() == 1 {
-            let answer = guarded(|| self.merged(&above, &spanning)?.into_answer());
+            let answer = catch_panic(|| self.merged(&above, &spanning)?.into_answer());
             for at in self.ending.remove(&range.end).unwrap_or_default() {
-                self.held_bytes -= bytes_of(&self.shares[at].partial.take());
+                self.held_bytes -= bytes_of(&self.groups[at].partial.take());
             }
             return answers(self.commit_indexes[range.start], unless_fatal(answer)?);
         }
         let mut merged = above;
         if !spanning.is_empty() {
-            merged = unless_fatal(guarded(|| self.merged(&merged, &spanning)?.into_partial().map(Arc::new)))?;
+            merged = unless_fatal(catch_panic(|| self.merged(&merged, &spanning)?.into_partial().map(Arc::new)))?;
         }
         let middle = range.start.midpoint(range.end);
         for half in [range.start..middle, middle..range.end] {
-            let overlaps = |&at: &usize| self.shares[at].span.start < half.end && half.start < self.shares[at].span.end;
+            let overlaps = |&at: &usize| self.groups[at].span.start < half.end && half.start < self.groups[at].span.end;
             let touching = partly.iter().copied().filter(overlaps).collect_vec();
             self.halve(half, merged.clone(), &touching, answers)?;
         }
         Ok(())
     }
 
-    fn merged(&self, above: &Outcome, shares: &[usize]) -> Result<Accumulators<'a>> {
+    fn merged(&self, above: &Outcome, groups: &[usize]) -> Result<Accumulators<'a>> {
         self.progress.check()?;
         let mut accumulators = Accumulators::new(self.aggregation)?;
-        for outcome in [above].into_iter().chain(shares.iter().flat_map(|&at| &self.shares[at].partial)) {
+        for outcome in [above].into_iter().chain(groups.iter().flat_map(|&at| &self.groups[at].partial)) {
             accumulators.merge(&*outcome.clone()?)?;
         }
         Ok(accumulators)
@@ -200,22 +204,23 @@ impl<'a> Run<'a> {
 
     /// Reads every file group that starts at or before `position`, and a few more.
     fn read_up_to(&mut self, position: usize) -> Result<()> {
-        while self.shares.get(self.ready).is_some_and(|share| share.span.start <= position) {
-            let next = self.ready..self.shares.len().min(self.ready + READ_AHEAD * rayon::current_num_threads());
-            let coming = self.shares[self.ready..].iter().filter(|share| share.partial.is_none()).take(EXPECTED_SHARES);
-            let files = coming.flat_map(|share| &share.files).filter(|&&id| !self.logged.has(id));
+        while self.groups.get(self.ready).is_some_and(|group| group.span.start <= position) {
+            let next = self.ready..self.groups.len().min(self.ready + READ_AHEAD * rayon::current_num_threads());
+            let coming =
+                self.groups[self.ready..].iter().filter(|group| group.partial.is_none()).take(PREFETCHED_GROUPS);
+            let files = coming.flat_map(|group| &group.files).filter(|&&id| !self.logged.has(id));
             self.scan.snapshot.table.expect(files.copied(), &self.scan.progress);
-            let read = |share: &Share| match &share.partial {
+            let read = |group: &FileGroup| match &group.partial {
                 Some(known) => Ok(known.clone()),
-                None => unless_fatal(guarded(|| self.read(&share.files).map(Arc::new))),
+                None => unless_fatal(catch_panic(|| self.read(&group.files).map(Arc::new))),
             };
-            let partials: Vec<Outcome> = self.shares[next.clone()].par_iter().map(read).collect::<Result<_>>()?;
-            for (share, partial) in self.shares[next.clone()].iter_mut().zip(partials) {
-                if share.partial.is_none() {
-                    self.files_read += share.files.iter().filter(|&&id| !self.logged.has(id)).count() as u64;
+            let partials: Vec<Outcome> = self.groups[next.clone()].par_iter().map(read).collect::<Result<_>>()?;
+            for (group, partial) in self.groups[next.clone()].iter_mut().zip(partials) {
+                if group.partial.is_none() {
+                    self.files_read += group.files.iter().filter(|&&id| !self.logged.has(id)).count() as u64;
                 }
-                share.partial = Some(partial);
-                self.held_bytes += bytes_of(&share.partial);
+                group.partial = Some(partial);
+                self.held_bytes += bytes_of(&group.partial);
             }
             if self.held_bytes > MAX_HELD_BYTES {
                 bail!(OverLimit, "the measure is too large to keep for each file.");

@@ -19,9 +19,9 @@ use arrow::datatypes::{DataType, Field, SchemaRef};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::LogicalPlan;
 use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::schema::{Column, Mapping, Schema};
+use deltaglass_core::model::schema::{Column, ColumnMapping, Schema};
 use deltaglass_core::types::{type_name, utc_timestamp};
-use deltaglass_core::{Progress, Result, bail, guarded};
+use deltaglass_core::{Progress, Result, bail, catch_panic};
 use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::Availability;
 use deltaglass_table::{Snapshot, Table};
@@ -31,23 +31,23 @@ use itertools::Itertools;
 use crate::diff::align;
 use crate::rows::{Visit, batch_of, strict_cast};
 use aggregation::Aggregation;
-use limits::{Held, MAX_GROUPS};
+use limits::{MAX_GROUPS, MemoryUsage};
 use merge::Merger;
 
-pub use left_out::LeftOut;
-pub use question::{Question, VersionQuery, example_column};
+pub use left_out::SkippedVersions;
+pub use question::{TraceQuery, VersionQuery, example_column};
 
 /// The way a version stores the columns that a query reads. Where two agree, a file means the same to both.
-type Storage = (Mapping, Vec<Column>);
+type Storage = (ColumnMapping, Vec<Column>);
 
 pub struct Trace {
-    pub question: Question,
+    pub question: TraceQuery,
     pub table: Arc<Table>,
     /// The group, if there is one, and the value.
     schema: SchemaRef,
     /// Each answer's rows are sorted by group.
     pub answers: BTreeMap<CommitIndex, RecordBatch>,
-    pub left_out: LeftOut,
+    pub left_out: SkippedVersions,
     /// The number of files read. Each was read once, for all the versions that have it.
     pub files_read: u64,
     /// The number of versions that took a query of their own.
@@ -56,19 +56,19 @@ pub struct Trace {
     pub is_unfinished: bool,
     query: VersionQuery,
     read_columns: Vec<usize>,
-    held: Held,
+    held: MemoryUsage,
     /// The merger of the newest versions, which is reused when the table grows.
     merger: Option<(Storage, Merger)>,
 }
 
 impl Trace {
     /// The question uses the columns of `last`. Nothing is computed yet.
-    pub fn new(last: &Snapshot, question: &Question, progress: &Progress) -> Result<Self> {
+    pub fn new(last: &Snapshot, question: &TraceQuery, progress: &Progress) -> Result<Self> {
         let column = example_column(&*last.definition.readable_schema()?);
         let example = column.map_or("count(*)".into(), |column| format!("sum({column})"));
         let query = question.query(last, &example, progress)?;
         let frame = query.frame(last, progress)?;
-        let plan = guarded(|| Ok(frame.into_optimized_plan()?))?;
+        let plan = catch_panic(|| Ok(frame.into_optimized_plan()?))?;
         let types = plan.schema().fields().iter().map(|field| field.data_type().clone());
         let group = question.by.as_ref().map(|by| match query.names.find(by.trim()) {
             Ok(column) => query.names.columns[column].name.clone(),
@@ -77,19 +77,20 @@ impl Trace {
         // JSON and Parquet would lose a column whose name repeats.
         let group =
             group.map(|name| if ["version", "timestamp", "value"].contains(&&*name) { name + "_2" } else { name });
-        let fields = group.into_iter().chain(["value".into()]).zip(types).map(|(name, it)| Field::new(name, it, true));
+        let fields =
+            group.into_iter().chain(["value".into()]).zip(types).map(|(name, kind)| Field::new(name, kind, true));
         Ok(Self {
             question: question.clone(),
             table: last.table.clone(),
             schema: Arc::new(arrow::datatypes::Schema::new(fields.collect_vec())),
             answers: BTreeMap::new(),
-            left_out: LeftOut::default(),
+            left_out: SkippedVersions::default(),
             files_read: 0,
             queries: 0,
             is_unfinished: true,
             read_columns: columns_read(&plan, &query.names)?,
             query,
-            held: Held::default(),
+            held: MemoryUsage::default(),
             merger: None,
         })
     }
@@ -118,11 +119,11 @@ impl Trace {
     ) -> Result<()> {
         self.table = table.clone();
         self.is_unfinished = true;
-        let mut pending = self.left_out.sift(table, commit_indexes, availability);
+        let mut pending = self.left_out.keep_readable(table, commit_indexes, availability);
         self.answers.retain(|commit_index, _| !self.left_out.is_unreadable(*commit_index));
         pending.retain(|commit_index| !self.answers.contains_key(commit_index));
         let mut unmerged = Vec::new();
-        for (storage, commit_indexes) in self.eras(&pending)? {
+        for (storage, commit_indexes) in self.runs_by_storage(&pending)? {
             unmerged.extend(self.merge(storage, &commit_indexes, progress, watch)?);
         }
         progress.begin("Querying each version", unmerged.len() as u64);
@@ -138,22 +139,22 @@ impl Trace {
     }
 
     /// Splits the commits into runs that store the query's columns alike.
-    fn eras(&mut self, commit_indexes: &[CommitIndex]) -> Result<Vec<(Storage, Vec<CommitIndex>)>> {
+    fn runs_by_storage(&mut self, commit_indexes: &[CommitIndex]) -> Result<Vec<(Storage, Vec<CommitIndex>)>> {
         let mut known: HashMap<*const Definition, Result<Storage>> = HashMap::new();
-        let mut eras: Vec<(Storage, Vec<CommitIndex>)> = Vec::new();
+        let mut runs_by_storage: Vec<(Storage, Vec<CommitIndex>)> = Vec::new();
         for &commit_index in commit_indexes {
             let definition = self.table.snapshot(commit_index)?.definition;
             let storage = known.entry(Arc::as_ptr(&definition)).or_insert_with(|| {
                 let schema = align::renamed(&*definition.readable_schema()?, &self.query.names);
                 Ok((schema.mapping, self.read_columns.iter().map(|&at| as_stored(&schema.columns[at])).collect()))
             });
-            match (storage, eras.last_mut()) {
+            match (storage, runs_by_storage.last_mut()) {
                 (Err(error), _) => self.left_out.add(commit_index, error.clone())?,
                 (Ok(storage), Some((last, commit_indexes))) if last == storage => commit_indexes.push(commit_index),
-                (Ok(storage), _) => eras.push((storage.clone(), vec![commit_index])),
+                (Ok(storage), _) => runs_by_storage.push((storage.clone(), vec![commit_index])),
             }
         }
-        Ok(eras)
+        Ok(runs_by_storage)
     }
 
     /// Returns the commits that merging left without an answer.
@@ -191,7 +192,7 @@ impl Trace {
     fn new_merger(&self, snapshot: &Snapshot, progress: &Progress) -> Option<Merger> {
         let schema = Arc::new(align::renamed(&*snapshot.definition.readable_schema().ok()?, &self.query.names));
         let frame = self.query.frame(snapshot, progress).ok()?;
-        let aggregation = guarded(|| Aggregation::of(frame, &schema)).ok()??;
+        let aggregation = catch_panic(|| Aggregation::of(frame, &schema)).ok()??;
         Some(Merger::new(aggregation, schema))
     }
 
@@ -259,10 +260,10 @@ fn as_stored(column: &Column) -> Column {
 
 fn columns_read(plan: &LogicalPlan, schema: &Schema) -> Result<Vec<usize>> {
     let mut names = HashSet::new();
-    plan.apply_with_subqueries(|commit_index| {
-        if let LogicalPlan::TableScan(scan) = commit_index {
+    plan.apply_with_subqueries(|node| {
+        if let LogicalPlan::TableScan(scan) = node {
             names.extend(scan.projected_schema.fields().iter().map(|field| field.name().clone()));
-            names.extend(scan.filters.iter().flat_map(|filter| filter.column_refs()).map(|it| it.name.clone()));
+            names.extend(scan.filters.iter().flat_map(|filter| filter.column_refs()).map(|column| column.name.clone()));
         }
         Ok(TreeNodeRecursion::Continue)
     })?;

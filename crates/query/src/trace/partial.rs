@@ -81,7 +81,8 @@ impl<'a> Accumulators<'a> {
         self.assign(key.as_ref(), batch.num_rows())?;
         for (call, accumulator) in self.aggregation.calls.iter().zip(&mut self.calls) {
             let arguments = call.function.expressions();
-            let arguments: Vec<ArrayRef> = arguments.iter().map(|it| evaluate(it, batch)).collect::<Result<_>>()?;
+            let arguments: Vec<ArrayRef> =
+                arguments.iter().map(|argument| evaluate(argument, batch)).collect::<Result<_>>()?;
             let filter = call.filter.as_ref().map(|filter| evaluate(filter, batch)).transpose()?;
             let filter = filter.as_ref().and_then(|filter| filter.as_boolean_opt());
             accumulator.update_batch(&arguments, &self.indices, filter, self.groups)?;

@@ -12,11 +12,11 @@ use deltaglass_sql::sql_text::{self, quoted_name};
 use deltaglass_table::log::CommitIndex;
 use deltaglass_table::{Snapshot, Table};
 
-use super::limits::Held;
-use crate::sql::{self, Query, Scope};
+use super::limits::MemoryUsage;
+use crate::sql::{self, Query, QueryScope};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Question {
+pub struct TraceQuery {
     /// An aggregate, such as `sum(amount)`.
     pub measure: String,
     /// A column, a field or an expression.
@@ -31,7 +31,7 @@ pub struct VersionQuery {
     pub names: Arc<Schema>,
 }
 
-impl Question {
+impl TraceQuery {
     /// The query selects the group, if there is one, and then the value. `example` is an aggregate for the hints.
     pub(super) fn query(&self, last: &Snapshot, example: &str, progress: &Progress) -> Result<VersionQuery> {
         let names = last.readable_schema()?;
@@ -67,7 +67,7 @@ impl Question {
 /// The user did not type the whole query, so a position in it would mislead.
 fn advised(error: Error, advice: &str) -> Error {
     let error = Error { position: None, ..error };
-    if error.kind == ErrorKind::Invalid { error.with_further_hint(advice) } else { error }
+    if error.kind == ErrorKind::Invalid { error.append_hint(advice) } else { error }
 }
 
 fn has_aggregate(plan: &LogicalPlan) -> bool {
@@ -75,8 +75,8 @@ fn has_aggregate(plan: &LogicalPlan) -> bool {
 }
 
 impl VersionQuery {
-    fn scope(&self, table: &Arc<Table>, commit_index: CommitIndex) -> Scope {
-        Scope { names: Some(self.names.clone()), ..Scope::of_table(table, commit_index) }
+    fn scope(&self, table: &Arc<Table>, commit_index: CommitIndex) -> QueryScope {
+        QueryScope { names: Some(self.names.clone()), ..QueryScope::of_table(table, commit_index) }
     }
 
     pub fn frame(&self, snapshot: &Snapshot, progress: &Progress) -> Result<DataFrame> {
@@ -97,7 +97,7 @@ impl VersionQuery {
         let query = Query::start(&self.text, &self.scope(table, commit_index), &progress.silent())?;
         let schema = query.schema.clone();
         let mut batches = Vec::new();
-        let mut held = Held::default();
+        let mut held = MemoryUsage::default();
         query.stream(limit as u64, &mut |batch| {
             held.add_slice(&batch)?;
             batches.push(batch);

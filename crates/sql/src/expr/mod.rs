@@ -11,7 +11,7 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::Expr;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use deltaglass_core::model::schema::{Column, Schema};
-use deltaglass_core::{Result, guarded};
+use deltaglass_core::{Result, catch_panic};
 
 pub fn config() -> SessionConfig {
     // One partition keeps rows in the table's order. A plan is shared among the cores once it is made.
@@ -31,9 +31,9 @@ pub fn planner() -> &'static SessionState {
 
 /// Parses the text of a `WHERE` clause.
 pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
-    guarded(|| Ok(semantics::simplified(spark::condition(text, schema)?, &schema.arrow)?))
+    catch_panic(|| Ok(semantics::simplified(spark::condition(text, schema)?, &schema.arrow)?))
 }
 
 pub fn assignment(text: &str, column: &Column, schema: &Schema) -> Result<Expr> {
-    guarded(|| Ok(semantics::simplified(spark::assignment(text, column, schema)?, &schema.arrow)?))
+    catch_panic(|| Ok(semantics::simplified(spark::assignment(text, column, schema)?, &schema.arrow)?))
 }

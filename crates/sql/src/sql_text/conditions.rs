@@ -1,7 +1,7 @@
 //! Prepares a user's condition to stand inside a statement or a piece of code.
 
 use arrow::datatypes::DataType;
-use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::{Result, bail};
 
 use super::lexer::{Class, lexemes};
@@ -24,7 +24,7 @@ pub fn for_spark(condition: &str, schema: &Schema) -> Result<String> {
 /// The setting without which Spark would read the condition's times in the zone of its session, and not in UTC.
 pub fn zone_setting(condition: &str, schema: &Schema) -> Result<Option<(String, String)>> {
     const TIME_WORDS: [&str; 7] = ["timestamp", "unix", "current_date", "curdate", "now", "date_trunc", "zone"];
-    let has_zone = |kind: &Kind| matches!(kind.arrow(), DataType::Timestamp(_, Some(_)));
+    let has_zone = |kind: &ColumnType| matches!(kind.arrow(), DataType::Timestamp(_, Some(_)));
     let planned = expr::spark::condition(condition, schema)?;
     let is_named = |column: &&Column| planned.column_refs().iter().any(|named| named.name == column.name);
     let reads_times = schema.columns.iter().filter(is_named).any(|column| column.kind.has(&has_zone));

@@ -18,7 +18,7 @@ pub struct Reference {
     pub parts: Vec<String>,
     /// The span is in bytes.
     pub span: Range<usize>,
-    pub used: Use,
+    pub used: TableUse,
     alias: Option<String>,
 }
 
@@ -29,7 +29,7 @@ impl Reference {
     }
 
     /// Whether `name` can qualify one of the table's columns.
-    pub fn goes_by(&self, name: &str) -> bool {
+    pub fn is_named(&self, name: &str) -> bool {
         let table = self.table();
         let own_name = table.rsplit('.').next().unwrap_or_default();
         same_name(self.alias.as_deref().unwrap_or(own_name), name)
@@ -37,11 +37,11 @@ impl Reference {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Use {
+pub enum TableUse {
     /// The table is read plainly. `needs_alias` says that it has no alias and could be given one.
     Rows { needs_alias: bool },
     /// The table is followed by `VERSION AS OF` or the like, which reaches to `end`.
-    Travel { end: usize, needs_alias: bool },
+    TimeTravel { end: usize, needs_alias: bool },
     /// The table is the subject of `DESCRIBE` or `SHOW`.
     Listing { is_history: bool },
     /// The table is named in the string that `table_changes` takes.
@@ -50,7 +50,7 @@ pub enum Use {
 
 /// The state of the scan inside one pair of brackets.
 #[derive(Default, Clone, Copy)]
-struct Level {
+struct BracketState {
     /// Outside a query, a `FROM` belongs to a function such as `extract`.
     is_query: bool,
     is_in_from: bool,
@@ -64,14 +64,14 @@ pub fn references(text: &str) -> Vec<Reference> {
     }
     let mut found = Vec::new();
     let mut outer = Vec::new();
-    let mut level = Level { is_query: true, is_in_from: false };
+    let mut level = BracketState { is_query: true, is_in_from: false };
     let mut expects_table = false;
     for (at, word) in words.iter().enumerate() {
         let follows = |list: &str| at > 0 && words[at - 1].is_among(list);
         if std::mem::take(&mut expects_table) {
             if word.text == "(" {
                 outer.push(level);
-                level = Level { is_query: true, is_in_from: true };
+                level = BracketState { is_query: true, is_in_from: true };
                 expects_table = true;
                 continue;
             }
@@ -87,14 +87,14 @@ pub fn references(text: &str) -> Vec<Reference> {
             // A column in a join's condition may be called `offset` or `cluster`.
             _ if level.is_in_from && is_operand(&words, at) => {}
             _ if matches!(Keyword::of(word.text), Some(Keyword::Query | Keyword::Clause)) => {
-                level = Level { is_query: true, is_in_from: false }
+                level = BracketState { is_query: true, is_in_from: false }
             }
             _ if word.is_word("join") || word.is_word("table") => expects_table = true,
             _ if word.is_word("from")
                 && !follows("DISTINCT")
                 && (level.is_query || follows("(") || !has_closing_bracket(&words[at..])) =>
             {
-                level = Level { is_query: true, is_in_from: true };
+                level = BracketState { is_query: true, is_in_from: true };
                 expects_table = true;
             }
             _ => {}
@@ -129,7 +129,7 @@ fn listed(words: &[Lexeme<'_>]) -> Option<Reference> {
     // A table may be called `history`.
     let start = words.iter().position(|word| !word.is_among(LISTING_WORDS)).map_or(last, |start| start.min(last));
     let (parts, length) = dotted_name(&words[start..])?;
-    let used = Use::Listing { is_history: words[..start].iter().any(|word| word.is_word("history")) };
+    let used = TableUse::Listing { is_history: words[..start].iter().any(|word| word.is_word("history")) };
     Some(Reference { parts, span: words[start].start..words[start + length - 1].span().end, used, alias: None })
 }
 
@@ -155,7 +155,7 @@ fn relation(words: &[Lexeme<'_>], may_have_alias: bool) -> Option<Reference> {
         && table.class == Class::Text
     {
         let parts = spark::table_name(table.text.get(1..table.text.len() - 1)?).ok()?;
-        return Some(Reference { parts, span: table.span(), used: Use::Changes, alias: None });
+        return Some(Reference { parts, span: table.span(), used: TableUse::Changes, alias: None });
     }
     let (parts, length) = dotted_name(words).filter(|_| !words[0].is_among("SELECT WITH FROM VALUES LATERAL TABLE"))?;
     let rest = &words[length..];
@@ -170,9 +170,9 @@ fn relation(words: &[Lexeme<'_>], may_have_alias: bool) -> Option<Reference> {
             // Only after a literal is it plain where an alias would go.
             let is_literal = matches!(to.class, Class::Number | Class::Text)
                 && after.first().is_none_or(|next| next.name().is_some() || [")", ",", ";"].contains(&next.text));
-            (Use::Travel { end: to.span().end, needs_alias: is_literal && needs_alias(after) }, after)
+            (TableUse::TimeTravel { end: to.span().end, needs_alias: is_literal && needs_alias(after) }, after)
         }
-        _ => (Use::Rows { needs_alias: needs_alias(rest) }, rest),
+        _ => (TableUse::Rows { needs_alias: needs_alias(rest) }, rest),
     };
     Some(Reference { parts, span: words[0].start..words[length - 1].span().end, used, alias: alias(after) })
 }
@@ -210,16 +210,16 @@ mod tests {
     fn a_query_that_is_still_being_typed_names_its_tables() {
         for text in ["SELECT o. FROM a.b@v1 o", "SELECT sum(o. FROM a.b VERSION AS OF 1 AS o"] {
             let found = references(text).remove(0);
-            assert_eq!((found.table().as_str(), found.goes_by("O"), found.goes_by("b")), ("a.b", true, false));
+            assert_eq!((found.table().as_str(), found.is_named("O"), found.is_named("b")), ("a.b", true, false));
         }
     }
 
     #[test]
     fn an_alias_is_added_only_where_there_is_none() {
         let used = |text: &str| references(text).remove(0).used;
-        assert_eq!(used("FROM a.b x"), Use::Rows { needs_alias: false });
-        assert_eq!(used("FROM a.b WHERE c"), Use::Rows { needs_alias: true });
-        assert_eq!(used("FROM t FOR VERSION AS OF 1 JOIN u"), Use::Travel { end: 26, needs_alias: true });
-        assert_eq!(used("FROM t VERSION AS OF 1 AS o"), Use::Travel { end: 22, needs_alias: false });
+        assert_eq!(used("FROM a.b x"), TableUse::Rows { needs_alias: false });
+        assert_eq!(used("FROM a.b WHERE c"), TableUse::Rows { needs_alias: true });
+        assert_eq!(used("FROM t FOR VERSION AS OF 1 JOIN u"), TableUse::TimeTravel { end: 26, needs_alias: true });
+        assert_eq!(used("FROM t VERSION AS OF 1 AS o"), TableUse::TimeTravel { end: 22, needs_alias: false });
     }
 }

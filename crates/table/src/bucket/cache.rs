@@ -23,7 +23,7 @@ pub struct Cache {
     shards: [Mutex<Option<u64>>; SHARDS],
 }
 
-struct Kept {
+struct CachedFile {
     used: SystemTime,
     bytes: u64,
     path: PathBuf,
@@ -94,7 +94,7 @@ impl Cache {
         Ok(())
     }
 
-    fn contents(&self, shard: usize) -> io::Result<Vec<Kept>> {
+    fn contents(&self, shard: usize) -> io::Result<Vec<CachedFile>> {
         let entries = match fs::read_dir(self.shard_folder(shard)) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries?,
@@ -103,18 +103,18 @@ impl Cache {
         let kept = |entry: fs::DirEntry| {
             let found = entry.metadata().ok()?;
             let bytes = found.len().max(1).next_multiple_of(DISK_BLOCK);
-            Some(Kept { used: found.modified().ok()?, bytes, path: entry.path() })
+            Some(CachedFile { used: found.modified().ok()?, bytes, path: entry.path() })
         };
         Ok(entries.flatten().filter(is_block).filter_map(kept).collect())
     }
 
     /// Deletes the least recently used blocks, and returns the bytes that are left.
-    fn trim(&self, shard: usize, most_bytes: u64) -> io::Result<u64> {
+    fn trim(&self, shard: usize, max_bytes: u64) -> io::Result<u64> {
         let mut files = self.contents(shard)?;
         files.sort_by_key(|file| file.used);
         let mut held: u64 = files.iter().map(|file| file.bytes).sum();
         for file in files {
-            if held <= most_bytes {
+            if held <= max_bytes {
                 break;
             }
             match fs::remove_file(&file.path) {
@@ -125,9 +125,9 @@ impl Cache {
         Ok(held)
     }
 
-    /// Deletes blocks until at most `most_bytes` are left, and returns the bytes that are left.
-    pub fn shrink_to(&self, most_bytes: u64) -> Result<u64> {
-        let trim = |shard| self.trim(shard, most_bytes / SHARDS as u64);
+    /// Deletes blocks until at most `max_bytes` are left, and returns the bytes that are left.
+    pub fn shrink_to(&self, max_bytes: u64) -> Result<u64> {
+        let trim = |shard| self.trim(shard, max_bytes / SHARDS as u64);
         (0..SHARDS).map(trim).sum::<io::Result<u64>>().map_err(|cause| Error::io("tidy", &self.folder, &cause))
     }
 }
@@ -160,7 +160,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_stays_under_its_limit_and_never_gives_changed_bytes() {
+    fn the_cache_keeps_its_limit_and_rejects_changed_bytes() {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache::new(folder.path().join("cache"), 1 << 20);
         for number in 0..600 {

@@ -29,12 +29,12 @@ impl Bucket {
 
     async fn delete_together(&self, keys: &[String]) -> Result<()> {
         let paths = keys.iter().map(|key| path_of(key)).collect::<Result<Vec<_>>>()?;
-        self.send(Verb::Delete, &keys[0], |client, _| delete_patiently(client, paths.clone())).await
+        self.send(Verb::Delete, &keys[0], |client, _| delete_with_retries(client, paths.clone())).await
     }
 }
 
 /// `object_store` retries its own requests. It retries neither one key of a bulk delete, nor a request of ours.
-async fn delete_patiently(client: Arc<Client>, mut pending: Vec<Path>) -> object_store::Result<()> {
+async fn delete_with_retries(client: Arc<Client>, mut pending: Vec<Path>) -> object_store::Result<()> {
     let mut pause = RETRIES.backoff.init_backoff;
     let mut retries = 0;
     loop {
@@ -67,7 +67,7 @@ async fn attempt(client: &Client, paths: Vec<Path>) -> object_store::Result<Vec<
     for (outcome, path) in outcomes.collect::<Vec<_>>().await.into_iter().zip(paths) {
         let Err(failure) = outcome else { continue };
         match Refusal::of_one_key(&failure) {
-            Some(refusal) if refusal.may_pass() => worth_retrying.push((path, errors::wrapped(refusal))),
+            Some(refusal) if refusal.is_retryable() => worth_retrying.push((path, errors::wrapped(refusal))),
             Some(refusal) if refusal.status != 404 => return Err(errors::wrapped(refusal)),
             None if !errors::is_missing(&failure) => return Err(failure),
             _ => {}

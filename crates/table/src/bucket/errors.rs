@@ -74,8 +74,8 @@ pub fn explain(failure: &object_store::Error, url: &ObjectUrl, client: &Client) 
         )
     } else if let Some(refusal) = find::<Refusal>(failure) {
         of_storage(refusal, url).unwrap_or_else(|| of_access(refusal, &client.advice))
-    } else if let Some(silence) = find::<TransportError>(failure) {
-        of_silence(silence)
+    } else if let Some(unanswered) = find::<TransportError>(failure) {
+        of_transport(unanswered)
     } else if matches!(failure, object_store::Error::AlreadyExists { .. }) {
         taken()
     } else {
@@ -89,9 +89,9 @@ pub fn of_sign_in(failure: &object_store::Error, advice: &str, secrets: &[String
         return ours.clone();
     }
     let error = match (find::<Refusal>(failure), find::<TransportError>(failure)) {
-        (Some(refusal), _) if refusal.may_pass() => of_overload(refusal),
+        (Some(refusal), _) if refusal.is_retryable() => of_overload(refusal),
         (Some(refusal), _) => error!(Unreachable, "the login is refused ({refusal}).", hint = "{advice}"),
-        (None, Some(silence)) => of_silence(silence),
+        (None, Some(unanswered)) => of_transport(unanswered),
         (None, None) => of_library(failure, secrets).with_hint(advice),
     };
     error.context("cannot sign in")
@@ -101,8 +101,8 @@ fn taken() -> Error {
     error!(Conflict, "it exists already.")
 }
 
-fn of_silence(silence: &TransportError) -> Error {
-    error!(Unreachable, "{silence}.", hint = "Check that this machine is online, and the endpoint's address.")
+fn of_transport(unanswered: &TransportError) -> Error {
+    error!(Unreachable, "{unanswered}.", hint = "Check that this machine is online, and the endpoint's address.")
 }
 
 fn of_overload(refusal: &Refusal) -> Error {
@@ -116,7 +116,7 @@ fn of_storage(refusal: &Refusal, url: &ObjectUrl) -> Option<Error> {
         code if NO_BUCKET.contains(&code) => return Some(no_such_bucket(url)),
         _ if refusal.is_taken() => return Some(taken()),
         _ if refusal.is_of_wrong_region() => return Some(of_region(refusal.region.as_deref())),
-        _ if refusal.may_pass() => return Some(of_overload(refusal)),
+        _ if refusal.is_retryable() => return Some(of_overload(refusal)),
         _ if (300..400).contains(&refusal.status) => return Some(of_redirect(refusal)),
         "RequestTimeTooSkewed" => ("this machine's clock is too far from the server's", "Set the clock."),
         "BlobArchived" | "BlobBeingRehydrated" | "InvalidObjectState" => (
@@ -198,6 +198,6 @@ pub fn of_library(failure: &(dyn StandardError + 'static), secrets: &[String]) -
             text = format!("{text}: {cause}");
         }
     }
-    let text = secrets::without(&text, secrets);
+    let text = secrets::redact_known(&text, secrets);
     Error::new(ErrorKind::Unreachable, plain(&LABEL.replace_all(&text, "$url")))
 }

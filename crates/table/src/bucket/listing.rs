@@ -11,12 +11,12 @@ use super::{Bucket, Client, Object, Verb, errors};
 const FILE_ENDINGS: [&str; 4] = [".parquet", ".json", ".bin", "/_last_checkpoint"];
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Query<'a> {
+pub struct ListOptions<'a> {
     /// Gives the objects at every depth, and no folders.
     pub is_flat: bool,
     /// Lets the server leave out the keys up to this one. Some ignore it, and some then answer with nothing.
     pub after: Option<&'a str>,
-    pub most_pages: Option<usize>,
+    pub max_pages: Option<usize>,
     pub page_length: Option<usize>,
 }
 
@@ -26,19 +26,19 @@ pub struct Listing {
     /// Each folder is given by its whole key.
     pub folders: Vec<String>,
     /// Whether there were more pages than were asked for.
-    pub is_cut: bool,
+    pub is_truncated: bool,
 }
 
 impl Bucket {
     /// Whether any key lies under this one.
     pub async fn has_folder(&self, folder: &str) -> Result<bool> {
-        let query = Query { is_flat: true, most_pages: Some(1), page_length: Some(2), ..Query::default() };
+        let query = ListOptions { is_flat: true, max_pages: Some(1), page_length: Some(2), ..ListOptions::default() };
         let listing = self.list(folder, query).await?;
-        Ok(listing.is_cut || !listing.objects.is_empty())
+        Ok(listing.is_truncated || !listing.objects.is_empty())
     }
 
     /// `folder` is a key, or empty for the whole bucket.
-    pub async fn list(&self, folder: &str, query: Query<'_>) -> Result<Listing> {
+    pub async fn list(&self, folder: &str, query: ListOptions<'_>) -> Result<Listing> {
         let prefix = (!folder.is_empty()).then(|| format!("{folder}/"));
         let mut options = PaginatedListOptions {
             offset: query.after.map(String::from),
@@ -47,7 +47,7 @@ impl Bucket {
             ..PaginatedListOptions::default()
         };
         let mut listing = Listing::default();
-        for _ in 0..query.most_pages.unwrap_or(usize::MAX) {
+        for _ in 0..query.max_pages.unwrap_or(usize::MAX) {
             let (prefix, asked) = (prefix.as_deref(), &options);
             let request = self.send(Verb::List, folder, |client, _| async move {
                 self.list_page(&client, prefix, asked.clone()).await
@@ -61,8 +61,8 @@ impl Bucket {
             listing.objects.extend(objects.filter(|object| object.key != folder && !marks_folder(object)));
             listing.folders.extend(page.result.common_prefixes.into_iter().map(String::from));
             options.page_token = page.page_token.filter(|token| !token.is_empty());
-            listing.is_cut = options.page_token.is_some();
-            if !listing.is_cut {
+            listing.is_truncated = options.page_token.is_some();
+            if !listing.is_truncated {
                 break;
             }
         }

@@ -30,22 +30,22 @@ use object_store::path::Path;
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore};
 
-use clients::{Client, Setup};
+use clients::{Client, ClientSetup};
 use registry::Shared;
-use vending::Lease;
+use vending::VendedCredentials;
 
 pub use cache::{Cache, DEFAULT_CACHE_LIMIT};
 pub use clients::Objects;
 pub use clients::aws_profile::profile_names;
 pub use connection::{Connection, SignIn};
-pub use listing::{Listing, Query};
+pub use listing::{ListOptions, Listing};
 pub use reading::Block;
 pub use refusal::is_transient;
 pub use registry::Registry;
 pub use tls::{root_cause, tls_fault};
 pub use traffic::Traffic;
 pub use url::{Cloud, ObjectUrl};
-pub use vending::{Access, Encryption, Grant, Keys, Vendor};
+pub use vending::{Access, CredentialVendor, Encryption, Grant, Keys};
 pub use writing::Upload;
 
 pub const REQUESTS_AT_ONCE: usize = 64;
@@ -62,7 +62,7 @@ pub struct Bucket {
     login: Mutex<Arc<Login>>,
     /// Only a catalog's table has one. Reads never use it, so write access is requested only for a write.
     writing_login: Option<Mutex<Arc<Login>>>,
-    vendor: Option<Arc<dyn Vendor>>,
+    vendor: Option<Arc<dyn CredentialVendor>>,
     allows_writes: AtomicBool,
     /// Whether the server has refused to start a listing after a key.
     lacks_offsets: AtomicBool,
@@ -150,7 +150,7 @@ impl Bucket {
     /// Makes the bucket of one catalog table, with the bucket's own connection and any `vendor`'s credentials.
     pub fn of_catalog(
         url: &ObjectUrl,
-        vendor: Option<Arc<dyn Vendor>>,
+        vendor: Option<Arc<dyn CredentialVendor>>,
         encryption: Option<&Encryption>,
         registry: &Registry,
     ) -> Result<Arc<Self>> {
@@ -215,10 +215,10 @@ impl Bucket {
             if let Some(objects) = stand_in {
                 return Ok(Arc::new(Client::new(objects)));
             }
-            let setup = Setup {
+            let setup = ClientSetup {
                 url: &self.url,
                 connection: &login.connection,
-                lease: self.vendor.clone().map(|vendor| Lease::new(vendor, access)),
+                vending: self.vendor.clone().map(|vendor| VendedCredentials::new(vendor, access)),
                 region: login.region.as_deref(),
                 traffic: &self.traffic,
                 shared: &self.shared,

@@ -10,7 +10,7 @@ use object_store::{GetOptions, ObjectStoreExt};
 use super::{Access, Bucket, Client, Object, Verb, errors};
 
 /// How often a range is asked for before replies of a wrong length are given up on.
-const TRIES: usize = 3;
+const MAX_TRIES: usize = 3;
 /// The format is part of every cached block's name, so the unchecked blocks of format 1 are never found.
 const CACHE_FORMAT: u32 = 2;
 
@@ -35,7 +35,7 @@ impl Bucket {
 
     /// Waits first, if the job has to ask before it downloads more.
     pub async fn get(&self, key: &str, range: Range<u64>, progress: &Progress) -> Result<Block> {
-        for _ in 0..TRIES {
+        for _ in 0..MAX_TRIES {
             let block = self.get_once(key, &range, progress).await?;
             if block.has_length_of(&range) {
                 return Ok(block);
@@ -45,7 +45,7 @@ impl Bucket {
     }
 
     async fn get_once(&self, key: &str, range: &Range<u64>, progress: &Progress) -> Result<Block> {
-        progress.allowance().spend(range.end - range.start).await;
+        progress.download_budget().spend(range.end - range.start).await;
         let request = self.send(Verb::Read, key, |client, path| async move {
             let objects = &client.objects;
             match objects.get_opts(&path, GetOptions::new().with_range(Some(range.clone()))).await {
@@ -57,7 +57,7 @@ impl Bucket {
             }
         });
         let block = request.await?;
-        progress.allowance().refund((range.end - range.start).saturating_sub(block.content.len() as u64));
+        progress.download_budget().refund((range.end - range.start).saturating_sub(block.content.len() as u64));
         Ok(block)
     }
 

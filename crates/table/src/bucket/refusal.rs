@@ -8,9 +8,9 @@ use http::HeaderMap;
 use regex::Regex;
 use serde_json::Value;
 
-const LONGEST_MESSAGE: usize = 300;
+const MAX_MESSAGE_LENGTH: usize = 300;
 /// With these, S3 has stored nothing and asks for the same request again.
-const CONFLICTS_THAT_PASS: [&str; 3] = ["ConditionalRequestConflict", "OperationAborted", ""];
+const RETRYABLE_CONFLICTS: [&str; 3] = ["ConditionalRequestConflict", "OperationAborted", ""];
 const WRONG_REGION: [&str; 4] =
     ["PermanentRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException", "InvalidRegion"];
 
@@ -78,10 +78,10 @@ impl Refusal {
         Some(Self { status, code: found["code"].into(), message: sentence(&found["message"], &[]), ..Self::default() })
     }
 
-    pub fn may_pass(&self) -> bool {
+    pub fn is_retryable(&self) -> bool {
         is_transient(self.status)
             || matches!(&*self.code, "RequestTimeout" | "OperationAborted")
-            || self.status == 409 && CONFLICTS_THAT_PASS.contains(&&*self.code)
+            || self.status == 409 && RETRYABLE_CONFLICTS.contains(&&*self.code)
     }
 
     /// Whether a conditional write has found an object under its key.
@@ -129,9 +129,9 @@ fn word(text: Option<&str>) -> Option<String> {
 
 /// Azure puts the request's id and time on further lines.
 fn sentence(message: &str, secrets: &[String]) -> String {
-    let text = secrets::without(message, secrets);
+    let text = secrets::redact_known(message, secrets);
     let line = text.trim().lines().next().unwrap_or_default().trim_end_matches(['.', ' ']);
-    words::printable(&words::clipped(line, LONGEST_MESSAGE)).into_owned()
+    words::printable(&words::clipped(line, MAX_MESSAGE_LENGTH)).into_owned()
 }
 
 #[cfg(test)]
@@ -149,14 +149,18 @@ mod tests {
     #[test]
     fn only_a_failed_condition_says_that_a_key_is_taken() {
         assert!(coded(412, "PreconditionFailed").is_taken() && coded(409, "BlobAlreadyExists").is_taken());
-        for (status, code, may_pass) in [
+        for (status, code, is_retryable) in [
             (409, "ConditionalRequestConflict", true),
             (409, "", true),
             (409, "BlobArchived", false),
             (409, "BlobImmutableDueToPolicy", false),
             (412, "LeaseIdMissing", false),
         ] {
-            assert_eq!((coded(status, code).is_taken(), coded(status, code).may_pass()), (false, may_pass), "{code}");
+            assert_eq!(
+                (coded(status, code).is_taken(), coded(status, code).is_retryable()),
+                (false, is_retryable),
+                "{code}"
+            );
         }
     }
 

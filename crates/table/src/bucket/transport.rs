@@ -19,11 +19,11 @@ use super::refusal::{Refusal, header};
 use super::{Traffic, root_cause, tls_fault};
 
 /// A reply may take any time, as long as it never pauses for this long.
-const STALL: Duration = Duration::from_secs(20);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
 /// An upload still succeeds on a connection that is this slow.
 const MIN_BYTES_PER_SECOND: u64 = 16 << 10;
 /// A shorter value is a setting such as `true`, and blanking it out would only garble a message.
-pub const SHORTEST_SECRET: usize = 6;
+pub const MIN_SECRET_LENGTH: usize = 6;
 /// `object_store` retries this kind, whatever the method. Each write of ours is conditional, or can be repeated.
 pub const RETRIED: HttpErrorKind = HttpErrorKind::Request;
 
@@ -82,13 +82,13 @@ impl Transport {
         let sent = request.body().content_length() as u64;
         self.traffic.note_request();
         self.traffic.note_bytes(sent);
-        let patience = STALL + Duration::from_secs(sent / MIN_BYTES_PER_SECOND);
-        let (head, body) = timeout(patience, self.inner.execute(request)).await??.into_parts();
+        let limit = IDLE_TIMEOUT + Duration::from_secs(sent / MIN_BYTES_PER_SECOND);
+        let (head, body) = timeout(limit, self.inner.execute(request)).await??.into_parts();
         self.traffic.note_date(&head.headers);
         self.traffic.note_storage(&head.headers);
         let mut chunks = body.bytes_stream();
         let mut content = BytesMut::new();
-        while let Some(chunk) = timeout(STALL, chunks.next()).await?.transpose()? {
+        while let Some(chunk) = timeout(IDLE_TIMEOUT, chunks.next()).await?.transpose()? {
             self.traffic.note_bytes(chunk.len() as u64);
             content.extend_from_slice(&chunk);
         }
@@ -107,13 +107,13 @@ impl HttpService for Transport {
             let error = error!(Unreachable, "plain HTTP to {host} is not allowed.", hint = "Use an https endpoint.");
             return Err(HttpError::new(HttpErrorKind::Unknown, error));
         }
-        let mut secrets = proofs_in(&request);
+        let mut secrets = secrets_in(&request);
         let (head, content) = self.exchange(request).await.map_err(|failure| {
-            let silence = TransportError { host: host.to_owned(), cause: root_cause(&*failure) };
-            tracing::debug!("{method} {}: {silence}", uri.path());
-            match tls_fault(host, &silence.cause) {
+            let unanswered = TransportError { host: host.to_owned(), cause: root_cause(&*failure) };
+            tracing::debug!("{method} {}: {unanswered}", uri.path());
+            match tls_fault(host, &unanswered.cause) {
                 Some(error) => HttpError::new(HttpErrorKind::Unknown, error),
-                None => HttpError::new(RETRIED, silence),
+                None => HttpError::new(RETRIED, unanswered),
             }
         })?;
         tracing::debug!("{method} {host}{}: {}, {} bytes", uri.path(), head.status.as_u16(), content.len());
@@ -123,22 +123,22 @@ impl HttpService for Transport {
         }
         secrets.extend_from_slice(&self.secrets);
         let refusal = Refusal::of(head.status.as_u16(), &head.headers, &content, &secrets);
-        Err(HttpError::new(if refusal.may_pass() { RETRIED } else { HttpErrorKind::Unknown }, refusal))
+        Err(HttpError::new(if refusal.is_retryable() { RETRIED } else { HttpErrorKind::Unknown }, refusal))
     }
 }
 
 /// Returns the signatures and tokens that a request carries.
-fn proofs_in(request: &HttpRequest) -> Vec<String> {
+fn secrets_in(request: &HttpRequest) -> Vec<String> {
     let value = |name| header(request.headers(), name);
     // Each cloud puts the signature or the token last.
     let signature = value("authorization").and_then(|text| text.trim_end_matches('=').rsplit([' ', '=', ':']).next());
     let in_headers = [signature, value("x-amz-security-token"), value("x-amz-s3session-token")];
-    let mut proofs: Vec<String> = in_headers.into_iter().flatten().map(String::from).collect();
+    let mut secrets: Vec<String> = in_headers.into_iter().flatten().map(String::from).collect();
     for (name, value) in url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes()) {
         if name == "sig" || name == "WebIdentityToken" {
-            proofs.push(value.into());
+            secrets.push(value.into());
         }
     }
-    proofs.retain(|proof| proof.len() >= SHORTEST_SECRET);
-    proofs
+    secrets.retain(|secret| secret.len() >= MIN_SECRET_LENGTH);
+    secrets
 }

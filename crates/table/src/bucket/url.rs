@@ -119,8 +119,8 @@ impl ObjectUrl {
     }
 
     pub fn is_in_bucket_of(&self, other: &Self) -> bool {
-        let is_respelled = || self.bucket_name() == other.bucket_name() && self.azure_host() == other.azure_host();
-        self.cloud == other.cloud && (self.authority == other.authority || is_respelled())
+        let is_alias = || self.bucket_name() == other.bucket_name() && self.azure_host() == other.azure_host();
+        self.cloud == other.cloud && (self.authority == other.authority || is_alias())
     }
 
     /// Returns the key relative to `folder`, if it is that folder or lies under it.
@@ -132,7 +132,7 @@ impl ObjectUrl {
 
 /// `query` starts with its `?`.
 pub(super) fn check_query(query: &str) -> Result<()> {
-    if secrets::hidden_in_url(query) != query {
+    if secrets::redact_url(query) != query {
         bail!(
             Invalid,
             "the URL carries a signature or a token, which would be shown and remembered with it.",

@@ -12,9 +12,9 @@ use tokio::sync::Mutex;
 use super::errors;
 
 /// Keys are renewed this long before they expire, or halfway through a shorter life.
-const MARGIN: i64 = 5 * 60_000;
+const RENEWAL_MARGIN: i64 = 5 * 60_000;
 /// Keys are used for this long however soon they are said to expire, since the catalog's clock may be behind ours.
-const SHORTEST_USE: i64 = 1000;
+const MIN_USE: i64 = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -79,24 +79,24 @@ pub struct Encryption {
 }
 
 #[async_trait]
-pub trait Vendor: Send + Sync {
+pub trait CredentialVendor: Send + Sync {
     async fn grant(&self, access: Access) -> Result<Grant>;
 }
 
 /// Holds the credentials for one kind of access, and renews them before they expire.
-pub struct Lease {
-    vendor: Arc<dyn Vendor>,
+pub struct VendedCredentials {
+    vendor: Arc<dyn CredentialVendor>,
     access: Access,
-    current: Mutex<Option<Held>>,
+    current: Mutex<Option<CachedGrant>>,
 }
 
-struct Held {
+struct CachedGrant {
     grant: Grant,
     due: i64,
 }
 
-impl Lease {
-    pub fn new(vendor: Arc<dyn Vendor>, access: Access) -> Arc<Self> {
+impl VendedCredentials {
+    pub fn new(vendor: Arc<dyn CredentialVendor>, access: Access) -> Arc<Self> {
         Arc::new(Self { vendor, access, current: Mutex::default() })
     }
 
@@ -105,7 +105,7 @@ impl Lease {
         if let Some(held) = current.as_ref().filter(|held| time::now() < held.due) {
             return Ok(held.grant.clone());
         }
-        let is_valid = |held: &Held| held.grant.expires.is_some_and(|end| time::now() < end);
+        let is_valid = |held: &CachedGrant| held.grant.expires.is_some_and(|end| time::now() < end);
         let grant = match (self.vendor.grant(self.access).await, &*current) {
             (Ok(fresh), _) => fresh,
             // A catalog that is down for a moment need not stop a read.
@@ -114,22 +114,22 @@ impl Lease {
         };
         grant.keys.check()?;
         let due = grant.expires.map_or(i64::MAX, |end| renewal_time(time::now(), end));
-        Ok(current.insert(Held { grant, due }).grant.clone())
+        Ok(current.insert(CachedGrant { grant, due }).grant.clone())
     }
 
     /// `convert` gives `None` for another cloud's keys.
     pub fn provider<C>(self: Arc<Self>, convert: fn(Keys) -> Option<C>) -> Arc<Provider<C>> {
-        Arc::new(Provider { lease: self, convert })
+        Arc::new(Provider { vending: self, convert })
     }
 }
 
 fn renewal_time(now: i64, expires: i64) -> i64 {
     let life = expires.saturating_sub(now);
-    now.saturating_add((life - MARGIN.min(life / 2)).max(SHORTEST_USE))
+    now.saturating_add((life - RENEWAL_MARGIN.min(life / 2)).max(MIN_USE))
 }
 
 pub struct Provider<C> {
-    lease: Arc<Lease>,
+    vending: Arc<VendedCredentials>,
     convert: fn(Keys) -> Option<C>,
 }
 
@@ -151,7 +151,7 @@ impl<C: Send + Sync> CredentialProvider for Provider<C> {
                 hint = "Check the table's storage credential in the catalog."
             )
         };
-        let found = self.lease.grant().await.and_then(|grant| (self.convert)(grant.keys).ok_or_else(misfit));
+        let found = self.vending.grant().await.and_then(|grant| (self.convert)(grant.keys).ok_or_else(misfit));
         found.map(Arc::new).map_err(errors::wrapped)
     }
 }
@@ -162,8 +162,8 @@ mod tests {
 
     #[test]
     fn keys_are_renewed_early_but_not_at_every_request() {
-        assert_eq!(renewal_time(0, time::HOUR), time::HOUR - MARGIN);
+        assert_eq!(renewal_time(0, time::HOUR), time::HOUR - RENEWAL_MARGIN);
         assert_eq!(renewal_time(0, 10_000), 5000);
-        assert_eq!(renewal_time(0, -time::HOUR), SHORTEST_USE);
+        assert_eq!(renewal_time(0, -time::HOUR), MIN_USE);
     }
 }

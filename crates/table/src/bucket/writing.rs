@@ -16,19 +16,19 @@ use super::{Access, Bucket, Client, ObjectUrl, Verb, errors};
 const PART_BYTES: usize = 8 << 20;
 const PARTS_AT_ONCE: usize = 4;
 /// How long a job that was cancelled, or has failed, may take to leave things tidy.
-const TIDYING: Duration = Duration::from_secs(2);
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Bucket {
     /// Lets the requests that end a job's writes go on for a moment after `progress` is cancelled.
     pub fn winding_up(progress: &Progress) -> Progress {
-        progress.with_grace(TIDYING)
+        progress.with_grace(CLEANUP_TIMEOUT)
     }
 
     /// Gives a moment to the requests that clean up after a failure, when the server may be gone.
     pub fn clearing_up() -> Progress {
         let over = Progress::default();
         over.cancel();
-        over.with_grace(TIDYING)
+        over.with_grace(CLEANUP_TIMEOUT)
     }
 
     pub(super) fn require_consent(&self) -> Result<()> {

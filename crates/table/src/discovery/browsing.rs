@@ -3,14 +3,14 @@
 use deltaglass_core::{Error, Result, error};
 
 use super::location;
-use crate::bucket::{Bucket, ObjectUrl, Query};
+use crate::bucket::{Bucket, ListOptions, ObjectUrl};
 use crate::log::names::LOG;
 
 /// A folder with more pages of names than this is full of data, and not of tables.
 const MAX_PAGES: usize = 10;
 
 #[derive(Debug, Clone, Default)]
-pub struct Look {
+pub struct FolderContents {
     pub is_table: bool,
     /// The folders are sorted by name. A table's are left out.
     pub folders: Vec<ObjectUrl>,
@@ -18,19 +18,23 @@ pub struct Look {
     pub limit: Option<Error>,
 }
 
-pub async fn look(bucket: &Bucket, folder: &ObjectUrl) -> Result<Look> {
-    let pages = |most| Query { most_pages: Some(most), ..Query::default() };
+pub async fn browse(bucket: &Bucket, folder: &ObjectUrl) -> Result<FolderContents> {
+    let pages = |most| ListOptions { max_pages: Some(most), ..ListOptions::default() };
     let mut listing = bucket.list(&folder.key, pages(1)).await?;
     if listing.folders.contains(&folder.join(LOG).key)
-        || listing.is_cut && location::is_table_in(bucket, folder).await?
+        || listing.is_truncated && location::is_table_in(bucket, folder).await?
     {
-        return Ok(Look { is_table: true, ..Look::default() });
+        return Ok(FolderContents { is_table: true, ..FolderContents::default() });
     }
-    if listing.is_cut {
+    if listing.is_truncated {
         listing = bucket.list(&folder.key, pages(MAX_PAGES)).await?;
     }
-    let limit = listing.is_cut.then(|| {
+    let limit = listing.is_truncated.then(|| {
         error!(OverLimit, "{folder} holds too many names to list them all.", hint = "Give the URL of a folder in it.")
     });
-    Ok(Look { is_table: false, folders: listing.folders.into_iter().map(|key| folder.with_key(key)).collect(), limit })
+    Ok(FolderContents {
+        is_table: false,
+        folders: listing.folders.into_iter().map(|key| folder.with_key(key)).collect(),
+        limit,
+    })
 }

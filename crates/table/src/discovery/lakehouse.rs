@@ -20,7 +20,7 @@ const MAX_FOLDERS: usize = 5000;
 const LISTINGS_AT_ONCE: usize = 8;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Listed {
+pub struct ListedTable {
     /// The name is the table's relative path, with dots for slashes.
     pub name: String,
     pub root: Address,
@@ -29,7 +29,7 @@ pub struct Listed {
 #[derive(Debug, Clone, Default)]
 pub struct Lakehouse {
     /// The tables are sorted by name.
-    pub tables: Vec<Listed>,
+    pub tables: Vec<ListedTable>,
     /// The views of a catalog, and its tables that are not Delta.
     pub others: Vec<Child>,
     /// The errors of the folders that could not be read.
@@ -60,7 +60,7 @@ async fn search_catalog(catalog: &Arc<Catalog>, top: &CatalogName) -> Result<Lak
             match child.kind {
                 Kind::Catalog | Kind::Schema => folders.push(child.name),
                 Kind::Delta => {
-                    found.tables.push(Listed { name: child.name.dotted(), root: Address::Catalog(child.name) })
+                    found.tables.push(ListedTable { name: child.name.dotted(), root: Address::Catalog(child.name) })
                 }
                 Kind::Other(_) => found.others.push(child),
             }
@@ -90,21 +90,21 @@ async fn search_bucket(bucket: &Bucket, top: &ObjectUrl) -> Result<Lakehouse> {
             folders.truncate(MAX_FOLDERS - searched);
         }
         searched += folders.len();
-        let looks = stream::iter(&folders).map(|folder| browsing::look(bucket, folder));
-        let looks: Vec<_> = looks.buffered(REQUESTS_AT_ONCE).collect().await;
+        let listings = stream::iter(&folders).map(|folder| browsing::browse(bucket, folder));
+        let listings: Vec<_> = listings.buffered(REQUESTS_AT_ONCE).collect().await;
         let mut deeper = Vec::new();
-        for (folder, look) in folders.into_iter().zip(looks) {
-            match look {
+        for (folder, contents) in folders.into_iter().zip(listings) {
+            match contents {
                 Err(error) if folder == *top => return Err(error),
                 Err(error) => found.skipped.push(error),
-                Ok(look) if look.is_table => {
+                Ok(contents) if contents.is_table => {
                     let inside = folder.inside(top).filter(|inside| !inside.is_empty()).unwrap_or(folder.name());
                     let name = dotted(inside.split('/').map(String::from).collect());
-                    found.tables.push(Listed { name, root: Address::Remote(folder) });
+                    found.tables.push(ListedTable { name, root: Address::Remote(folder) });
                 }
-                Ok(look) => {
-                    found.skipped.extend(look.limit);
-                    deeper.extend(look.folders.into_iter().filter(|inner| !is_litter(inner.name())));
+                Ok(contents) => {
+                    found.skipped.extend(contents.limit);
+                    deeper.extend(contents.folders.into_iter().filter(|inner| !is_ignored(inner.name())));
                 }
             }
         }
@@ -129,14 +129,14 @@ fn search_disk(folder: &Path, progress: &Progress) -> Result<Lakehouse> {
             continue;
         }
         if location::is_table(&root) {
-            found.tables.push(Listed { name: name_of(&next, folder), root: root.into() });
+            found.tables.push(ListedTable { name: name_of(&next, folder), root: root.into() });
             continue;
         }
         match std::fs::read_dir(&next) {
             Err(cause) if next == folder => return Err(Error::io("list", folder, &cause)),
             Err(cause) => found.skipped.push(Error::io("list", &next, &cause)),
             Ok(entries) => {
-                for entry in entries.flatten().filter(|entry| !is_litter(&entry.file_name().to_string_lossy())) {
+                for entry in entries.flatten().filter(|entry| !is_ignored(&entry.file_name().to_string_lossy())) {
                     match entry.file_type() {
                         Ok(kind) if kind.is_dir() => folders.push(entry.path()),
                         Ok(kind) if kind.is_symlink() && entry.path().is_dir() => links.push(entry.path()),
@@ -150,7 +150,7 @@ fn search_disk(folder: &Path, progress: &Progress) -> Result<Lakehouse> {
 }
 
 /// A Mac's archive has a shadow of every folder, `_delta_log` too, under `__MACOSX`. A Synology disk has one too.
-fn is_litter(name: &str) -> bool {
+fn is_ignored(name: &str) -> bool {
     name.starts_with('.') || ["__MACOSX", "@eaDir", "$RECYCLE.BIN"].contains(&name)
 }
 

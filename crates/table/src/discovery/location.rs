@@ -92,7 +92,7 @@ fn existing_path(text: &str) -> Result<PathBuf> {
     let wanted = table.filter(|table| !table.as_os_str().is_empty() && path.exists()).unwrap_or(&path);
     dunce::canonicalize(wanted).map_err(|cause| {
         let error = Error::io("open", &path, &cause);
-        match advice_on_spelling(&path).filter(|_| error.kind == ErrorKind::Missing) {
+        match spark_syntax_hint(&path).filter(|_| error.kind == ErrorKind::Missing) {
             Some(advice) => error.with_hint(advice),
             None => error,
         }
@@ -100,7 +100,7 @@ fn existing_path(text: &str) -> Result<PathBuf> {
 }
 
 /// Gives a hint for a path in Spark's glob or `@v` syntax. A glob is not opened, as it may mean part of a folder.
-fn advice_on_spelling(path: &Path) -> Option<String> {
+fn spark_syntax_hint(path: &Path) -> Option<String> {
     let is_plain = |folder: &&Path| !folder.to_string_lossy().contains(['*', '?', '[', '{']);
     let folder = path.ancestors().find(is_plain)?;
     if folder != path && folder.is_dir() {

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use deltaglass_core::model::definition::{Metadata, plain_text};
 use deltaglass_core::model::partition::Partition;
 use deltaglass_core::model::protocol::Protocol;
-use deltaglass_core::model::row_tracking::FreshIds;
+use deltaglass_core::model::row_tracking::DefaultRowIds;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::deletion_vector::DeletionVector;
-use super::scan::{self, Plain};
+use super::scan::{self, AddOrRemove};
 use crate::store::{Store, is_remote};
 
 /// A Parquet file with the deletion vector that one action gave it.
@@ -30,7 +30,7 @@ pub struct DataFile {
     /// The byte offset of the action in its commit file, or `None` if it came from a checkpoint.
     pub offset: Option<u64>,
     pub data_change: bool,
-    pub fresh_ids: Option<Box<FreshIds>>,
+    pub fresh_ids: Option<Box<DefaultRowIds>>,
 }
 
 impl DataFile {
@@ -88,7 +88,7 @@ pub struct Domain {
 
 /// A `commitInfo`. Its fields are free-form, so one of an unexpected type counts as absent.
 #[derive(Debug, Clone)]
-pub struct Info {
+pub struct CommitInfo {
     pub raw: Box<str>,
     pub timestamp: Option<i64>,
     pub in_commit_timestamp: Option<i64>,
@@ -96,7 +96,7 @@ pub struct Info {
     pub user: Option<String>,
 }
 
-impl Info {
+impl CommitInfo {
     fn parse(raw: &RawValue) -> Self {
         #[derive(Default, Deserialize)]
         #[serde(rename_all = "camelCase", default)]
@@ -121,7 +121,7 @@ impl Info {
 /// The actions of one commit or checkpoint.
 #[derive(Debug, Default)]
 pub struct Actions {
-    pub info: Option<Info>,
+    pub info: Option<CommitInfo>,
     pub metadata: Option<Arc<Metadata>>,
     pub protocol: Option<Arc<Protocol>>,
     pub adds: Vec<DataFile>,
@@ -157,10 +157,10 @@ pub(super) struct FileAction<'a> {
     #[serde(borrow)]
     pub path: Cow<'a, str>,
     pub size: Option<u64>,
-    pub partition_values: Option<Raw<'a>>,
+    pub partition_values: Option<RawJson<'a>>,
     pub data_change: Option<bool>,
     pub deletion_timestamp: Option<i64>,
-    pub stats: Option<Raw<'a>>,
+    pub stats: Option<RawJson<'a>>,
     #[serde(rename = "stats_parsed")]
     pub stats_parsed: Option<Counted>,
     pub deletion_vector: Option<Arc<DeletionVector>>,
@@ -169,9 +169,9 @@ pub(super) struct FileAction<'a> {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Raw<'a>(pub &'a str);
+pub(super) struct RawJson<'a>(pub &'a str);
 
-impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
+impl<'de: 'a, 'a> Deserialize<'de> for RawJson<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         <&RawValue>::deserialize(deserializer).map(|raw| Self(raw.get()))
     }
@@ -187,8 +187,8 @@ impl Actions {
     /// Parses one line. `offset` is where it starts, if the file is a commit.
     pub fn push(&mut self, text: &str, offset: Option<u64>) -> serde_json::Result<()> {
         match scan::file_action(text) {
-            Some(Plain::Add(add)) => self.add(add, offset)?,
-            Some(Plain::Remove(remove)) => self.remove(remove),
+            Some(AddOrRemove::Add(add)) => self.add(add, offset)?,
+            Some(AddOrRemove::Remove(remove)) => self.remove(remove),
             None => self.take(serde_json::from_str(text)?, offset)?,
         }
         Ok(())
@@ -242,7 +242,7 @@ impl Actions {
             self.metadata = Some(Arc::new(Metadata::parse(raw)?));
         }
         if self.info.is_none() {
-            self.info = line.commit_info.map(Info::parse);
+            self.info = line.commit_info.map(CommitInfo::parse);
         }
         if line.protocol.is_some() {
             self.protocol = line.protocol;
@@ -265,7 +265,7 @@ impl Actions {
         };
         let commit_version = action.default_row_commit_version;
         Ok(DataFile {
-            fresh_ids: action.base_row_id.map(|base_row_id| Box::new(FreshIds { base_row_id, commit_version })),
+            fresh_ids: action.base_row_id.map(|base_row_id| Box::new(DefaultRowIds { base_row_id, commit_version })),
             path: decode_path(&action.path).into(),
             size: action.size.ok_or_else(|| serde::de::Error::missing_field("size"))?,
             records: action.stats.and_then(record_count).or(action.stats_parsed.and_then(|stats| stats.num_records)),
@@ -278,7 +278,7 @@ impl Actions {
 }
 
 /// Reads `numRecords` from the `stats` of a line, which are JSON inside a JSON string.
-fn record_count(Raw(stats): Raw<'_>) -> Option<u64> {
+fn record_count(RawJson(stats): RawJson<'_>) -> Option<u64> {
     let leading = stats.strip_prefix(r#""{\"numRecords\":"#).and_then(leading_count);
     leading.or_else(|| records_in(&serde_json::from_str::<String>(stats).ok()?))
 }

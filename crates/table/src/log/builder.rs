@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::actions::{Actions, DataFile};
 use super::checkpoint::{self, Columns};
 use super::commit_file::CommitFile;
-use super::index::{ActionSummary, Commit, Index, Life, Totals};
+use super::index::{ActionSummary, Commit, Index, LiveRange, Totals};
 use super::names::{ListedVersion, Parts, commit_path};
 use super::{CommitIndex, FileId, clock};
 use crate::store::{Stat, Store};
@@ -41,13 +41,13 @@ struct LiveFile {
 
 /// The hash tables that replay needs. The newest index keeps them, so that the next commit costs little.
 #[derive(Default)]
-pub struct Lookup {
+pub struct ReplayState {
     hasher: DefaultHashBuilder,
     live: HashTable<LiveFile>,
     partitions: HashSet<Arc<Partition>>,
 }
 
-impl Lookup {
+impl ReplayState {
     fn of(index: &Index) -> Self {
         let mut lookup = Self::default();
         let Some(last) = index.commits.end().previous() else { return lookup };
@@ -63,20 +63,20 @@ pub struct Builder<'a> {
     store: &'a Store,
     progress: &'a Progress,
     index: Index,
-    lookup: Lookup,
+    lookup: ReplayState,
     totals: Totals,
     first_new: CommitIndex,
 }
 
 impl<'a> Builder<'a> {
-    pub fn resume(store: &'a Store, index: Index, lookup: Option<Lookup>, progress: &'a Progress) -> Self {
-        let lookup = lookup.unwrap_or_else(|| Lookup::of(&index));
+    pub fn resume(store: &'a Store, index: Index, lookup: Option<ReplayState>, progress: &'a Progress) -> Self {
+        let lookup = lookup.unwrap_or_else(|| ReplayState::of(&index));
         let totals = index.commits.last().map(|commit| commit.totals).unwrap_or_default();
         Self { store, progress, first_new: index.commits.end(), index, lookup, totals }
     }
 
-    pub fn finish(mut self) -> (Index, Lookup) {
-        clock::settle(&mut self.index.commits, self.first_new, self.store.now());
+    pub fn finish(mut self) -> (Index, ReplayState) {
+        clock::assign_times(&mut self.index.commits, self.first_new, self.store.now());
         (self.index, self.lookup)
     }
 
@@ -252,7 +252,7 @@ impl<'a> Builder<'a> {
     fn read_checkpoint(&mut self, version: Version) -> Result<Option<Result<ReadCheckpoint, Arc<Error>>>> {
         let mut outcome = None;
         for parts in self.index.checkpoints.whole.get(&version).cloned().unwrap_or_default() {
-            let read = checkpoint::read(self.store, &parts, Columns::Brief, self.progress);
+            let read = checkpoint::read(self.store, &parts, Columns::ForIndex, self.progress);
             self.progress.check()?;
             match uninterrupted(read)? {
                 Ok(actions) => return Ok(Some(Ok(ReadCheckpoint { parts, actions }))),
@@ -325,7 +325,7 @@ impl<'a> Builder<'a> {
             }
         }
         self.totals.add(&file);
-        self.index.lives.push(Life::starting_at(self.index.commits.end()));
+        self.index.lives.push(LiveRange::starting_at(self.index.commits.end()));
         self.index.files.push(file);
     }
 

@@ -12,7 +12,7 @@ use super::{CommitIndex, Index, folder};
 use crate::store::Store;
 
 /// This many of the newest checksums are tried, until one can be parsed.
-const TRIED: usize = 3;
+const MAX_TRIED: usize = 3;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,7 +60,7 @@ pub fn disagreement(
     }
     let is_rebuilt = |&commit_index: &CommitIndex| index.commits[commit_index].definition.is_ok();
     for commit_index in
-        versions.iter().rev().filter_map(|&version| index.index_of_version(version)).filter(is_rebuilt).take(TRIED)
+        versions.iter().rev().filter_map(|&version| index.index_of_version(version)).filter(is_rebuilt).take(MAX_TRIED)
     {
         let version = index.commits[commit_index].version;
         let path = path_of(version);

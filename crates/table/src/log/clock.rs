@@ -6,13 +6,13 @@ use super::chunked::Chunked;
 use super::{Commit, CommitIndex};
 
 /// The longest run of commits whose timestamps the commits after them can outvote.
-const LONGEST_RUN: usize = 100;
+const MAX_RUN: usize = 100;
 
 type Commits = Chunked<Commit, CommitIndex>;
 
 /// Dates the commits from `first_new` on, and any earlier ones whose times the new commits put in doubt.
-pub fn settle(commits: &mut Commits, first_new: CommitIndex, now: i64) {
-    let first = first_to_settle(commits, first_new);
+pub fn assign_times(commits: &mut Commits, first_new: CommitIndex, now: i64) {
+    let first = first_to_date(commits, first_new);
     find_fast_clocks(commits, first, now);
 
     // A file's modification time stays below the next recorded time.
@@ -26,7 +26,7 @@ pub fn settle(commits: &mut Commits, first_new: CommitIndex, now: i64) {
 }
 
 /// New commits that are in order change nothing up to the last recorded time.
-fn first_to_settle(commits: &Commits, first_new: CommitIndex) -> CommitIndex {
+fn first_to_date(commits: &Commits, first_new: CommitIndex) -> CommitIndex {
     let Some(last_recorded) =
         CommitIndex::FIRST.until(first_new).rfind(|&commit_index| commits[commit_index].recorded_time().is_some())
     else {
@@ -38,12 +38,12 @@ fn first_to_settle(commits: &Commits, first_new: CommitIndex) -> CommitIndex {
 
 /// A commit's own timestamp, and the modification time of its file.
 #[derive(Clone, Copy)]
-struct Stamps {
+struct Timestamps {
     claimed: i64,
     modified: i64,
 }
 
-impl Stamps {
+impl Timestamps {
     fn of(commit: &Commit) -> Option<Self> {
         Some(Self { claimed: commit.claimed_time()?, modified: commit.file.modified })
     }
@@ -62,7 +62,7 @@ fn is_far_after(one: i64, other: i64) -> bool {
 fn find_fast_clocks(commits: &mut Commits, first: CommitIndex, now: i64) {
     let mut believed = Vec::new();
     for commit_index in first.until(commits.end()).rev() {
-        let Some(own) = Stamps::of(&commits[commit_index]) else { continue };
+        let Some(own) = Timestamps::of(&commits[commit_index]) else { continue };
         let earlier =
             CommitIndex::FIRST.until(commit_index).rev().filter_map(|earlier| commits[earlier].claimed_time());
         let is_fast = commits[commit_index].in_commit_time().is_none() && is_fast(own, earlier, &believed, now);
@@ -74,7 +74,7 @@ fn find_fast_clocks(commits: &mut Commits, first: CommitIndex, now: i64) {
 }
 
 /// `earlier` and `later` are newest first. Being after the next commit proves nothing, since its clock may be slow.
-fn is_fast(own: Stamps, earlier: impl Iterator<Item = i64>, later: &[Stamps], now: i64) -> bool {
+fn is_fast(own: Timestamps, earlier: impl Iterator<Item = i64>, later: &[Timestamps], now: i64) -> bool {
     let is_in_future = is_far_after(own.claimed, now);
     let Some(next) = later.last() else { return is_in_future && own.is_ahead_of_file() };
     if !is_far_after(own.claimed, next.claimed) {
@@ -88,8 +88,8 @@ fn is_fast(own: Stamps, earlier: impl Iterator<Item = i64>, later: &[Stamps], no
         return false;
     }
     // After a copy, or where the same clock dated the file, the side with more commits is believed.
-    let allies = earlier.take(LONGEST_RUN).take_while(|&time| is_far_after(time, next.claimed)).count();
-    let opponents = later.iter().rev().take(LONGEST_RUN + 1).take_while(|it| is_far_after(own.claimed, it.claimed));
+    let allies = earlier.take(MAX_RUN).take_while(|&time| is_far_after(time, next.claimed)).count();
+    let opponents = later.iter().rev().take(MAX_RUN + 1).take_while(|stamps| is_far_after(own.claimed, stamps.claimed));
     opponents.count() > allies + 1
 }
 

@@ -96,5 +96,5 @@ impl DeletionVector {
 /// The protocol pads to whole groups of five, so the crate's own `#` tail notation does not apply.
 fn decode_z85(text: &str) -> Option<Vec<u8>> {
     let has_tail = text.as_bytes().chunks(5).any(|group| group.len() < 5 || group[0] == b'#');
-    if has_tail { None } else { deltaglass_core::guarded(|| Ok(z85::decode(text).ok())).ok()? }
+    if has_tail { None } else { deltaglass_core::catch_panic(|| Ok(z85::decode(text).ok())).ok()? }
 }

@@ -11,7 +11,7 @@ pub struct FileSetCheck<'a> {
     index: &'a Index,
     by_path: HashTable<FileId>,
     hasher: DefaultHashBuilder,
-    ticked: Vec<AtomicBool>,
+    seen: Vec<AtomicBool>,
 }
 
 impl<'a> FileSetCheck<'a> {
@@ -21,7 +21,7 @@ impl<'a> FileSetCheck<'a> {
             index,
             by_path: HashTable::with_capacity(index.files.len()),
             hasher: DefaultHashBuilder::default(),
-            ticked: index.files.iter().map(|_| AtomicBool::new(false)).collect(),
+            seen: index.files.iter().map(|_| AtomicBool::new(false)).collect(),
         }
     }
 
@@ -39,12 +39,12 @@ impl<'a> FileSetCheck<'a> {
         self.by_path.find(self.hasher.hash_one(path), |&id| *self.index.files[id].path == *path).copied()
     }
 
-    pub fn tick(&self, id: FileId) {
-        self.ticked[id.position()].store(true, Relaxed);
+    pub fn mark_seen(&self, id: FileId) {
+        self.seen[id.position()].store(true, Relaxed);
     }
 
     /// The order is unspecified.
-    pub fn unticked(&self) -> impl Iterator<Item = FileId> {
-        self.by_path.iter().copied().filter(|id| !self.ticked[id.position()].load(Relaxed))
+    pub fn unseen(&self) -> impl Iterator<Item = FileId> {
+        self.by_path.iter().copied().filter(|id| !self.seen[id.position()].load(Relaxed))
     }
 }

@@ -6,7 +6,7 @@ use deltaglass_core::model::definition::{Definition, IN_COMMIT_TIMESTAMPS};
 use deltaglass_core::{Error, Version};
 use serde_json::Value;
 
-use super::actions::{Actions, DataFile, Domain, Info, Removal, SetTransaction};
+use super::actions::{Actions, CommitInfo, DataFile, Domain, Removal, SetTransaction};
 use super::chunked::Chunked;
 use super::names::{Checkpoints, Parts, commit_path};
 use super::{CommitIndex, FileId, stats};
@@ -101,7 +101,7 @@ pub struct Commit {
     pub has_fast_clock: bool,
     /// The size and time of the commit file, or of the checkpoint that stands in for it.
     pub file: Stat,
-    pub info: Option<Arc<Info>>,
+    pub info: Option<Arc<CommitInfo>>,
     /// The summary is `None` without a readable commit file.
     pub effect: Option<ActionSummary>,
     /// The error says why the version cannot be rebuilt.
@@ -164,12 +164,12 @@ impl Commit {
 
 /// The commit indexes `born..died` in which a file was live.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Life {
+pub struct LiveRange {
     born: u32,
     died: u32,
 }
 
-impl Life {
+impl LiveRange {
     const STILL_LIVE: u32 = u32::MAX;
 
     pub(super) fn starting_at(commit_index: CommitIndex) -> Self {
@@ -198,7 +198,7 @@ pub struct Index {
     pub commits: Chunked<Commit, CommitIndex>,
     /// There is one entry per `add`, in log order.
     pub files: Chunked<DataFile, FileId>,
-    pub lives: Chunked<Life, FileId>,
+    pub lives: Chunked<LiveRange, FileId>,
     pub removals: Chunked<(CommitIndex, Removal)>,
     pub change_files: Chunked<(CommitIndex, DataFile)>,
     pub transactions: Chunked<(CommitIndex, SetTransaction)>,

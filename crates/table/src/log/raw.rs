@@ -49,18 +49,18 @@ pub fn each_add(
     progress: &Progress,
     mut visit: impl FnMut(FileId, RawAdd),
 ) -> Result<()> {
-    let mut by_step: BTreeMap<CommitIndex, Vec<FileId>> = BTreeMap::new();
+    let mut by_commit: BTreeMap<CommitIndex, Vec<FileId>> = BTreeMap::new();
     for &id in ids {
-        by_step.entry(index.lives[id].born()).or_default().push(id);
+        by_commit.entry(index.lives[id].born()).or_default().push(id);
     }
-    store.expect_log(by_step.keys().flat_map(|&commit_index| index.commits[commit_index].files_of_adds()), progress);
-    for (commit_index, ids) in by_step {
+    store.expect_log(by_commit.keys().flat_map(|&commit_index| index.commits[commit_index].files_of_adds()), progress);
+    for (commit_index, ids) in by_commit {
         let commit = &index.commits[commit_index];
         let mut wanted: HashMap<&str, FileId> = ids.iter().map(|&id| (&*index.files[id].path, id)).collect();
         if let Some(parts) = &commit.rebuilt_from {
             let schema = commit.definition.as_ref().ok().and_then(|definition| definition.schema().ok());
             let mut seen = 0;
-            checkpoint::watch(store, parts, progress, |actions, line| {
+            checkpoint::scan_actions(store, parts, progress, |actions, line| {
                 let is_add = actions.adds.len() > seen;
                 seen = actions.adds.len();
                 if is_add

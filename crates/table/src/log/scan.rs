@@ -3,20 +3,20 @@
 //! serde_json stops at each escaped quote of the statistics. This accepts only the plainest lines and returns `None`
 //! for the rest, so serde_json still decides what is valid and reports every error.
 
-use super::actions::{FileAction, Raw};
+use super::actions::{FileAction, RawJson};
 
 #[derive(Debug, PartialEq)]
-pub enum Plain<'a> {
+pub enum AddOrRemove<'a> {
     Add(FileAction<'a>),
     Remove(FileAction<'a>),
 }
 
-pub fn file_action(line: &str) -> Option<Plain<'_>> {
+pub fn file_action(line: &str) -> Option<AddOrRemove<'_>> {
     let mut scanner = Scanner { line, at: 0 };
     scanner.symbol(b'{')?;
     let wrap = match scanner.key()? {
-        "add" => Plain::Add,
-        "remove" => Plain::Remove,
+        "add" => AddOrRemove::Add,
+        "remove" => AddOrRemove::Remove,
         _ => return None,
     };
     let mut action = FileAction::default();
@@ -25,15 +25,15 @@ pub fn file_action(line: &str) -> Option<Plain<'_>> {
     let mut base_row_id = None;
     let mut commit_version = None;
     scanner.object(|scanner, key| match key {
-        "path" => once(&mut path, scanner.plain_text()?),
-        "size" => once(&mut action.size, scanner.number()?),
-        "partitionValues" => once(&mut action.partition_values, Raw(scanner.flat_object()?)),
-        "stats" => once(&mut action.stats, Raw(scanner.quoted()?)),
-        "dataChange" => once(&mut action.data_change, scanner.flag()?),
-        "deletionTimestamp" => once(&mut action.deletion_timestamp, scanner.number()?),
-        "baseRowId" => once(&mut base_row_id, scanner.number_or_null()?),
-        "defaultRowCommitVersion" => once(&mut commit_version, scanner.number_or_null()?),
-        "deletionVector" => once(&mut no_vector, scanner.word("null")?),
+        "path" => set_once(&mut path, scanner.plain_text()?),
+        "size" => set_once(&mut action.size, scanner.number()?),
+        "partitionValues" => set_once(&mut action.partition_values, RawJson(scanner.flat_object()?)),
+        "stats" => set_once(&mut action.stats, RawJson(scanner.quoted()?)),
+        "dataChange" => set_once(&mut action.data_change, scanner.flag()?),
+        "deletionTimestamp" => set_once(&mut action.deletion_timestamp, scanner.number()?),
+        "baseRowId" => set_once(&mut base_row_id, scanner.number_or_null()?),
+        "defaultRowCommitVersion" => set_once(&mut commit_version, scanner.number_or_null()?),
+        "deletionVector" => set_once(&mut no_vector, scanner.word("null")?),
         "stats_parsed" => None,
         _ if scanner.rest().starts_with(b"{") => scanner.flat_object().map(drop),
         _ => scanner.scalar(),
@@ -46,13 +46,13 @@ pub fn file_action(line: &str) -> Option<Plain<'_>> {
 }
 
 /// Fails on a repeated field.
-fn once<T>(field: &mut Option<T>, value: T) -> Option<()> {
+fn set_once<T>(field: &mut Option<T>, value: T) -> Option<()> {
     field.replace(value).is_none().then_some(())
 }
 
 /// Loads eight bytes as one number. Bytes past the end are zero, which stops a string.
 #[inline(always)]
-fn eight(bytes: &[u8], at: usize) -> u64 {
+fn load_word(bytes: &[u8], at: usize) -> u64 {
     let last_few = || bytes[at..].iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
     bytes[at..].first_chunk().map_or_else(last_few, |word| u64::from_le_bytes(*word))
 }
@@ -112,7 +112,7 @@ impl<'a> Scanner<'a> {
         let bytes = self.line.as_bytes();
         self.symbol(b'"')?;
         loop {
-            let stops = stops(eight(bytes, self.at - 1), eight(bytes, self.at));
+            let stops = stops(load_word(bytes, self.at - 1), load_word(bytes, self.at));
             self.at += stops.trailing_zeros() as usize / 8;
             if stops != 0 {
                 break;
@@ -172,12 +172,12 @@ mod tests {
     fn is_taken_as_serde_does(text: &str) -> bool {
         let Some(plain) = file_action(text) else { return false };
         let line: Line<'_> = serde_json::from_str(text).unwrap_or_else(|cause| panic!("{text}: {cause}"));
-        assert_eq!(Some(plain), line.add.map(Plain::Add).or(line.remove.map(Plain::Remove)), "{text}");
+        assert_eq!(Some(plain), line.add.map(AddOrRemove::Add).or(line.remove.map(AddOrRemove::Remove)), "{text}");
         true
     }
 
     #[test]
-    fn whatever_it_takes_serde_reads_the_same() {
+    fn the_fast_scanner_agrees_with_serde() {
         assert!(LINES.into_iter().all(is_taken_as_serde_does));
         let pieces = ["", "\"", "\\", "\\\\", "\\u0041", "\t", " ", ",", ":", "{", "}", "0", "-", ".5", "null", "é"];
         let fields = [r#""size":1,"#, r#""path":"x","#, r#""stats":null,"#, r#""deletionVector":null,"#];

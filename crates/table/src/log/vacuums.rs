@@ -21,7 +21,7 @@ const REQUEST_LIFE: i64 = HOUR / 4;
 /// The clocks of two writers may differ by this much.
 const CLOCK_MARGIN: i64 = HOUR;
 
-pub struct Run {
+pub struct VacuumRun {
     /// The index of the start commit.
     pub commit_index: CommitIndex,
     /// The index of the end commit, or of the start commit if there is no end.
@@ -36,7 +36,7 @@ pub struct Run {
 
 /// What the log says of a path. A greater value overrides a lesser one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum PathStatus {
     Unnamed,
     /// `at` is the earliest time by which any engine dates that removal.
     Removed {
@@ -46,7 +46,7 @@ pub enum Standing {
     Live,
 }
 
-impl Run {
+impl VacuumRun {
     fn starting_at(commit_index: CommitIndex, commit: &Commit, now: i64) -> Self {
         let parameters = parameters_of(commit);
         let millis = |key: &str| plain_text(&parameters[key]).parse::<i64>().ok();
@@ -70,33 +70,33 @@ impl Run {
     }
 
     /// Whether it can be the reason why a file is missing.
-    pub fn explains(&self, standing: Standing) -> bool {
-        match standing {
-            Standing::Removed { commit_index, at } => {
+    pub fn explains(&self, status: PathStatus) -> bool {
+        match status {
+            PathStatus::Removed { commit_index, at } => {
                 commit_index < self.commit_index && (self.retention.is_none() || self.reaches(at))
             }
-            Standing::Unnamed | Standing::Live => false,
+            PathStatus::Unnamed | PathStatus::Live => false,
         }
     }
 }
 
 /// Returns the vacuums, oldest first. An end whose start is not in the log counts as a whole run.
-pub fn runs(index: &Index, now: i64) -> Vec<Run> {
+pub fn runs(index: &Index, now: i64) -> Vec<VacuumRun> {
     let mut runs = Vec::new();
     // Other engines give no id, so an end of theirs closes every start of theirs.
-    let mut open: HashMap<Option<String>, Vec<Run>> = HashMap::new();
+    let mut open: HashMap<Option<String>, Vec<VacuumRun>> = HashMap::new();
     for (commit_index, commit) in index.commits.numbered() {
         let Some(operation @ (START | END)) = commit.operation() else { continue };
         let parameters = parameters_of(commit);
         let id = parameters[ID].as_str().map(String::from);
         if operation == START {
-            open.entry(id).or_default().push(Run::starting_at(commit_index, commit, now));
+            open.entry(id).or_default().push(VacuumRun::starting_at(commit_index, commit, now));
             continue;
         }
         let is_unconfirmed = plain_text(&parameters[UNCONFIRMED]) == "true";
         let open_until = if is_unconfirmed { time_of(commit, now).saturating_add(REQUEST_LIFE) } else { i64::MIN };
-        let closed = open.remove(&id).unwrap_or_else(|| vec![Run::starting_at(commit_index, commit, now)]);
-        runs.extend(closed.into_iter().map(|run| Run { last_index: commit_index, open_until, ..run }));
+        let closed = open.remove(&id).unwrap_or_else(|| vec![VacuumRun::starting_at(commit_index, commit, now)]);
+        runs.extend(closed.into_iter().map(|run| VacuumRun { last_index: commit_index, open_until, ..run }));
     }
     runs.extend(open.into_values().flatten());
     runs.sort_by_key(|run| run.commit_index);
@@ -113,23 +113,23 @@ fn time_of(commit: &Commit, now: i64) -> i64 {
 }
 
 /// Returns the status, in the latest version, of each of these data files and deletion-vector files.
-pub fn standings<'a>(index: &Index, paths: impl Iterator<Item = &'a str>) -> HashMap<&'a str, Standing> {
-    let mut standings: HashMap<&str, Standing> = paths.map(|path| (path, Standing::Unnamed)).collect();
+pub fn statuses<'a>(index: &Index, paths: impl Iterator<Item = &'a str>) -> HashMap<&'a str, PathStatus> {
+    let mut statuses: HashMap<&str, PathStatus> = paths.map(|path| (path, PathStatus::Unnamed)).collect();
     for (file, life) in index.files.iter().zip(index.lives.iter()) {
-        let standing = match life.died() {
-            None => Standing::Live,
-            Some(commit_index) => Standing::Removed { commit_index, at: index.commits[commit_index].time },
+        let status = match life.died() {
+            None => PathStatus::Live,
+            Some(commit_index) => PathStatus::Removed { commit_index, at: index.commits[commit_index].time },
         };
         for path in [Some(&*file.path), file.vector_path().as_deref()].into_iter().flatten() {
-            if let Some(known) = standings.get_mut(path) {
-                *known = standing.max(*known);
+            if let Some(known) = statuses.get_mut(path) {
+                *known = status.max(*known);
             }
         }
     }
     for (removed_in, removal) in index.removals.iter() {
         let vector_path = removal.vector.as_ref().and_then(|vector| vector.path().ok()?);
         for path in [Some(&*removal.path), vector_path.as_deref()].into_iter().flatten() {
-            if let Some(Standing::Removed { commit_index, at }) = standings.get_mut(path)
+            if let Some(PathStatus::Removed { commit_index, at }) = statuses.get_mut(path)
                 && commit_index == removed_in
             {
                 // Spark dates a removal that has no time to 1970.
@@ -137,5 +137,5 @@ pub fn standings<'a>(index: &Index, paths: impl Iterator<Item = &'a str>) -> Has
             }
         }
     }
-    standings
+    statuses
 }

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use deltaglass_core::drafts::{self, Readers};
+use deltaglass_core::drafts::{self, NewFileAccess};
 use deltaglass_core::model::time;
 use deltaglass_core::{Error, ErrorKind, Result, error};
 use serde::Serialize;
@@ -62,7 +62,7 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     let failed = |cause: io::Error| Error::io("write", path, &cause);
     fs::create_dir_all(path.parent().unwrap_or(Path::new("."))).map_err(failed)?;
     let text = serde_json::to_vec_pretty(value)?;
-    drafts::replace(path, Readers::Owner, |mut draft| draft.write_all(&text).map_err(failed))
+    drafts::replace(path, NewFileAccess::Owner, |mut draft| draft.write_all(&text).map_err(failed))
 }
 
 /// Keeps other windows and commands from changing the files of a folder, until it is dropped.

@@ -18,7 +18,7 @@ use crate::bucket::{Cache, Connection, DEFAULT_CACHE_LIMIT};
 use crate::unity::CatalogConnection;
 
 /// With less memory, a query could not hold the few batches that it works on at once.
-pub const MIN_BUDGET: usize = 8 << 20;
+pub const MIN_QUERY_MEMORY: usize = 8 << 20;
 /// The format version of the settings file and the tabs file.
 pub const FORMAT: u64 = 2;
 
@@ -230,8 +230,8 @@ impl Settings {
 
 pub fn parse_memory(text: &str) -> Result<usize> {
     let bytes = usize::try_from(parse_size(text)?).unwrap_or(usize::MAX);
-    if bytes < MIN_BUDGET {
-        bail!(Invalid, "a query needs at least {} MiB.", MIN_BUDGET >> 20, hint = "Write it like 512mb or 4gb.");
+    if bytes < MIN_QUERY_MEMORY {
+        bail!(Invalid, "a query needs at least {} MiB.", MIN_QUERY_MEMORY >> 20, hint = "Write it like 512mb or 4gb.");
     }
     Ok(bytes)
 }

@@ -17,7 +17,7 @@ const MAX_BYTES: u64 = 192 << 20;
 /// A block's bookkeeping takes about this many bytes.
 const OVERHEAD: u64 = 1024;
 
-pub type Arriving = Shared<BoxFuture<'static, Result<Block>>>;
+pub type PendingBlock = Shared<BoxFuture<'static, Result<Block>>>;
 
 #[derive(Clone, Default)]
 pub struct Blocks(Arc<Mutex<State>>);
@@ -26,19 +26,19 @@ pub struct Blocks(Arc<Mutex<State>>);
 struct State {
     listed: HashMap<ObjectUrl, Object>,
     /// Blocks are keyed by their start offsets. Those of one object never overlap.
-    files: HashMap<ObjectUrl, BTreeMap<u64, Held>>,
+    files: HashMap<ObjectUrl, BTreeMap<u64, CachedBlock>>,
     /// An upper bound on the bytes that are held.
     bytes: u64,
     uses: u64,
 }
 
-struct Held {
+struct CachedBlock {
     end: u64,
-    block: Arriving,
+    block: PendingBlock,
     last_use: u64,
 }
 
-impl Held {
+impl CachedBlock {
     /// A shared future has an outcome only once someone has polled it.
     fn outcome(&self) -> Option<Result<Block>> {
         self.block.peek().cloned().or_else(|| self.block.clone().now_or_never())
@@ -75,7 +75,7 @@ impl Blocks {
     }
 
     /// Returns the start offset and the block, perhaps still loading, that holds a byte.
-    pub fn find(&self, url: &ObjectUrl, offset: u64) -> Option<(u64, Arriving)> {
+    pub fn find(&self, url: &ObjectUrl, offset: u64) -> Option<(u64, PendingBlock)> {
         let state = &mut *self.0.lock();
         let (&start, held) = state.files.get_mut(url)?.range_mut(..=offset).next_back()?;
         state.uses += 1;
@@ -89,7 +89,7 @@ impl Blocks {
         url: &ObjectUrl,
         range: Range<u64>,
         fetch: impl Fn(Range<u64>) -> BoxFuture<'static, Result<Block>>,
-    ) -> Option<(u64, Arriving)> {
+    ) -> Option<(u64, PendingBlock)> {
         let state = &mut *self.0.lock();
         state.make_room();
         state.uses += 1;
@@ -106,7 +106,7 @@ impl Blocks {
                 }
                 None => {
                     let end = blocks.range(at..range.end).next().map_or(range.end, |(&next, _)| next);
-                    blocks.insert(at, Held { end, block: fetch(at..end).shared(), last_use: 0 });
+                    blocks.insert(at, CachedBlock { end, block: fetch(at..end).shared(), last_use: 0 });
                     state.bytes += end - at + OVERHEAD;
                     at
                 }

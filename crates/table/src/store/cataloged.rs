@@ -11,14 +11,14 @@ use percent_encoding::percent_decode_str;
 
 use super::{Address, LOG, Store};
 use crate::Config;
-use crate::bucket::{Bucket, ObjectUrl, Vendor};
-use crate::unity::{CatalogName, Ratified, Registered, is_loopback};
+use crate::bucket::{Bucket, CredentialVendor, ObjectUrl};
+use crate::unity::{CatalogName, CatalogTable, Ratified, is_loopback};
 
 /// This folder also holds commits that the catalog has rejected, so a listing of it proves nothing.
 pub const STAGED_COMMITS: &str = "_delta_log/_staged_commits";
 
 pub struct Cataloged {
-    table: Arc<Registered>,
+    table: Arc<CatalogTable>,
     /// Whether the catalog, and not the folder, decides which commits exist.
     is_followed: AtomicBool,
     /// The catalog's last answer.
@@ -36,7 +36,7 @@ impl Store {
         let root =
             root_of(&table, config, progress).map_err(|error| error.context(format_args!("cannot open {name}")))?;
         let uses_own_credentials = config.options().own_credentials.contains(&Address::Catalog(table.name.clone()));
-        let vendor = (!uses_own_credentials).then(|| table.clone() as Arc<dyn Vendor>);
+        let vendor = (!uses_own_credentials).then(|| table.clone() as Arc<dyn CredentialVendor>);
         let bucket_at = |url| Bucket::of_catalog(url, vendor, table.encryption.as_ref(), &config.buckets);
         let bucket = root.as_url().map(bucket_at).transpose()?;
         let cataloged = Cataloged { is_followed: table.is_managed.into(), ratified: Mutex::default(), table };
@@ -96,7 +96,7 @@ impl Store {
 }
 
 pub fn not_a_table_name(folder: &CatalogName) -> Error {
-    let argument = words::shell_word(&folder.to_string());
+    let argument = words::shell_quoted(&folder.to_string());
     error!(
         Invalid,
         "{folder} is a folder of tables, and not a table.",
@@ -104,7 +104,7 @@ pub fn not_a_table_name(folder: &CatalogName) -> Error {
     )
 }
 
-fn root_of(table: &Registered, config: &Config, progress: &Progress) -> Result<Address> {
+fn root_of(table: &CatalogTable, config: &Config, progress: &Progress) -> Result<Address> {
     let location = &table.location;
     if let Some(url) = ObjectUrl::parse(&percent_decode_str(location).decode_utf8_lossy())? {
         return Ok(Address::Remote(url));
@@ -115,13 +115,13 @@ fn root_of(table: &Registered, config: &Config, progress: &Progress) -> Result<A
         bail!(
             Unsupported,
             "its files are at {}, which deltaglass cannot reach.",
-            secrets::hidden_in_url(location).split('?').next().unwrap_or_default(),
+            secrets::redact_url(location).split('?').next().unwrap_or_default(),
             hint = "Query it on Spark."
         );
     };
     // The same path on this machine may be another table.
     if !is_loopback(&network::wait(table.catalog.login(), progress)?.host) && !config.may_also_read(&folder) {
-        let argument = words::shell_word(&folder.to_string());
+        let argument = words::shell_quoted(&folder.to_string());
         let error = error!(
             Unreachable,
             "its files are in {folder}, a folder on the catalog's machine.",

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use deltaglass_core::model::time;
 use deltaglass_core::{Error, ErrorKind, Result, absent_as_none};
 
-use super::{Address, Entry, EntryKind, Found, Stat, Store};
+use super::{Address, Entry, EntryKind, EntrySource, Stat, Store};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StoreCall {
@@ -99,7 +99,7 @@ impl Store {
                     _ if kind.is_dir() => EntryKind::Folder,
                     _ => EntryKind::File,
                 };
-                visit(Entry { name, kind, found: Found::OnDisk(found) });
+                visit(Entry { name, kind, found: EntrySource::OnDisk(found) });
             }
             Ok(())
         })

@@ -12,10 +12,10 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{Entry, LOG, Stat, Store, file_name, is_in_log, join, split};
-use crate::bucket::{Bucket, Listing, ObjectUrl, Query};
+use crate::bucket::{Bucket, ListOptions, Listing, ObjectUrl};
 
 /// How long other views may share a listing.
-const SHELF_LIFE: Duration = Duration::from_secs(60);
+const MAX_AGE: Duration = Duration::from_secs(60);
 const KEYS_PER_PAGE: usize = 1000;
 /// Up to this many folders are listed concurrently, even where one flat listing would take fewer requests.
 const FEW_FOLDERS: usize = 4;
@@ -32,10 +32,10 @@ struct Tree {
 }
 
 #[derive(Default)]
-pub struct LastSurvey {
+pub struct ListingCache {
     /// Whoever lists holds it, so that others wait and share the result.
     turn: tokio::sync::Mutex<()>,
-    taken: Mutex<Option<Taken>>,
+    taken: Mutex<Option<CachedListing>>,
     early_listing: Mutex<Option<EarlyListing>>,
 }
 
@@ -45,7 +45,7 @@ struct EarlyListing {
     listing: BoxFuture<'static, Result<Listing>>,
 }
 
-struct Taken {
+struct CachedListing {
     version: Version,
     began: Instant,
     tree: Option<Arc<Tree>>,
@@ -57,37 +57,37 @@ pub struct FolderListing<'a> {
     progress: &'a Progress,
 }
 
-pub enum Target {
+pub enum PathTarget {
     Nowhere,
     /// The path leads to this relative path in the table's folder.
     Inside(String),
     Outside,
     /// The path leads to other storage, which may be the table's own under another name.
-    Abroad,
+    OtherStorage,
 }
 
 impl Store {
     /// Starts to list a table's folder in a bucket while the log is still being listed.
-    pub fn begin_survey(&self, progress: &Progress) {
+    pub fn begin_folder_listing(&self, progress: &Progress) {
         let (Some(bucket), Some(root)) = (self.bucket.clone(), self.root.as_url().cloned()) else { return };
-        let query = Query { most_pages: Some(EARLY_PAGES), ..Query::default() };
+        let query = ListOptions { max_pages: Some(EARLY_PAGES), ..ListOptions::default() };
         let began = Instant::now();
         let listing = network::start(async move { bucket.list(&root.key, query).await }, progress);
-        *self.remembered.survey.early_listing.lock() = Some(EarlyListing { began, listing });
+        *self.remembered.listing.early_listing.lock() = Some(EarlyListing { began, listing });
     }
 
     /// Returns `None` if the listing is incomplete, or began too early to show the files of a commit of that time.
     fn early_listing(&self, committed: i64, progress: &Progress) -> Option<Listing> {
-        let EarlyListing { began, listing } = self.remembered.survey.early_listing.lock().take()?;
+        let EarlyListing { began, listing } = self.remembered.listing.early_listing.lock().take()?;
         let began = self.now() - began.elapsed().as_millis() as i64;
         if committed > began - CLOCK_MARGIN {
             return None;
         }
-        network::wait(listing, progress).ok().filter(|listing| !listing.is_cut)
+        network::wait(listing, progress).ok().filter(|listing| !listing.is_truncated)
     }
 
     /// The listing shows every file that the log names up to `version`, whose commit file has the time `committed`.
-    pub fn survey<'a>(
+    pub fn folder_listing<'a>(
         &'a self,
         version: Version,
         committed: i64,
@@ -97,12 +97,12 @@ impl Store {
         let (Some(bucket), Some(root)) = (&self.bucket, self.root.as_url()) else {
             return Ok(FolderListing { store: self, tree: None, progress });
         };
-        let last = &self.remembered.survey;
+        let last = &self.remembered.listing;
         let _turn = network::wait(async { Ok(last.turn.lock().await) }, progress)?;
-        let is_recent = |taken: &&Taken| taken.version >= version && taken.began.elapsed() < SHELF_LIFE;
+        let is_recent = |taken: &&CachedListing| taken.version >= version && taken.began.elapsed() < MAX_AGE;
         let mut tree = last.taken.lock().as_ref().filter(is_recent).and_then(|taken| taken.tree.clone());
         if tree.is_none() {
-            *last.taken.lock() = Some(Taken { version, began: Instant::now(), tree: None });
+            *last.taken.lock() = Some(CachedListing { version, began: Instant::now(), tree: None });
             progress.begin("Listing the table's files", 0);
             let top = self.early_listing(committed, progress);
             tree = Some(network::wait(list_all(bucket, root, top, expected_files), progress)?.into());
@@ -115,18 +115,18 @@ impl Store {
     }
 
     /// Call this when files may have come or gone without a commit, and before any write that depends on them.
-    pub fn forget_survey(&self) {
-        *self.remembered.survey.taken.lock() = None;
-        *self.remembered.survey.early_listing.lock() = None;
+    pub fn forget_folder_listing(&self) {
+        *self.remembered.listing.taken.lock() = None;
+        *self.remembered.listing.early_listing.lock() = None;
     }
 }
 
 /// Lists everything except the log, which a flat listing of the root would page through as well.
 async fn list_all(bucket: &Bucket, root: &ObjectUrl, top: Option<Listing>, expected_files: usize) -> Result<Tree> {
-    let flat = Query { is_flat: true, ..Query::default() };
+    let flat = ListOptions { is_flat: true, ..ListOptions::default() };
     let top = match top {
         Some(top) => top,
-        None => bucket.list(&root.key, Query::default()).await?,
+        None => bucket.list(&root.key, ListOptions::default()).await?,
     };
     let folders = top.folders.iter().filter(|key| file_name(key) != LOG).collect_vec();
     let listings: Vec<Listing> = if folders.len() <= FEW_FOLDERS.max(expected_files / KEYS_PER_PAGE) {
@@ -194,7 +194,7 @@ impl FolderListing<'_> {
     }
 
     /// Follows links and dots. A path that may not be followed leads nowhere.
-    pub fn targets(&self, paths: &[&str]) -> Result<Vec<Target>> {
+    pub fn targets(&self, paths: &[&str]) -> Result<Vec<PathTarget>> {
         if self.store.is_remote() {
             return paths.iter().zip(self.stat_all(paths)?).map(|(path, stat)| self.target_of(path, stat)).collect();
         }
@@ -203,25 +203,25 @@ impl FolderListing<'_> {
             if super::is_remote(path) {
                 return self.target_of(path, self.store.stat(path, self.progress));
             }
-            let Some(target) = self.store.resolve(path)? else { return Ok(Target::Nowhere) };
+            let Some(target) = self.store.resolve(path)? else { return Ok(PathTarget::Nowhere) };
             let Some(inside) = root.as_ref().and_then(|root| target.strip_prefix(root).ok()) else {
-                return Ok(Target::Outside);
+                return Ok(PathTarget::Outside);
             };
-            Ok(Target::Inside(inside.iter().fold(String::new(), |path, part| join(&path, &part.to_string_lossy()))))
+            Ok(PathTarget::Inside(inside.iter().fold(String::new(), |path, part| join(&path, &part.to_string_lossy()))))
         };
         paths.par_iter().map(target).collect()
     }
 
-    fn target_of(&self, path: &str, stat: Result<Option<Stat>>) -> Result<Target> {
-        let Ok(url) = self.store.route(path) else { return Ok(Target::Nowhere) };
+    fn target_of(&self, path: &str, stat: Result<Option<Stat>>) -> Result<PathTarget> {
+        let Ok(url) = self.store.route(path) else { return Ok(PathTarget::Nowhere) };
         if stat?.is_none() {
-            return Ok(Target::Nowhere);
+            return Ok(PathTarget::Nowhere);
         }
         let is_in_bucket = url.is_some_and(|url| self.store.is_in_own_bucket(&url));
         Ok(match self.listed_as(path) {
-            Some(inside) => Target::Inside(inside),
-            None if is_in_bucket => Target::Outside,
-            None => Target::Abroad,
+            Some(inside) => PathTarget::Inside(inside),
+            None if is_in_bucket => PathTarget::Outside,
+            None => PathTarget::OtherStorage,
         })
     }
 }

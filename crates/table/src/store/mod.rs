@@ -12,9 +12,9 @@ mod lock;
 mod object_file;
 mod paths;
 mod prefetch;
-mod reach;
 mod read_plan;
 mod reading;
+mod routing;
 mod writing;
 
 use std::fs;
@@ -29,15 +29,15 @@ use futures::{StreamExt, stream};
 use rayon::prelude::*;
 
 use crate::Config;
-use crate::bucket::{Bucket, Object, ObjectUrl, Query, REQUESTS_AT_ONCE};
+use crate::bucket::{Bucket, ListOptions, Object, ObjectUrl, REQUESTS_AT_ONCE};
 
 pub use address::Address;
 pub use cataloged::{STAGED_COMMITS, not_a_table_name};
 pub use disk::{Interceptor, Phase, StoreCall};
-pub use folder_listing::{FolderListing, Target};
+pub use folder_listing::{FolderListing, PathTarget};
 pub use lock::{Lock, Sharing};
 pub use paths::{bare_name, file_name, folder_of, is_absolute, is_remote, join, may_lead_out, split};
-pub use read_plan::Wanted;
+pub use read_plan::WantedRange;
 pub use reading::StoredFile;
 pub use writing::NewFile;
 
@@ -49,7 +49,7 @@ pub struct Store {
     root: Arc<Address>,
     bucket: Option<Arc<Bucket>>,
     cataloged: Option<Arc<cataloged::Cataloged>>,
-    remembered: Arc<Remembered>,
+    remembered: Arc<RemoteCache>,
     interceptor: Option<Interceptor>,
     /// The warnings of everything that is read through this store and its clones.
     pub warnings: Warnings,
@@ -58,10 +58,10 @@ pub struct Store {
 
 /// What requests have shown, so that they need not be sent again. Nothing of a disk is kept.
 #[derive(Default)]
-struct Remembered {
+struct RemoteCache {
     blocks: blocks::Blocks,
-    expected: prefetch::Expected,
-    survey: folder_listing::LastSurvey,
+    expected: prefetch::PrefetchQueues,
+    listing: folder_listing::ListingCache,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -87,10 +87,10 @@ pub enum EntryKind {
 pub struct Entry {
     pub name: String,
     pub kind: EntryKind,
-    found: Found,
+    found: EntrySource,
 }
 
-enum Found {
+enum EntrySource {
     OnDisk(fs::DirEntry),
     InBucket(Stat),
 }
@@ -99,14 +99,14 @@ impl Entry {
     /// An entry without a `stat` is a folder.
     fn in_bucket(name: &str, stat: Option<Stat>) -> Self {
         let kind = if stat.is_some() { EntryKind::File } else { EntryKind::Folder };
-        Self { name: name.to_owned(), kind, found: Found::InBucket(stat.unwrap_or_default()) }
+        Self { name: name.to_owned(), kind, found: EntrySource::InBucket(stat.unwrap_or_default()) }
     }
 
     /// Does not follow a link. Returns `None` if the file has gone since it was listed.
     pub fn stat(&self) -> Option<Stat> {
         match &self.found {
-            Found::OnDisk(found) => found.metadata().ok().as_ref().map(Stat::from),
-            Found::InBucket(stat) => Some(*stat),
+            EntrySource::OnDisk(found) => found.metadata().ok().as_ref().map(Stat::from),
+            EntrySource::InBucket(stat) => Some(*stat),
         }
     }
 }
@@ -171,7 +171,7 @@ impl Store {
     /// Call this when the table may have been replaced.
     pub fn forget(&self) {
         self.remembered.blocks.clear();
-        self.forget_survey();
+        self.forget_folder_listing();
     }
 
     /// Visits what is directly inside a folder. In a bucket, a folder that is not there is empty.
@@ -189,7 +189,7 @@ impl Store {
     ) -> Result<()> {
         let Some(url) = self.route(folder)? else { return self.list_on_disk(folder, visit) };
         let after = after.map(|name| join(&url.key, name));
-        let query = Query { after: after.as_deref(), ..Query::default() };
+        let query = ListOptions { after: after.as_deref(), ..ListOptions::default() };
         let listing = network::wait(self.bucket_of(&url).list(&url.key, query), progress)?;
         for key in &listing.folders {
             visit(Entry::in_bucket(file_name(key), None));

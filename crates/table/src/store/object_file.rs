@@ -8,8 +8,8 @@ use deltaglass_core::runtime::network;
 use deltaglass_core::{ErrorKind, Progress, Result, bail};
 
 use super::Stat;
-use super::blocks::{Arriving, Blocks};
-use super::read_plan::{BLOCK_BYTES, ReadPlan};
+use super::blocks::{Blocks, PendingBlock};
+use super::read_plan::{MAX_BLOCK_BYTES, ReadPlan};
 use crate::bucket::{Block, Bucket, Object, ObjectUrl};
 
 /// Fetching this much takes about as long as one more round trip. So a file up to this size is fetched whole.
@@ -45,7 +45,7 @@ impl ObjectSource {
     }
 
     /// Starts to fetch a range, and does not wait for it.
-    pub fn request(&self, range: Range<u64>, progress: &Progress) -> Option<(u64, Arriving)> {
+    pub fn request(&self, range: Range<u64>, progress: &Progress) -> Option<(u64, PendingBlock)> {
         let fetch = |range| {
             let Self { bucket, url, listed, .. } = self.clone();
             let job = progress.clone();
@@ -89,8 +89,8 @@ impl ObjectSource {
 }
 
 fn log_block(offset: u64, file: &Object) -> Range<u64> {
-    let start = offset / BLOCK_BYTES * BLOCK_BYTES;
-    start..file.size.min(start + BLOCK_BYTES)
+    let start = offset / MAX_BLOCK_BYTES * MAX_BLOCK_BYTES;
+    start..file.size.min(start + MAX_BLOCK_BYTES)
 }
 
 #[derive(Clone)]
@@ -114,7 +114,7 @@ impl ObjectFile {
         let ObjectSource { bucket, url, listed, blocks } = &*self.source;
         blocks.discard(url);
         if let Some(listed) = listed {
-            let starts = (0..listed.size).step_by(BLOCK_BYTES as usize);
+            let starts = (0..listed.size).step_by(MAX_BLOCK_BYTES as usize);
             bucket.evict(listed, starts.map(|start| log_block(start, listed)));
         }
     }
@@ -127,11 +127,11 @@ impl ObjectFile {
 
     /// Reads at least one byte from `offset` on. The caller means to read on to `end`, which is within the file.
     pub fn read(&self, offset: u64, end: u64) -> Result<Bytes> {
-        let mut wanted = offset..end.clamp(offset + WORTH_A_REQUEST, offset + BLOCK_BYTES).min(self.stat.size);
+        let mut wanted = offset..end.clamp(offset + WORTH_A_REQUEST, offset + MAX_BLOCK_BYTES).min(self.stat.size);
         if let Some(listed) = &self.source.listed {
             wanted = offset..log_block(offset, listed).end;
             for block in 0..LOG_BLOCKS_AHEAD {
-                self.source.request(log_block(offset + block * BLOCK_BYTES, listed), &self.progress);
+                self.source.request(log_block(offset + block * MAX_BLOCK_BYTES, listed), &self.progress);
             }
         } else if let Some(plan) = &self.plan {
             self.request_all(plan.advance_to(offset));

@@ -15,17 +15,17 @@ use crate::bucket::REQUESTS_AT_ONCE;
 const MAX_FILES: usize = 2 * REQUESTS_AT_ONCE;
 const MAX_BYTES: u64 = 32 << 20;
 /// Each opened file lets this many more be prefetched. The window starts small, since a job may soon have enough.
-const PACE: usize = 16;
-const MAX_ORDERS: usize = 8;
+const WINDOW_GROWTH: usize = 16;
+const MAX_QUEUES: usize = 8;
 
 #[derive(Default)]
-pub struct Expected(Mutex<VecDeque<Arc<Order>>>);
+pub struct PrefetchQueues(Mutex<VecDeque<Arc<PrefetchQueue>>>);
 
 /// The files that one job is about to open.
-struct Order {
+struct PrefetchQueue {
     files: Vec<File>,
     positions: HashMap<Arc<str>, usize>,
-    reach: AtomicUsize,
+    window: AtomicUsize,
     progress: Progress,
 }
 
@@ -38,41 +38,45 @@ struct File {
 impl Store {
     /// Says that the job will open these files, more or less in this order. Each may come with its logged size.
     pub fn expect(&self, files: impl Iterator<Item = (Arc<str>, Option<u64>)>, progress: &Progress) {
-        self.add_order(files, 0, progress);
+        self.add_queue(files, 0, progress);
     }
 
     /// Works like [`Self::expect`], for log files that will all be read.
     pub fn expect_log(&self, paths: impl Iterator<Item = String>, progress: &Progress) {
-        self.add_order(paths.map(|path| (path.into(), None)), MAX_FILES, progress);
+        self.add_queue(paths.map(|path| (path.into(), None)), MAX_FILES, progress);
     }
 
-    fn add_order(&self, files: impl Iterator<Item = (Arc<str>, Option<u64>)>, reach: usize, progress: &Progress) {
+    fn add_queue(&self, files: impl Iterator<Item = (Arc<str>, Option<u64>)>, window: usize, progress: &Progress) {
         if !self.is_remote() {
             return;
         }
-        let mut order =
-            Order { files: Vec::new(), positions: HashMap::new(), reach: reach.into(), progress: progress.clone() };
+        let mut queue = PrefetchQueue {
+            files: Vec::new(),
+            positions: HashMap::new(),
+            window: window.into(),
+            progress: progress.clone(),
+        };
         for (path, size) in files {
-            if order.positions.try_insert(path.clone(), order.files.len()).is_ok() {
-                order.files.push(File { path, size, requested: OnceLock::new() });
+            if queue.positions.try_insert(path.clone(), queue.files.len()).is_ok() {
+                queue.files.push(File { path, size, requested: OnceLock::new() });
             }
         }
-        if order.files.len() > 1 {
-            let mut orders = self.remembered.expected.0.lock();
-            orders.retain(|order| order.progress.check().is_ok());
-            orders.push_front(order.into());
-            orders.truncate(MAX_ORDERS);
+        if queue.files.len() > 1 {
+            let mut queues = self.remembered.expected.0.lock();
+            queues.retain(|queue| queue.progress.check().is_ok());
+            queues.push_front(queue.into());
+            queues.truncate(MAX_QUEUES);
         }
     }
 
     /// Requests the start of a file that is being opened, and of those that are expected after it.
     pub(super) fn read_ahead_from(&self, path: &str, progress: &Progress) {
         let is_its =
-            |order: &&Arc<Order>| order.progress.is_of_same_job(progress) && order.positions.contains_key(path);
-        let Some(order) = self.remembered.expected.0.lock().iter().find(is_its).cloned() else { return };
-        let reach = MAX_FILES.min(order.reach.fetch_add(PACE, Relaxed) + PACE);
+            |queue: &&Arc<PrefetchQueue>| queue.progress.is_of_same_job(progress) && queue.positions.contains_key(path);
+        let Some(queue) = self.remembered.expected.0.lock().iter().find(is_its).cloned() else { return };
+        let window = MAX_FILES.min(queue.window.fetch_add(WINDOW_GROWTH, Relaxed) + WINDOW_GROWTH);
         let mut bytes = 0;
-        for file in order.files[order.positions[path]..].iter().take(reach) {
+        for file in queue.files[queue.positions[path]..].iter().take(window) {
             bytes += file.requested.get_or_init(|| self.request_opening(file, progress));
             if bytes > MAX_BYTES {
                 break;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-pub const BLOCK_BYTES: u64 = 4 << 20;
+pub const MAX_BLOCK_BYTES: u64 = 4 << 20;
 const MIN_BLOCK_BYTES: u64 = 256 << 10;
 /// Fetching a gap this short is cheaper than another request.
 const GAP_BYTES: u64 = 64 << 10;
@@ -12,7 +12,7 @@ const AHEAD_BYTES: u64 = 32 << 20;
 
 /// Some bytes of a file, which are read from front to back while the decoder passes some rows.
 #[derive(Debug, Clone)]
-pub struct Wanted {
+pub struct WantedRange {
     pub bytes: Range<u64>,
     pub rows: Range<u64>,
 }
@@ -36,11 +36,11 @@ struct Piece {
 }
 
 impl ReadPlan {
-    pub fn new(wanted: &[Wanted], file_size: u64) -> Self {
+    pub fn new(wanted: &[WantedRange], file_size: u64) -> Self {
         let first_row = wanted.iter().map(|wanted| wanted.rows.start).min().unwrap_or(0);
         // Every column has a block in hand at once.
         let columns = wanted.iter().filter(|wanted| wanted.rows.start == first_row).count() as u64;
-        let block_bytes = (AHEAD_BYTES / columns.max(1)).clamp(MIN_BLOCK_BYTES, BLOCK_BYTES);
+        let block_bytes = (AHEAD_BYTES / columns.max(1)).clamp(MIN_BLOCK_BYTES, MAX_BLOCK_BYTES);
         let mut pieces = joined(cut(wanted, file_size, block_bytes), block_bytes);
         pieces.sort_by_key(|piece| piece.row);
         let first = pieces.partition_point(|piece| piece.row == first_row);
@@ -58,7 +58,7 @@ impl ReadPlan {
 
     /// Returns the blocks to request before any is read.
     pub fn start(&self) -> &[Range<u64>] {
-        self.take_until(self.first.max(self.preceding.partition_point(|&bytes| bytes < BLOCK_BYTES)))
+        self.take_until(self.first.max(self.preceding.partition_point(|&bytes| bytes < MAX_BLOCK_BYTES)))
     }
 
     /// Returns the blocks to request once the reader has reached `offset`.
@@ -78,12 +78,12 @@ impl ReadPlan {
 }
 
 /// A damaged footer can name any bytes, and the same ones many times.
-fn cut(wanted: &[Wanted], file_size: u64, block_bytes: u64) -> Vec<Piece> {
+fn cut(wanted: &[WantedRange], file_size: u64, block_bytes: u64) -> Vec<Piece> {
     let mut wanted = wanted.to_vec();
     wanted.sort_by_key(|wanted| wanted.bytes.start);
     let mut pieces = Vec::new();
     let mut start = 0;
-    for Wanted { bytes, rows } in wanted {
+    for WantedRange { bytes, rows } in wanted {
         start = bytes.start.max(start);
         while start < bytes.end.min(file_size) {
             let end = bytes.end.min(file_size).min(start + block_bytes);
@@ -121,14 +121,14 @@ mod tests {
 
     #[test]
     fn neighbours_share_a_request() {
-        let column = |at: u64| Wanted { bytes: at * 2000..at * 2000 + 1000, rows: 0..10 };
+        let column = |at: u64| WantedRange { bytes: at * 2000..at * 2000 + 1000, rows: 0..10 };
         let plan = ReadPlan::new(&[column(0), column(1), column(2), column(500)], MB);
         assert_eq!(plan.start(), [0..5000, 1_000_000..1_001_000]);
     }
 
     #[test]
     fn long_columns_are_fetched_side_by_side_and_only_as_they_are_read() {
-        let column = |at: u64| Wanted { bytes: at * 400 * MB..(at + 1) * 400 * MB, rows: 0..1000 };
+        let column = |at: u64| WantedRange { bytes: at * 400 * MB..(at + 1) * 400 * MB, rows: 0..1000 };
         let plan = ReadPlan::new(&[column(0), column(1)], 800 * MB);
         assert_eq!(plan.start(), [0..4 * MB, 400 * MB..404 * MB]);
         assert_eq!(plan.advance_to(400 * MB), []);

@@ -5,12 +5,12 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use deltaglass_core::{Error, ErrorKind, Progress, Result, guarded};
+use deltaglass_core::{Error, ErrorKind, Progress, Result, catch_panic};
 use parking_lot::Mutex;
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::object_file::ObjectFile;
-use super::read_plan::{ReadPlan, Wanted};
+use super::read_plan::{ReadPlan, WantedRange};
 use super::{Stat, Store, StoreCall};
 
 #[derive(Clone)]
@@ -75,7 +75,7 @@ impl StoredFile {
     }
 
     /// Returns the same file, set to prefetch these ranges if it is in a bucket.
-    pub fn planned(&self, wanted: impl FnOnce() -> Vec<Wanted>) -> Self {
+    pub fn planned(&self, wanted: impl FnOnce() -> Vec<WantedRange>) -> Self {
         let Content::InBucket(file) = &self.content else { return self.clone() };
         Self { content: Content::InBucket(file.following(ReadPlan::new(&wanted(), self.stat.size))), ..self.clone() }
     }
@@ -83,9 +83,9 @@ impl StoredFile {
     /// Runs the Parquet decoder on this file. Its errors then name the file, and the true cause.
     pub fn decode<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         *self.open.failure.lock() = None;
-        let outcome = guarded(work).map_err(|error| match &*self.open.failure.lock() {
+        let outcome = catch_panic(work).map_err(|error| match &*self.open.failure.lock() {
             Some(failure) => failure.clone(),
-            None => error.of_decoder(self.open.store.locate(&self.open.path)),
+            None => error.blame_file(self.open.store.locate(&self.open.path)),
         });
         outcome.inspect_err(|error| self.distrust_after(error))
     }

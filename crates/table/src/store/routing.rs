@@ -41,14 +41,14 @@ impl Store {
             Address::Local(_) | Address::Catalog(_) => bail!(
                 Unreachable,
                 "the log names {}, which deltaglass cannot follow.",
-                secrets::hidden_in_url(path).split('?').next().unwrap_or_default(),
+                secrets::redact_url(path).split('?').next().unwrap_or_default(),
                 hint = "Use the engine that wrote the table."
             ),
         };
         if self.config.may_also_read(&address) {
             return Ok(address.as_url().cloned());
         }
-        let argument = words::shell_word(&place);
+        let argument = words::shell_quoted(&place);
         let error = error!(
             Unreachable,
             "the log names {address}, which is {what}.",

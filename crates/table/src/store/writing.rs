@@ -98,7 +98,7 @@ impl Store {
     /// After a failure, any of the files may be gone.
     pub fn delete(&self, paths: &[&str], progress: &Progress) -> Result<()> {
         if let Some(bucket) = &self.bucket {
-            self.forget_survey();
+            self.forget_folder_listing();
             let keys: Vec<String> = paths.iter().map(|path| self.key_of(path)).collect();
             return network::wait(bucket.delete(&keys), progress);
         }

@@ -42,14 +42,14 @@ pub fn compare(table: &Table, commit_index: CommitIndex, parts: &[String], progr
     // The files that agree are dropped as they are read, since they would take as much memory as the index.
     let is_stray = |listed: &DataFile| {
         let Some(id) = live.find(&listed.path).filter(|&id| files[id].vector == listed.vector) else { return true };
-        live.tick(id);
+        live.mark_seen(id);
         false
     };
-    let read = checkpoint::read_sifted(&table.store, parts, Columns::Files, progress, is_stray);
+    let read = checkpoint::read_filtered(&table.store, parts, Columns::Files, progress, is_stray);
     let strays = read.map_err(advised)?.adds;
-    let unlisted = live.unticked().max().map(|id| &files[id].path);
+    let unlisted = live.unseen().max().map(|id| &files[id].path);
     let Some(path) = unlisted.or(strays.iter().map(|file| &file.path).min()) else { return Ok(()) };
-    let listed_files = table.index.live(commit_index).count() - live.unticked().count() + strays.len();
+    let listed_files = table.index.live(commit_index).count() - live.unseen().count() + strays.len();
     let cause = error!(
         Corrupt,
         "{} lists {} and the commits give {}: they disagree on {path}.",

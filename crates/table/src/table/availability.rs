@@ -10,12 +10,12 @@ use crate::store::{self, EntryKind, Stat, Store};
 use crate::{Snapshot, Table};
 
 /// With this few files wanted from a folder, asking about each beats listing it.
-const FEW: usize = 16;
+const MAX_FILES_TO_STAT: usize = 16;
 /// A table in a bucket with more files than this is listed only on request: that takes a request per thousand.
-const HUGE: usize = 50_000;
+const MAX_FILES_TO_LIST: usize = 50_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum State {
+pub enum VersionState {
     Readable,
     /// The file list is known, but a data or deletion-vector file is gone.
     DataMissing,
@@ -23,7 +23,7 @@ pub enum State {
     LogOnly,
 }
 
-impl State {
+impl VersionState {
     pub fn name(self) -> &'static str {
         match self {
             Self::Readable => "readable",
@@ -48,19 +48,19 @@ pub struct Availability {
 
 impl Availability {
     pub fn check(table: &Table, progress: &Progress) -> Result<Self> {
-        let Search { missing, trouble } = search(table, table.index.files.iter(), Look::Shared, progress)?;
+        let Search { missing, trouble } = search(table, table.index.files.iter(), Freshness::Shared, progress)?;
         let missing: HashMap<FileId, String> = missing.into_iter().map(|(at, path)| (FileId::at(at), path)).collect();
         let is_unchecked = trouble.as_ref().is_some_and(Error::is_interruption);
-        let broken = steps_needing(&table.index, missing.keys().copied());
+        let broken = commits_needing(&table.index, missing.keys().copied());
         let vacuumed = vacuumed(table, missing.values());
         let lost = missing.iter().filter(|(_, path)| !vacuumed.contains(path.as_str())).map(|(id, _)| *id);
-        let unexplained = steps_needing(&table.index, lost);
+        let unexplained = commits_needing(&table.index, lost);
         drop(vacuumed);
         Ok(Self { missing, trouble, is_unchecked, broken, unexplained })
     }
 
     /// Checks for a view that can do without the answer. A failing bucket or a huge table is left unchecked.
-    pub fn glance(table: &Table, lists_huge_table: bool, progress: &Progress) -> Result<Self> {
+    pub fn check_if_cheap(table: &Table, lists_huge_table: bool, progress: &Progress) -> Result<Self> {
         let unchecked = Self { is_unchecked: true, ..Self::default() };
         if is_huge(table) && !lists_huge_table {
             return Ok(unchecked);
@@ -74,17 +74,17 @@ impl Availability {
     /// Names the [`Self::state`], but does not call an unchecked version readable.
     pub fn state_name(&self, table: &Table, commit_index: CommitIndex) -> &'static str {
         match self.state(table, commit_index) {
-            State::Readable if self.is_unchecked => "unchecked",
+            VersionState::Readable if self.is_unchecked => "unchecked",
             state => state.name(),
         }
     }
 
     /// Commits that are newer than the check count as complete.
-    pub fn state(&self, table: &Table, commit_index: CommitIndex) -> State {
+    pub fn state(&self, table: &Table, commit_index: CommitIndex) -> VersionState {
         match (table.commit(commit_index).definition.is_ok(), self.broken.get(commit_index.position())) {
-            (false, _) => State::LogOnly,
-            (true, Some(true)) => State::DataMissing,
-            (true, _) => State::Readable,
+            (false, _) => VersionState::LogOnly,
+            (true, Some(true)) => VersionState::DataMissing,
+            (true, _) => VersionState::Readable,
         }
     }
 
@@ -96,10 +96,10 @@ impl Availability {
 
     /// Fails, naming the files, if any that the version needs were missing.
     pub fn require(&self, snapshot: &Snapshot) -> Result<()> {
-        if self.state(&snapshot.table, snapshot.commit_index) == State::Readable {
+        if self.state(&snapshot.table, snapshot.commit_index) == VersionState::Readable {
             return Ok(());
         }
-        complain(snapshot, snapshot.file_ids().filter_map(|id| self.missing.get(&id)).collect())
+        fail_if_missing(snapshot, snapshot.file_ids().filter_map(|id| self.missing.get(&id)).collect())
     }
 }
 
@@ -109,17 +109,17 @@ fn vacuumed<'a>(table: &Table, missing: impl ExactSizeIterator<Item = &'a String
         return HashSet::new();
     }
     let runs = vacuums::runs(&table.index, table.store.now());
-    let mut standings = vacuums::standings(&table.index, missing.map(String::as_str));
-    standings.retain(|_, standing| runs.iter().rev().any(|run| run.explains(*standing)));
-    standings.into_keys().collect()
+    let mut statuses = vacuums::statuses(&table.index, missing.map(String::as_str));
+    statuses.retain(|_, status| runs.iter().rev().any(|run| run.explains(*status)));
+    statuses.into_keys().collect()
 }
 
 pub fn is_huge(table: &Table) -> bool {
-    table.store.is_remote() && table.known_files() > HUGE
+    table.store.is_remote() && table.known_files() > MAX_FILES_TO_LIST
 }
 
 /// Returns, for each commit, whether any of these files is live in it.
-pub fn steps_needing(index: &Index, files: impl Iterator<Item = FileId>) -> Vec<bool> {
+pub fn commits_needing(index: &Index, files: impl Iterator<Item = FileId>) -> Vec<bool> {
     let mut changes = vec![0_i64; index.commits.len() + 1];
     for life in files.map(|id| index.lives[id]) {
         changes[life.born().position()] += 1;
@@ -150,14 +150,14 @@ pub fn require_present<'a>(
     files: impl Iterator<Item = &'a DataFile>,
     progress: &Progress,
 ) -> Result<()> {
-    let Search { missing, trouble } = search(&snapshot.table, files, Look::Fresh, progress)?;
+    let Search { missing, trouble } = search(&snapshot.table, files, Freshness::Fresh, progress)?;
     if let Some(error) = trouble {
         return Err(error);
     }
-    complain(snapshot, missing.iter().map(|(_, path)| path).collect())
+    fail_if_missing(snapshot, missing.iter().map(|(_, path)| path).collect())
 }
 
-fn complain(snapshot: &Snapshot, paths: Vec<&String>) -> Result<()> {
+fn fail_if_missing(snapshot: &Snapshot, paths: Vec<&String>) -> Result<()> {
     if paths.is_empty() {
         return Ok(());
     }
@@ -185,7 +185,7 @@ struct Search {
 }
 
 impl Search {
-    fn take_in(&mut self, at: usize, path: &str, found: Result<Option<Stat>>) {
+    fn record(&mut self, at: usize, path: &str, found: Result<Option<Stat>>) {
         match found {
             Ok(Some(_)) => {}
             Ok(None) => self.missing.push((at, path.to_owned())),
@@ -196,7 +196,7 @@ impl Search {
 
 /// Whether a listing of a bucket that was taken a moment ago will do.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Look {
+enum Freshness {
     Shared,
     Fresh,
 }
@@ -204,7 +204,7 @@ enum Look {
 fn search<'a>(
     table: &Table,
     files: impl Iterator<Item = &'a DataFile>,
-    look: Look,
+    freshness: Freshness,
     progress: &Progress,
 ) -> Result<Search> {
     let files: Vec<&DataFile> = files.collect();
@@ -212,25 +212,33 @@ fn search<'a>(
     let vectors: Vec<(usize, String)> = vectors.collect();
     let paths = files.iter().map(|file| &*file.path).enumerate().chain(vectors.iter().map(|(at, path)| (*at, &**path)));
     let mut all = match table.store.is_remote() {
-        true => search_bucket(table, paths.collect(), look, progress)?,
+        true => search_bucket(table, paths.collect(), freshness, progress)?,
         false => search_disk(&table.store, paths, progress)?,
     };
     all.missing.sort();
     Ok(all)
 }
 
-fn search_bucket(table: &Table, wanted: Vec<(usize, &str)>, look: Look, progress: &Progress) -> Result<Search> {
+fn search_bucket(
+    table: &Table,
+    wanted: Vec<(usize, &str)>,
+    freshness: Freshness,
+    progress: &Progress,
+) -> Result<Search> {
     let paths = wanted.iter().map(|(_, path)| *path).collect_vec();
-    if look == Look::Fresh {
-        table.store.forget_survey();
+    if freshness == Freshness::Fresh {
+        table.store.forget_folder_listing();
     }
     // A page of a listing costs about as much as ten HEAD requests, and shows a thousand files.
-    let are_few = look == Look::Fresh && paths.len() <= FEW.max(table.known_files() / 100);
-    let found =
-        if are_few { table.store.stat_all(&paths, progress)? } else { table.survey(progress)?.stat_all(&paths)? };
+    let are_few = freshness == Freshness::Fresh && paths.len() <= MAX_FILES_TO_STAT.max(table.known_files() / 100);
+    let found = if are_few {
+        table.store.stat_all(&paths, progress)?
+    } else {
+        table.folder_listing(progress)?.stat_all(&paths)?
+    };
     let mut search = Search::default();
     for ((at, path), found) in wanted.into_iter().zip(found) {
-        search.take_in(at, path, found);
+        search.record(at, path, found);
     }
     Ok(search)
 }
@@ -258,7 +266,7 @@ fn search_disk<'a>(
 }
 
 fn search_folder(store: &Store, folder: &str, mut wanted: Vec<(usize, &str)>, progress: &Progress) -> Search {
-    if wanted.len() > FEW {
+    if wanted.len() > MAX_FILES_TO_STAT {
         let mut unseen: HashSet<&str> = wanted.iter().map(|(_, path)| store::file_name(path)).collect();
         // The listing is only a short cut: whatever it fails to show is checked below.
         let _ = store.list(folder, progress, |entry| {
@@ -271,7 +279,7 @@ fn search_folder(store: &Store, folder: &str, mut wanted: Vec<(usize, &str)>, pr
     // What is left may be a link, or differ in case on a disk that ignores case.
     let mut search = Search::default();
     for (at, path) in wanted {
-        search.take_in(at, path, store.stat(path, progress));
+        search.record(at, path, store.stat(path, progress));
     }
     search
 }

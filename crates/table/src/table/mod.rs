@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 
 use crate::Config;
 use crate::discovery::location;
-use crate::log::builder::{Builder, Lookup};
+use crate::log::builder::{Builder, ReplayState};
 use crate::log::names::{LOG, LogListing};
 use crate::log::{Commit, CommitIndex, DataFile, FileId, Index};
 use crate::store::{Address, FolderListing, Store};
@@ -33,27 +33,27 @@ pub struct Table {
     pub lineage: u64,
     /// Whether the log has versions that were left unread. Only a table in a bucket is ever opened so.
     pub is_partial: bool,
-    lookup: Mutex<Option<Lookup>>,
+    lookup: Mutex<Option<ReplayState>>,
 }
 
 /// A version, and a warning if Spark would have chosen another.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Found {
+pub struct FoundVersion {
     pub commit_index: CommitIndex,
     pub warning: Option<String>,
 }
 
 impl Table {
     /// Opens the table that a typed path or URL names.
-    pub fn open(text: &str, need: LogRange, config: &Config, progress: &Progress) -> Result<Arc<Self>> {
+    pub fn open(text: &str, range: LogRange, config: &Config, progress: &Progress) -> Result<Arc<Self>> {
         // A URL mostly names the table itself, and asking whether it does would cost a round trip.
         if let address @ Address::Remote(_) = location::typed_address(text)?
-            && let Some(table) = absent_as_none(Self::load_for(Store::new(address, config), need, progress))?
+            && let Some(table) = absent_as_none(Self::load_for(Store::new(address, config), range, progress))?
         {
             return Ok(table);
         }
         let root = location::find_table(text, config, progress)?.root;
-        Self::load_for(Store::of(&root, config, progress)?, need, progress)
+        Self::load_for(Store::of(&root, config, progress)?, range, progress)
     }
 
     pub fn at(root: impl Into<Address>, config: &Config, progress: &Progress) -> Result<Arc<Self>> {
@@ -115,9 +115,9 @@ impl Table {
         self.index.files.len().max(self.index.removals.len()) + self.index.change_files.len()
     }
 
-    pub fn survey<'a>(&'a self, progress: &'a Progress) -> Result<FolderListing<'a>> {
+    pub fn folder_listing<'a>(&'a self, progress: &'a Progress) -> Result<FolderListing<'a>> {
         let latest = self.commit(self.last_index());
-        self.store.survey(latest.version, latest.file.modified, self.known_files(), progress)
+        self.store.folder_listing(latest.version, latest.file.modified, self.known_files(), progress)
     }
 
     /// Says that the job will read these files, more or less in this order, so that a bucket is asked for them ahead.
@@ -183,9 +183,9 @@ impl Table {
         self.snapshot(self.find(at)?.commit_index)
     }
 
-    pub fn find(&self, at: At) -> Result<Found> {
+    pub fn find(&self, at: At) -> Result<FoundVersion> {
         match at {
-            At::Latest => Ok(Found { commit_index: self.last_index(), warning: None }),
+            At::Latest => Ok(FoundVersion { commit_index: self.last_index(), warning: None }),
             At::Time(time) => self.require_whole().and_then(|()| self.find_time(time)),
             At::Version(version) => {
                 let Some(commit_index) = self.index.index_of_version(version) else {
@@ -197,12 +197,12 @@ impl Table {
                     let cause = fault.map_or(".".into(), |(_, fault)| format!(": {fault}"));
                     bail!(Missing, "there is no version {version}{cause}", hint = "The log has {known}.");
                 };
-                Ok(Found { commit_index, warning: None })
+                Ok(FoundVersion { commit_index, warning: None })
             }
         }
     }
 
-    fn find_time(&self, time: i64) -> Result<Found> {
+    fn find_time(&self, time: i64) -> Result<FoundVersion> {
         let Some(commit_index) = self.index.commits.partition_point(|commit| commit.time <= time).previous() else {
             let asked = time::readable(time);
             let first = time::readable(self.commit(CommitIndex::FIRST).time);
@@ -226,7 +226,7 @@ impl Table {
             let choice = spark_version.map_or("find no version".into(), |other| format!("use version {other}"));
             format!("Using version {version}. Spark goes by file times and would {choice}.")
         });
-        Ok(Found { commit_index, warning })
+        Ok(FoundVersion { commit_index, warning })
     }
 
     /// In-commit timestamps only rise, so one from a fast clock dates all later commits too, and cannot be put right.

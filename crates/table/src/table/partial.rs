@@ -64,8 +64,8 @@ impl LogRange {
 
 impl Table {
     /// A log on a disk is always read whole.
-    pub fn load_for(store: Store, need: LogRange, progress: &Progress) -> Result<Arc<Self>> {
-        Self::load_watched(store, need, progress, |_| Ok(()))
+    pub fn load_for(store: Store, range: LogRange, progress: &Progress) -> Result<Arc<Self>> {
+        Self::load_watched(store, range, progress, |_| Ok(()))
     }
 
     /// Opens a table for its latest version. In a bucket, the other versions may be left unread.
@@ -76,24 +76,24 @@ impl Table {
     /// `watch` sees the first listing that shows the newest commits, before any is read.
     pub fn load_watched(
         store: Store,
-        need: LogRange,
+        range: LogRange,
         progress: &Progress,
         watch: impl FnOnce(&LogListing) -> Result<()>,
     ) -> Result<Arc<Self>> {
-        if need == LogRange::WholeAndFiles {
-            store.begin_survey(progress);
+        if range == LogRange::WholeAndFiles {
+            store.begin_folder_listing(progress);
         }
         let mut watch = Some(watch);
         let mut show = |listing: &LogListing| watch.take().map_or(Ok(()), |watch| watch(listing));
-        if let Some(end) = list_end(&store, need, progress)? {
+        if let Some(end) = list_end(&store, range, progress)? {
             show(&end)?;
-            if let Some(table) = Self::load_part(&store, &end, need, progress)? {
+            if let Some(table) = Self::load_part(&store, &end, range, progress)? {
                 return Ok(table);
             }
         }
         let listing = list_log(&store, progress)?;
         show(&listing)?;
-        match Self::load_part(&store, &listing, need, progress)? {
+        match Self::load_part(&store, &listing, range, progress)? {
             Some(table) => Ok(table),
             None => Self::from_listing(store, listing, progress).map(Arc::new),
         }
@@ -103,10 +103,10 @@ impl Table {
     fn load_part(
         store: &Store,
         listing: &LogListing,
-        need: LogRange,
+        range: LogRange,
         progress: &Progress,
     ) -> Result<Option<Arc<Self>>> {
-        let Some(span) = need.span(listing).filter(|_| store.is_remote()) else { return Ok(None) };
+        let Some(span) = range.span(listing).filter(|_| store.is_remote()) else { return Ok(None) };
         let part = uninterrupted(Self::from_listing(store.clone(), listing.only(span), progress))?;
         let is_sound = |part: &Self| part.index.faults.is_empty() && part.commit(CommitIndex::FIRST).definition.is_ok();
         Ok(part.ok().filter(is_sound).map(|part| Arc::new(Self { is_partial: true, ..part })))
@@ -127,8 +127,8 @@ impl Table {
 }
 
 /// Lists only the end of a long log, around the version that `_last_checkpoint` names.
-fn list_end(store: &Store, need: LogRange, progress: &Progress) -> Result<Option<LogListing>> {
-    let (true, LogRange::Newest(count)) = (store.is_remote(), need) else { return Ok(None) };
+fn list_end(store: &Store, range: LogRange, progress: &Progress) -> Result<Option<LogListing>> {
+    let (true, LogRange::Newest(count)) = (store.is_remote(), range) else { return Ok(None) };
     let Some(checkpoint) = folder::last_checkpoint(store, progress)? else { return Ok(None) };
     let first = checkpoint.saturating_sub(count.saturating_add(LISTING_MARGIN));
     if first == 0 {
@@ -155,7 +155,7 @@ pub fn latest_versions(roots: &[&Address], config: &Config, progress: &Progress)
     if roots.iter().all(|root| root.as_path().is_some()) {
         return roots.par_iter().map(latest).collect();
     }
-    network::side_by_side(roots, latest)?.into_iter().collect()
+    network::parallel_map(roots, latest)?.into_iter().collect()
 }
 
 fn latest_version(root: &Address, config: &Config, progress: &Progress) -> Result<Latest> {

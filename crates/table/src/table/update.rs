@@ -6,7 +6,7 @@ use deltaglass_core::{ErrorKind, Progress, Result, Version, uninterrupted};
 use parking_lot::Mutex;
 
 use super::{Table, list_log};
-use crate::log::builder::{Builder, Lookup};
+use crate::log::builder::{Builder, ReplayState};
 use crate::log::commit_file::CommitFile;
 use crate::log::names::{LogListing, commit_path};
 use crate::log::{Commit, CommitIndex, Index};
@@ -104,7 +104,7 @@ impl Table {
         Ok(false)
     }
 
-    fn extended(&self, index: Index, lookup: Option<Lookup>) -> Update {
+    fn extended(&self, index: Index, lookup: Option<ReplayState>) -> Update {
         let store = self.store.clone();
         let lookup = Mutex::new(lookup);
         Update::Extended(Arc::new(Self { store, index, lineage: self.lineage, is_partial: self.is_partial, lookup }))

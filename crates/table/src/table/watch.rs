@@ -16,11 +16,11 @@ use crate::log::names::LOG;
 use crate::store::{Address, Stat};
 
 /// Network drives send no events.
-const POLL: Duration = Duration::from_millis(700);
+const POLL_INTERVAL: Duration = Duration::from_millis(700);
 /// Listing a long log is slow, so a busy table is listed only this often.
 const LISTING_PAUSE: Duration = Duration::from_secs(2);
 /// Each poll of a bucket costs money, so a quiet table is polled less and less often.
-const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+const MAX_POLL_INTERVAL: Duration = Duration::from_secs(15);
 /// Asking for the next version does not show that a table in a bucket was replaced, so it is checked this often.
 const CHECK_PAUSE: Duration = Duration::from_secs(60);
 
@@ -43,21 +43,21 @@ pub struct WatchRequests {
 }
 
 impl WatchRequests {
-    pub fn look(&self) {
+    pub fn poll(&self) {
         self.wake.notify_one();
     }
 
     /// Asks the watch to read the whole log again.
     pub fn reload(&self) {
         self.reload.store(true, Relaxed);
-        self.look();
+        self.poll();
     }
 }
 
 impl Watch {
     pub fn new(table: Arc<Table>, requests: Arc<WatchRequests>) -> Self {
         let mut watch = Self {
-            pause: if table.is_partial { Duration::ZERO } else { POLL },
+            pause: if table.is_partial { Duration::ZERO } else { POLL_INTERVAL },
             table,
             watcher: None,
             last_check: Instant::now(),
@@ -73,7 +73,7 @@ impl Watch {
     fn subscribe(&mut self) {
         let Address::Local(log) = self.table.store.locate(LOG) else { return };
         let requests = self.requests.clone();
-        let wake = move |_| requests.look();
+        let wake = move |_| requests.poll();
         self.watcher = None;
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let Ok(mut watcher) = RecommendedWatcher::new(wake, config) else { return };
@@ -86,9 +86,10 @@ impl Watch {
     pub fn next(&mut self, progress: &Progress) -> Result<Update> {
         loop {
             self.wait(progress)?;
-            let update = self.look(progress);
-            let is_quiet = self.is_far() && matches!(update, Ok(Update::Same) | Err(_));
-            self.pause = if is_quiet { self.pause.mul_f32(1.5).clamp(POLL, LONGEST_PAUSE) } else { POLL };
+            let update = self.poll(progress);
+            let is_quiet = self.is_remote() && matches!(update, Ok(Update::Same) | Err(_));
+            self.pause =
+                if is_quiet { self.pause.mul_f32(1.5).clamp(POLL_INTERVAL, MAX_POLL_INTERVAL) } else { POLL_INTERVAL };
             let was_failing = std::mem::replace(&mut self.is_failing, update.is_err());
             match &update {
                 Ok(Update::Same) if !was_failing => continue,
@@ -109,15 +110,15 @@ impl Watch {
         network::wait(pause, progress).map(drop)
     }
 
-    fn look(&mut self, progress: &Progress) -> Result<Update> {
+    fn poll(&mut self, progress: &Progress) -> Result<Update> {
         if self.requests.reload.swap(false, Relaxed) {
             return self.table.reload(progress);
         }
         if self.table.is_partial {
             return Ok(Update::Reloaded(self.table.whole(progress)?, None));
         }
-        if self.is_far() {
-            return self.look_afar(progress);
+        if self.is_remote() {
+            return self.poll_remote(progress);
         }
         let folder = self.table.store.stat(LOG, progress)?;
         if folder == self.listed_folder || self.last_check.elapsed() < LISTING_PAUSE {
@@ -130,11 +131,11 @@ impl Watch {
     }
 
     /// Whether each poll is a network request.
-    fn is_far(&self) -> bool {
+    fn is_remote(&self) -> bool {
         self.table.store.is_remote() || self.table.store.follows_catalog()
     }
 
-    fn look_afar(&mut self, progress: &Progress) -> Result<Update> {
+    fn poll_remote(&mut self, progress: &Progress) -> Result<Update> {
         self.table.store.ask_catalog(progress)?;
         let is_due = self.last_check.elapsed() >= CHECK_PAUSE;
         if !is_due && !self.table.has_commit(self.table.latest_version() + 1, progress)? {

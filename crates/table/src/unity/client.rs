@@ -15,11 +15,11 @@ use super::tokens::Tokens;
 
 const BASE: [&str; 3] = ["api", "2.1", "unity-catalog"];
 pub const WORKSPACE_HEADER: &str = "x-databricks-workspace-id";
-const STALL: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 /// A request is retried for this long when the server fails or is gone, and for longer when it throttles.
-const PATIENCE: Duration = Duration::from_secs(4);
-const PATIENCE_WHEN_THROTTLED: Duration = Duration::from_secs(30);
+const RETRY_FOR: Duration = Duration::from_secs(4);
+const RETRY_THROTTLED_FOR: Duration = Duration::from_secs(30);
 
 pub struct Client {
     pub login: Login,
@@ -37,14 +37,14 @@ pub struct CatalogRequest {
 impl Client {
     pub fn new(login: Login) -> Result<Self> {
         // A workspace answers an unauthenticated request with a redirect to its login page.
-        let mut builder = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(STALL);
+        let mut builder = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT);
         if is_loopback(&login.host) {
             builder = builder.no_proxy();
         }
         let workspace = login.workspace_id.as_ref().and_then(|id| WORKSPACE_HEADER.parse().ok().zip(id.parse().ok()));
         let builder = builder.default_headers(HeaderMap::from_iter(workspace));
         let builder = builder.user_agent(ENGINE_NAME);
-        let http = builder.build().map_err(|cause| errors::of_silence(&login, &cause))?;
+        let http = builder.build().map_err(|cause| errors::of_transport(&login, &cause))?;
         Ok(Self { tokens: Tokens::new(&login, &http), login, http })
     }
 
@@ -57,15 +57,15 @@ impl Client {
     }
 
     pub async fn send<T: DeserializeOwned>(&self, call: &CatalogRequest) -> Result<T, Failure> {
-        let body = self.patiently(|| self.attempt(call)).await?;
-        serde_json::from_slice(&body).map_err(|_| Failure::Garbled)
+        let body = self.with_retries(|| self.attempt(call)).await?;
+        serde_json::from_slice(&body).map_err(|_| Failure::Malformed)
     }
 
     pub async fn token(&self) -> Result<Option<Secret>> {
-        self.patiently(|| self.tokens.current()).await.map_err(|failure| failure.explained(&self.login, ""))
+        self.with_retries(|| self.tokens.current()).await.map_err(|failure| failure.explained(&self.login, ""))
     }
 
-    async fn patiently<T, F: Future<Output = Result<T, Failure>>>(
+    async fn with_retries<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         attempt: impl Fn() -> F,
     ) -> Result<T, Failure> {
@@ -77,7 +77,7 @@ impl Client {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
-            let (wait, patience) = match &failure {
+            let (wait, retry_for) = match &failure {
                 Failure::Refused(refusal)
                     if refusal.is_about_token() && !has_renewed && self.tokens.discard().await =>
                 {
@@ -85,13 +85,13 @@ impl Client {
                     continue;
                 }
                 Failure::Refused(Refusal { status: 429, retry_after, .. }) => {
-                    (pause.max(retry_after.unwrap_or_default()), PATIENCE_WHEN_THROTTLED)
+                    (pause.max(retry_after.unwrap_or_default()), RETRY_THROTTLED_FOR)
                 }
-                Failure::Refused(refusal) if refusal.may_pass() => (pause, PATIENCE),
-                Failure::Silent(_) => (pause, PATIENCE),
+                Failure::Refused(refusal) if refusal.is_retryable() => (pause, RETRY_FOR),
+                Failure::Transport(_) => (pause, RETRY_FOR),
                 _ => return Err(failure),
             };
-            if began.elapsed().saturating_add(wait) > patience {
+            if began.elapsed().saturating_add(wait) > retry_for {
                 return Err(failure);
             }
             tokio::time::sleep(wait).await;

@@ -7,10 +7,10 @@ use deltaglass_core::{Result, Version, bail, error};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Registered;
+use super::CatalogTable;
 use super::client::{CatalogRequest, Client};
 use super::errors::{Failure, Refusal};
-use super::registered::TO_READ;
+use super::registered::READ_HINT;
 
 /// The commits that the catalog has ratified, at one moment.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,11 +42,11 @@ struct Metadata {
     id: Option<String>,
 }
 
-impl Registered {
+impl CatalogTable {
     pub async fn commits(&self) -> Result<Ratified> {
         let asked = async {
             let client = self.catalog.client().await?;
-            let reply = self.ask(&client).await.map_err(|failure| self.explain(failure, &client.login, TO_READ))?;
+            let reply = self.ask(&client).await.map_err(|failure| self.explain(failure, &client.login, READ_HINT))?;
             self.checked(reply)
         };
         asked.await.map_err(|error| error.context(format_args!("cannot learn which commits {} has", self.name)))

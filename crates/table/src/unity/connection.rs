@@ -26,7 +26,7 @@ pub struct CatalogConnection {
 #[derive(Debug, Clone)]
 pub struct Login {
     pub host: Url,
-    pub(super) proof: Credentials,
+    pub(super) credentials: Credentials,
     /// Messages put this after "in", as in "the profile `dev`".
     pub source: String,
     pub cluster_id: Option<String>,
@@ -99,21 +99,21 @@ impl Login {
         let address = host.origin().ascii_serialization();
         let for_cli = profile.map_or(["--host", &address], |name| ["--profile", name]).map(String::from);
         let is_exposed = host.scheme() == "http" && !is_loopback(&host);
-        let proof = match Credentials::of(&get, source, for_cli)? {
+        let credentials = match Credentials::of(&get, source, for_cli)? {
             Credentials::BrowserIfAny(_) if is_exposed => Credentials::Nothing,
             Credentials::Token(_) | Credentials::ClientSecret { .. } | Credentials::Browser(_) if is_exposed => bail!(
                 Unreachable,
                 "the host in {source} is {address}, so the token would cross the network in the clear.",
                 hint = "Use https, or reach the server through a tunnel to localhost."
             ),
-            proof => proof,
+            credentials => credentials,
         };
         // The CLI writes `none` for a login to a whole account.
         let workspace_id = get("workspace_id").filter(|id| id != "none").or(workspace_in_host);
         if workspace_id.as_ref().is_some_and(|id| !id.chars().all(|it| it.is_ascii_alphanumeric() || it == '-')) {
             bail!(Unreachable, "the workspace id in {source} holds an odd character.", hint = "Copy it again.");
         }
-        Ok(Self { host, proof, source: source.into(), cluster_id: get("cluster_id"), workspace_id })
+        Ok(Self { host, credentials, source: source.into(), cluster_id: get("cluster_id"), workspace_id })
     }
 
     pub fn address(&self) -> String {
@@ -185,9 +185,9 @@ mod tests {
             CatalogConnection { profile: None, host: Some(host.into()), token }.login()
         };
         assert!(login("http://unity.example:8080", Some("t")).unwrap_err().message.contains("in the clear"));
-        assert!(matches!(login("http://unity.example:8080", None).unwrap().proof, Credentials::Nothing));
+        assert!(matches!(login("http://unity.example:8080", None).unwrap().credentials, Credentials::Nothing));
         for host in ["http://localhost:8080", "http://[::1]", "unity.example"] {
-            assert!(matches!(login(host, Some("t")).unwrap().proof, Credentials::Token(_)), "{host}");
+            assert!(matches!(login(host, Some("t")).unwrap().credentials, Credentials::Token(_)), "{host}");
         }
     }
 }

@@ -15,10 +15,10 @@ use crate::bucket::{is_transient, root_cause, tls_fault};
 pub enum Failure {
     /// There was no token to send the request with.
     Unsent(Error),
-    Silent(reqwest::Error),
+    Transport(reqwest::Error),
     Refused(Refusal),
     /// The request succeeded, but its reply is not what the API describes.
-    Garbled,
+    Malformed,
 }
 
 pub struct Refusal {
@@ -31,10 +31,10 @@ pub struct Refusal {
 
 /// Sends a request once. A refusal never repeats the `secret` that it was sent with.
 pub async fn read_reply(request: RequestBuilder, secret: Option<&Secret>) -> Result<Bytes, Failure> {
-    let reply = request.send().await.map_err(Failure::Silent)?;
+    let reply = request.send().await.map_err(Failure::Transport)?;
     let (status, path) = (reply.status(), reply.url().path().to_owned());
     let retry_after = reply.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    let body = reply.bytes().await.map_err(Failure::Silent)?;
+    let body = reply.bytes().await.map_err(Failure::Transport)?;
     tracing::debug!("{path}: {}, {} bytes", status.as_u16(), body.len());
     if status.is_success() {
         return Ok(body);
@@ -49,14 +49,14 @@ impl Refusal {
         // The catalog's calls, its Delta calls and the token service each have their own fields.
         let text = |places: [&str; 3]| {
             let text = places.iter().find_map(|place| body.pointer(place)?.as_str()).unwrap_or_default();
-            let text = secrets::without(text, secret.map(|secret| &secret.0).as_slice());
+            let text = secrets::redact_known(text, secret.map(|secret| &secret.0).as_slice());
             words::printable(&words::clipped(text.trim_end_matches('.'), 400)).into_owned()
         };
         let code = text(["/error_code", "/error/type", "/error"]);
         Self { status, code, message: text(["/message", "/error/message", "/error_description"]), retry_after: None }
     }
 
-    pub fn may_pass(&self) -> bool {
+    pub fn is_retryable(&self) -> bool {
         is_transient(self.status)
     }
 
@@ -82,15 +82,15 @@ impl Failure {
     pub fn explained(self, login: &Login, privileges: &str) -> Error {
         let error = match self {
             Self::Unsent(error) => error,
-            Self::Silent(cause) => of_silence(login, &cause),
+            Self::Transport(cause) => of_transport(login, &cause),
             Self::Refused(refusal) => of_refusal(&refusal, login, privileges),
-            Self::Garbled => no_catalog(login, "its reply is not the API's"),
+            Self::Malformed => no_catalog(login, "its reply is not the API's"),
         };
         if error.kind == ErrorKind::Unreachable { error.with_remedy(Remedy::ConnectCatalog) } else { error }
     }
 }
 
-pub fn of_silence(login: &Login, cause: &reqwest::Error) -> Error {
+pub fn of_transport(login: &Login, cause: &reqwest::Error) -> Error {
     let (source, cause) = (&login.source, root_cause(cause));
     let catalog = format!("the catalog at {}", login.address());
     tls_fault(&catalog, &cause).unwrap_or_else(|| {
@@ -116,7 +116,7 @@ fn of_refusal(refusal: &Refusal, login: &Login, privileges: &str) -> Error {
     let reason = refusal.reason();
     let address = login.address();
     match refusal.status {
-        300..=403 if let Credentials::Unsupported(name) = login.proof => {
+        300..=403 if let Credentials::Unsupported(name) = login.credentials => {
             let source = &login.source;
             error!(Unreachable, "{source} signs in with {name}, which deltaglass cannot.", hint = "{SUPPORTED}")
         }
@@ -147,7 +147,7 @@ fn of_refusal(refusal: &Refusal, login: &Login, privileges: &str) -> Error {
 
 fn how_to_sign_in(login: &Login) -> String {
     let source = &login.source;
-    match &login.proof {
+    match &login.credentials {
         Credentials::Nothing | Credentials::Unsupported(_) => {
             format!("It needs a token, and {source} has none. Add one, or set DATABRICKS_HOST and DATABRICKS_TOKEN.")
         }

@@ -11,7 +11,7 @@ use super::errors::Failure;
 use super::{Catalog, CatalogName};
 use crate::bucket::Encryption;
 
-const TO_LIST: &str = "Ask its owner for USE CATALOG on the catalog, and USE SCHEMA on the schema.";
+const LIST_HINT: &str = "Ask its owner for USE CATALOG on the catalog, and USE SCHEMA on the schema.";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kind {
@@ -43,7 +43,7 @@ pub struct Child {
 
 /// What the API says of a table. A catalog and a schema have only some of it.
 #[derive(Deserialize)]
-pub struct Info {
+pub struct TableInfo {
     pub name: String,
     pub catalog_name: Option<String>,
     pub schema_name: Option<String>,
@@ -59,7 +59,7 @@ pub struct Info {
     pub metastore_id: Option<String>,
 }
 
-impl Info {
+impl TableInfo {
     pub fn encryption(&self) -> Option<Encryption> {
         let details = &self.encryption_details["sse_encryption_details"];
         let kms_key = details["aws_kms_key_arn"].as_str().map(String::from);
@@ -79,15 +79,15 @@ impl Info {
     }
 
     pub fn table_kind(&self) -> Kind {
-        let spelled = |name: &str| name.to_lowercase().replace('_', " ");
+        let readable = |name: &str| name.to_lowercase().replace('_', " ");
         let table_type = self.table_type.as_deref().unwrap_or("TABLE");
         match self.data_source_format.as_deref() {
-            _ if table_type.ends_with("VIEW") => Kind::Other(spelled(table_type)),
+            _ if table_type.ends_with("VIEW") => Kind::Other(readable(table_type)),
             Some("DELTA" | "DELTA_UNIFORM_ICEBERG" | "DELTA_UNIFORM_HUDI") => Kind::Delta,
             Some(format @ ("CSV" | "JSON" | "ORC")) => Kind::Other(format!("{format} table")),
-            Some(format) => Kind::Other(format!("{} table", words::capitalized(&spelled(format)))),
-            None if table_type.ends_with("TABLE") => Kind::Other(spelled(table_type)),
-            None => Kind::Other(format!("{} table", spelled(table_type))),
+            Some(format) => Kind::Other(format!("{} table", words::capitalized(&readable(format)))),
+            None if table_type.ends_with("TABLE") => Kind::Other(readable(table_type)),
+            None => Kind::Other(format!("{} table", readable(table_type))),
         }
     }
 }
@@ -95,7 +95,7 @@ impl Info {
 #[derive(Deserialize)]
 struct Page {
     #[serde(alias = "catalogs", alias = "schemas", alias = "tables")]
-    items: Option<Vec<Info>>,
+    items: Option<Vec<TableInfo>>,
     next_page_token: Option<String>,
 }
 
@@ -106,7 +106,7 @@ impl Catalog {
         let mut infos = self.all_pages(list, folder).await.map_err(|it| it.context(format!("cannot list {folder}")))?;
         infos.sort_by_cached_key(|info| (info.name.to_lowercase(), info.name.clone()));
         infos.dedup_by(|one, other| one.name == other.name);
-        let child = |info: Info| Child {
+        let child = |info: TableInfo| Child {
             kind: match folder.parts() {
                 [] => Kind::Catalog,
                 [_] => Kind::Schema,
@@ -119,7 +119,7 @@ impl Catalog {
         Ok(infos.into_iter().map(child).collect())
     }
 
-    async fn all_pages(&self, list: &str, folder: &CatalogName) -> Result<Vec<Info>> {
+    async fn all_pages(&self, list: &str, folder: &CatalogName) -> Result<Vec<TableInfo>> {
         let client = self.client().await?;
         let mut infos = Vec::new();
         let mut tokens = HashSet::new();
@@ -132,14 +132,14 @@ impl Catalog {
             query.extend((list == "tables").then_some(("omit_columns", "true")));
             query.extend(token.as_deref().map(|token| ("page_token", token)));
             call.url.query_pairs_mut().extend_pairs(query);
-            let page: Page = client.send(&call).await.map_err(|failure| failure.explained(&client.login, TO_LIST))?;
+            let page: Page = client.send(&call).await.map_err(|failure| failure.explained(&client.login, LIST_HINT))?;
             infos.extend(page.items.into_iter().flatten());
             // A page can be empty, and still not be the last.
             token = page.next_page_token.filter(|token| !token.is_empty());
             match &token {
                 None => return Ok(infos),
                 Some(token) if tokens.insert(token.clone()) => {}
-                Some(_) => return Err(Failure::Garbled.explained(&client.login, TO_LIST)),
+                Some(_) => return Err(Failure::Malformed.explained(&client.login, LIST_HINT)),
             }
         }
     }

@@ -26,19 +26,19 @@ pub use credentials::Secret;
 pub use listing::{Child, Kind};
 pub use name::CatalogName;
 pub use profiles::profile_names;
-pub use registered::Registered;
+pub use registered::CatalogTable;
 
 /// One server. Nothing is read or sent until its first call.
 #[derive(Default)]
-pub struct Catalog(Mutex<Arc<Link>>);
+pub struct Catalog(Mutex<Arc<CatalogState>>);
 
 #[derive(Default)]
-struct Link {
+struct CatalogState {
     connection: CatalogConnection,
     client: OnceCell<Arc<Client>>,
 }
 
-impl Link {
+impl CatalogState {
     fn new(connection: CatalogConnection) -> Arc<Self> {
         Arc::new(Self { connection, client: OnceCell::new() })
     }
@@ -46,7 +46,7 @@ impl Link {
 
 impl Catalog {
     pub fn new(connection: CatalogConnection) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(Link::new(connection))))
+        Arc::new(Self(Mutex::new(CatalogState::new(connection))))
     }
 
     pub fn connection(&self) -> CatalogConnection {
@@ -55,7 +55,7 @@ impl Catalog {
 
     /// The tables that are open go on with the new connection.
     pub fn reconnect(&self, connection: CatalogConnection) {
-        *self.0.lock() = Link::new(connection);
+        *self.0.lock() = CatalogState::new(connection);
     }
 
     /// Returns `None` before the first request.

@@ -10,16 +10,16 @@ use serde_json::{Value, json};
 
 use super::client::CatalogRequest;
 use super::errors::Failure;
-use super::listing::{Info, Kind};
+use super::listing::{Kind, TableInfo};
 use super::{Catalog, CatalogName, Login};
-use crate::bucket::{Access, Encryption, Grant, Keys, Vendor};
+use crate::bucket::{Access, CredentialVendor, Encryption, Grant, Keys};
 
-pub const TO_READ: &str = "Ask its owner for SELECT on it, with USE SCHEMA and USE CATALOG above it.";
-const FROM_OUTSIDE: &str = "Databricks also needs external data access to be on for the metastore, and EXTERNAL USE \
+pub const READ_HINT: &str = "Ask its owner for SELECT on it, with USE SCHEMA and USE CATALOG above it.";
+const EXTERNAL_ACCESS_HINT: &str = "Databricks also needs external data access to be on for the metastore, and EXTERNAL USE \
     SCHEMA on the schema.";
 const MANAGED_MARKS: [&str; 2] = ["delta.feature.catalogManaged", "delta.feature.catalogOwned-preview"];
 
-pub struct Registered {
+pub struct CatalogTable {
     pub catalog: Arc<Catalog>,
     /// The name has the catalog's own capitalization.
     pub name: CatalogName,
@@ -36,7 +36,7 @@ pub struct Registered {
 }
 
 impl Catalog {
-    pub async fn table(self: &Arc<Self>, name: &CatalogName) -> Result<Registered> {
+    pub async fn table(self: &Arc<Self>, name: &CatalogName) -> Result<CatalogTable> {
         let found = async {
             let mut info = self.info(name).await;
             // SQL ignores case, and an open-source server does not.
@@ -48,13 +48,13 @@ impl Catalog {
         found.await.map_err(|error| error.context(format_args!("cannot open {name}")))
     }
 
-    async fn info(&self, name: &CatalogName) -> Result<Info> {
+    async fn info(&self, name: &CatalogName) -> Result<TableInfo> {
         let client = self.client().await?;
         let info = client.send(&client.get(&["tables", &name.dotted()])).await;
-        info.map_err(|failure| failure.explained(&client.login, TO_READ))
+        info.map_err(|failure| failure.explained(&client.login, READ_HINT))
     }
 
-    fn registered(self: &Arc<Self>, asked: &CatalogName, info: Info, login: &Login) -> Result<Registered> {
+    fn registered(self: &Arc<Self>, asked: &CatalogName, info: TableInfo, login: &Login) -> Result<CatalogTable> {
         if let Kind::Other(kind) = info.table_kind() {
             let article = if kind.to_lowercase().starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" };
             let schema = asked.parent().unwrap_or_default();
@@ -70,10 +70,10 @@ impl Catalog {
         let (Some(id), Some(location)) = (info.table_id, info.storage_location) else {
             bail!(Unsupported, "the catalog does not say where its files are.", hint = "Query it on Spark.");
         };
-        let spelled = [info.catalog_name, info.schema_name, Some(info.name)].into_iter().collect::<Option<_>>();
-        Ok(Registered {
+        let parts = [info.catalog_name, info.schema_name, Some(info.name)].into_iter().collect::<Option<_>>();
+        Ok(CatalogTable {
             catalog: self.clone(),
-            name: spelled.and_then(|parts| CatalogName::new(parts).ok()).unwrap_or_else(|| asked.clone()),
+            name: parts.and_then(|parts| CatalogName::new(parts).ok()).unwrap_or_else(|| asked.clone()),
             is_managed: info.properties.is_some_and(|all| MANAGED_MARKS.iter().any(|mark| all.contains_key(*mark))),
             is_in_databricks,
             is_kept_by_databricks,
@@ -85,7 +85,7 @@ impl Catalog {
     }
 }
 
-impl Registered {
+impl CatalogTable {
     async fn ask_for(&self, operation: &str, privileges: &str) -> Result<Grant> {
         let client = self.catalog.client().await?;
         let body = json!({ "table_id": self.id, "operation": operation });
@@ -109,7 +109,7 @@ impl Registered {
     /// Databricks hands out no credentials until an administrator lets it.
     fn with_other_ways(&self, refusal: Error) -> Error {
         let ways = "Or use your own cloud credentials (--own-credentials), or query it on the cluster (sql --spark).";
-        refusal.with_further_hint(ways).with_remedy(Remedy::UseOwnCredentials(self.name.to_string()))
+        refusal.append_hint(ways).with_remedy(Remedy::UseOwnCredentials(self.name.to_string()))
     }
 
     /// Once the table is open, a name that is gone says nothing of the files.
@@ -126,13 +126,13 @@ impl Registered {
 }
 
 #[async_trait]
-impl Vendor for Registered {
+impl CredentialVendor for CatalogTable {
     async fn grant(&self, access: Access) -> Result<Grant> {
         let (operation, verb, privileges) = match access {
-            Access::Read => ("READ", "read", format!("Ask its owner for SELECT on it. {FROM_OUTSIDE}")),
+            Access::Read => ("READ", "read", format!("Ask its owner for SELECT on it. {EXTERNAL_ACCESS_HINT}")),
             Access::Write => {
                 let advice = "It lets only its own clusters write a managed table: use Run on Spark, or --spark.";
-                ("READ_WRITE", "write", format!("Ask its owner for MODIFY on it. {FROM_OUTSIDE} {advice}"))
+                ("READ_WRITE", "write", format!("Ask its owner for MODIFY on it. {EXTERNAL_ACCESS_HINT} {advice}"))
             }
         };
         let grant = self.ask_for(operation, &privileges).await;

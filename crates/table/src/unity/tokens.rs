@@ -12,10 +12,10 @@ use super::connection::Login;
 use super::credentials::{Credentials, Secret};
 use super::errors::{Failure, read_reply};
 
-const MARGIN: i64 = 60_000;
+const RENEWAL_MARGIN: i64 = 60_000;
 /// The CLI hands out a token that it has kept, and is cheap to ask.
-const UNKNOWN_LIFE: i64 = 2 * MARGIN;
-const CLI_PATIENCE: Duration = Duration::from_secs(60);
+const UNKNOWN_LIFE: i64 = 2 * RENEWAL_MARGIN;
+const CLI_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Tokens {
     login: Login,
@@ -47,18 +47,18 @@ impl Tokens {
         if let Some(cached) = issued.as_ref().filter(|cached| time::now() < cached.due) {
             return Ok(cached.token.clone());
         }
-        let (token, seconds) = match &self.login.proof {
+        let (token, seconds) = match &self.login.credentials {
             Credentials::Nothing | Credentials::Unsupported(_) => return Ok(None),
             Credentials::Token(token) => return Ok(Some(token.clone())),
             Credentials::ClientSecret { id, secret } => {
-                let Issued { access_token, expires_in } = self.trade(id, secret).await?;
+                let Issued { access_token, expires_in } = self.exchange_secret(id, secret).await?;
                 (Some(access_token), expires_in)
             }
             Credentials::Browser(arguments) => (Some(ask_cli(arguments.clone()).await.map_err(Failure::Unsent)?), None),
             Credentials::BrowserIfAny(arguments) => (ask_cli(arguments.clone()).await.ok(), None),
         };
         let life = seconds.map_or(UNKNOWN_LIFE, |seconds| seconds.saturating_mul(1000));
-        let due = time::now().saturating_add(life.saturating_sub(MARGIN));
+        let due = time::now().saturating_add(life.saturating_sub(RENEWAL_MARGIN));
         Ok(issued.insert(CachedToken { token: token.map(Secret), due }).token.clone())
     }
 
@@ -68,12 +68,12 @@ impl Tokens {
         discarded.is_some_and(|cached| cached.token.is_some())
     }
 
-    async fn trade(&self, id: &str, secret: &Secret) -> Result<Issued, Failure> {
+    async fn exchange_secret(&self, id: &str, secret: &Secret) -> Result<Issued, Failure> {
         let request = self.http.post(format!("{}/oidc/v1/token", self.login.address())).basic_auth(id, Some(&secret.0));
         let request = request.form(&[("grant_type", "client_credentials"), ("scope", "all-apis")]);
         match read_reply(request, Some(secret)).await {
-            Ok(body) => serde_json::from_slice(&body).map_err(|_| Failure::Garbled),
-            Err(Failure::Refused(refusal)) if !refusal.may_pass() => Err(Failure::Unsent(error!(
+            Ok(body) => serde_json::from_slice(&body).map_err(|_| Failure::Malformed),
+            Err(Failure::Refused(refusal)) if !refusal.is_retryable() => Err(Failure::Unsent(error!(
                 Unreachable,
                 "{} gives no token for the service principal in {} ({}).",
                 self.login.address(),
@@ -89,7 +89,7 @@ impl Tokens {
 async fn ask_cli(arguments: [String; 2]) -> Result<String> {
     let whose = arguments.join(" ");
     let run = move || Command::new("databricks").args(["auth", "token"]).args(arguments).stdin(Stdio::null()).output();
-    let Ok(ran) = tokio::time::timeout(CLI_PATIENCE, tokio::task::spawn_blocking(run)).await else {
+    let Ok(ran) = tokio::time::timeout(CLI_TIMEOUT, tokio::task::spawn_blocking(run)).await else {
         bail!(Unreachable, "`databricks auth token` does not end.", hint = "Run `databricks auth login {whose}`.");
     };
     let output = ran.map_err(|cause| Error::internal(cause))?.map_err(|cause| {

@@ -29,9 +29,9 @@ const SAME_ROWS: &[Effect] = &[DeletesFiles, Rearranges, SetsProperties, Checkpo
 pub struct Feature {
     pub name: &'static str,
     pub meaning: &'static str,
-    pub(super) is_read: bool,
+    pub(super) is_readable: bool,
     /// The writer version that implied it before features had names.
-    pub(super) legacy_writer: Option<i64>,
+    pub(super) legacy_version: Option<i64>,
     /// What deltaglass can do while keeping the feature's rules.
     pub allows: &'static [Effect],
     /// The reason why other operations are refused. In a message, it follows the word "which".
@@ -40,16 +40,23 @@ pub struct Feature {
 
 /// Starts a feature that concerns only writers and allows no operation.
 const fn feature(name: &'static str, meaning: &'static str) -> Feature {
-    Feature { name, meaning, is_read: false, legacy_writer: None, allows: &[], obstacle: "deltaglass cannot write" }
+    Feature {
+        name,
+        meaning,
+        is_readable: false,
+        legacy_version: None,
+        allows: &[],
+        obstacle: "deltaglass cannot write",
+    }
 }
 
 impl Feature {
     const fn read(self) -> Self {
-        Self { is_read: true, ..self }
+        Self { is_readable: true, ..self }
     }
 
     const fn since(self, writer_version: i64) -> Self {
-        Self { legacy_writer: Some(writer_version), ..self }
+        Self { legacy_version: Some(writer_version), ..self }
     }
 
     const fn allows_everything(self) -> Self {

@@ -23,7 +23,7 @@ pub struct Protocol {
 }
 
 impl Protocol {
-    fn for_readers(&self) -> BTreeSet<&str> {
+    fn reader_feature_names(&self) -> BTreeSet<&str> {
         // Reader version 2 implies column mapping, but writer version 5 alone does not.
         let implied = (self.min_reader_version == 2).then_some("columnMapping");
         self.reader_features.iter().flatten().map(String::as_str).chain(implied).collect()
@@ -33,9 +33,15 @@ impl Protocol {
     pub fn features(&self) -> BTreeSet<&str> {
         let implied = FEATURES
             .iter()
-            .filter(|feature| feature.legacy_writer.is_some_and(|since| (since..7).contains(&self.min_writer_version)))
+            .filter(|feature| feature.legacy_version.is_some_and(|since| (since..7).contains(&self.min_writer_version)))
             .map(|feature| feature.name);
-        self.writer_features.iter().flatten().map(String::as_str).chain(implied).chain(self.for_readers()).collect()
+        self.writer_features
+            .iter()
+            .flatten()
+            .map(String::as_str)
+            .chain(implied)
+            .chain(self.reader_feature_names())
+            .collect()
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -60,7 +66,7 @@ impl Protocol {
     }
 
     pub fn maps_columns(&self) -> bool {
-        self.for_readers().iter().any(|name| name.eq_ignore_ascii_case("columnMapping"))
+        self.reader_feature_names().iter().any(|name| name.eq_ignore_ascii_case("columnMapping"))
     }
 
     pub fn check_readable(&self) -> Result<()> {
@@ -73,8 +79,8 @@ impl Protocol {
                 hint = "{ADVICE}"
             );
         }
-        let mut unknown = self.for_readers();
-        unknown.retain(|name| !known_feature(name).is_some_and(|feature| feature.is_read));
+        let mut unknown = self.reader_feature_names();
+        unknown.retain(|name| !known_feature(name).is_some_and(|feature| feature.is_readable));
         if !unknown.is_empty() {
             bail!(
                 Unsupported,
@@ -100,7 +106,8 @@ impl Protocol {
         Self {
             min_reader_version,
             min_writer_version,
-            reader_features: (min_reader_version >= 3).then(|| both(self.for_readers(), other.for_readers())),
+            reader_features: (min_reader_version >= 3)
+                .then(|| both(self.reader_feature_names(), other.reader_feature_names())),
             writer_features: (min_writer_version >= 7).then(|| both(self.features(), other.features())),
         }
     }

@@ -12,9 +12,9 @@ use url::Url;
 const DEFAULT_PORT: u16 = 15002;
 const CLUSTER_ID: &str = "x-databricks-cluster-id";
 /// The parameters that may be shown. Any other is treated as a secret.
-const PUBLIC: [&str; 5] = ["use_ssl", "user_id", "user_agent", CLUSTER_ID, WORKSPACE_HEADER];
+const PUBLIC_PARAMETERS: [&str; 5] = ["use_ssl", "user_id", "user_agent", CLUSTER_ID, WORKSPACE_HEADER];
 /// The parameters that are not sent as headers. The session is always new, since it is changed and then released.
-const OWN: [&str; 5] = ["token", "use_ssl", "user_id", "user_agent", "session_id"];
+const NOT_HEADERS: [&str; 5] = ["token", "use_ssl", "user_id", "user_agent", "session_id"];
 
 #[derive(Clone)]
 pub struct Cluster {
@@ -106,7 +106,7 @@ impl Cluster {
     }
 
     pub(super) fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.parameters.iter().filter(|(key, _)| !OWN.contains(&&**key)).map(|(key, value)| (&**key, &*value.0))
+        self.parameters.iter().filter(|(key, _)| !NOT_HEADERS.contains(&&**key)).map(|(key, value)| (&**key, &*value.0))
     }
 
     pub(super) fn uses_tls(&self) -> bool {
@@ -127,7 +127,8 @@ impl Cluster {
 impl fmt::Display for Cluster {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let value = |key| if key == "use_ssl" { self.uses_tls().then_some("true") } else { self.parameter(key) };
-        let public: String = PUBLIC.into_iter().filter_map(|key| Some(format!(";{key}={}", value(key)?))).collect();
+        let public: String =
+            PUBLIC_PARAMETERS.into_iter().filter_map(|key| Some(format!(";{key}={}", value(key)?))).collect();
         write!(out, "sc://{}{}{public}", self.place(), if public.is_empty() { "" } else { "/" })
     }
 }

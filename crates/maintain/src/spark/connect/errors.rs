@@ -22,29 +22,29 @@ pub enum Failure {
 
 impl Failure {
     pub fn of(status: &Status, cluster: &Cluster) -> Self {
-        let said = said(status, cluster);
+        let spark_message = spark_message(status, cluster);
         // Only Spark's own errors come with details.
         if status.code() == Code::Internal && !status.details().is_empty() {
             let unknown = error!(
                 Unreachable,
-                "{cluster} no longer knows the run ({said}).",
+                "{cluster} no longer knows the run ({spark_message}).",
                 hint = "The cluster may have been restarted."
             );
-            return match said.strip_prefix('[').and_then(|rest| rest.split(']').next()).unwrap_or_default() {
+            return match spark_message.strip_prefix('[').and_then(|rest| rest.split(']').next()).unwrap_or_default() {
                 // The second code means that a call which seemed lost has arrived after all.
                 "INVALID_CURSOR.DISCONNECTED" | "INVALID_HANDLE.OPERATION_ALREADY_EXISTS" => {
-                    Self::Broken(silence(cluster, &said))
+                    Self::Broken(no_answer(cluster, &spark_message))
                 }
                 "INVALID_HANDLE.OPERATION_NOT_FOUND" => Self::NoOperation(unknown),
                 "INVALID_HANDLE.SESSION_NOT_FOUND" => Self::NoSession(unknown),
                 code if code.starts_with("INVALID_HANDLE") || code.starts_with("INVALID_CURSOR") => {
                     Self::Refused(unknown)
                 }
-                _ => Self::Failed(error!(Invalid, "Spark says: {said}.")),
+                _ => Self::Failed(error!(Invalid, "Spark says: {spark_message}.")),
             };
         }
         let refusal = |cause: &str, hint: &str| {
-            let error = error!(Denied, "{cluster} {cause} ({said}).", hint = "{hint}");
+            let error = error!(Denied, "{cluster} {cause} ({spark_message}).", hint = "{hint}");
             Self::Refused(error.with_remedy(Remedy::ChooseCluster))
         };
         match status.code() {
@@ -54,12 +54,12 @@ impl Failure {
             Code::InvalidArgument | Code::NotFound | Code::FailedPrecondition => {
                 refusal("refuses it", "Check that the cluster is running, and on Databricks its id.")
             }
-            _ => Self::Broken(silence(cluster, &said)),
+            _ => Self::Broken(no_answer(cluster, &spark_message)),
         }
     }
 }
 
-pub fn silence(cluster: &Cluster, cause: &str) -> Error {
+pub fn no_answer(cluster: &Cluster, cause: &str) -> Error {
     let error = tls_fault(&cluster.to_string(), cause).unwrap_or_else(|| {
         error!(
             Unreachable,
@@ -71,9 +71,9 @@ pub fn silence(cluster: &Cluster, cause: &str) -> Error {
 }
 
 /// Returns Spark's message without the plan, the query and the stack trace that follow it.
-fn said(status: &Status, cluster: &Cluster) -> String {
+fn spark_message(status: &Status, cluster: &Cluster) -> String {
     let text = status.source().map_or_else(|| status.message().to_owned(), root_cause);
-    let text = secrets::without(&text, cluster.parameter("token").as_slice());
+    let text = secrets::redact_known(&text, cluster.parameter("token").as_slice());
     let ends = [";\n", "\n== SQL", "\n\n== SQL", "JVM stacktrace", "\n\tat "];
     let end = ends.iter().filter_map(|end| text.find(end)).min().unwrap_or(text.len());
     let line = text[..end].split_whitespace().collect::<Vec<_>>().join(" ");

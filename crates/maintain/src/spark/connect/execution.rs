@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use tonic::Streaming;
 
 use super::Session;
-use super::errors::{Failure, silence};
+use super::errors::{Failure, no_answer};
 use super::messages::{
     ExecutePlanRequest, ExecutePlanResponse, INTERRUPT_TYPE_OPERATION_ID, InterruptRequest, Plan,
     ReattachExecuteRequest, ReattachOptions, Relation, RelationCommon, ReleaseExecuteRequest, RequestOption, Sql,
@@ -22,15 +22,15 @@ use super::messages::{
 };
 
 /// Spark ends each stream after two minutes, so a longer silence is a dead connection.
-const SILENCE: Duration = Duration::from_secs(150);
+const READ_TIMEOUT: Duration = Duration::from_secs(150);
 /// Reattaching is tried for this long, with the pause below between two tries.
-const PATIENCE: Duration = Duration::from_secs(20);
+const REATTACH_TIMEOUT: Duration = Duration::from_secs(20);
 const PAUSE: Duration = Duration::from_millis(500);
 /// Calls may stay open and be cut for this long with no sign of Spark. A proxy before a dead cluster does that too.
-const LONGEST_QUIET: Duration = Duration::from_secs(3600);
+const MAX_QUIET: Duration = Duration::from_secs(3600);
 const MAX_SENDS: usize = 3;
 /// An interrupted statement is given this long to end.
-const STOPPING: Duration = Duration::from_secs(4);
+const STOP_TIMEOUT: Duration = Duration::from_secs(4);
 
 type Precondition = Box<dyn Fn(&Progress) -> Result<()> + Send + Sync>;
 
@@ -114,10 +114,10 @@ impl Execution {
             operation_id: self.id.clone(),
         };
         self.has_ended = true;
-        let is_heard = self.session.tell("Interrupt", interrupt);
+        let is_heard = self.session.call_to_end("Interrupt", interrupt);
         if let Some(mut stream) = self.stream.take().filter(|_| is_heard) {
             let ended = async { while let Ok(Some(_)) = stream.message().await {} };
-            drop(network::wait(async { Ok(timeout(STOPPING, ended).await) }, &Progress::default()));
+            drop(network::wait(async { Ok(timeout(STOP_TIMEOUT, ended).await) }, &Progress::default()));
         }
         is_heard
     }
@@ -131,12 +131,13 @@ impl Execution {
             self.last_response = Some(response.response_id);
         }
         if let Some(report) = response.execution_progress {
-            let sum = |tasks: fn(&StageInfo) -> i64| report.stages.iter().map(|it| tasks(it).unsigned_abs()).sum();
+            let sum =
+                |tasks: fn(&StageInfo) -> i64| report.stages.iter().map(|stage| tasks(stage).unsigned_abs()).sum();
             progress.begin("Running on Spark", sum(|stage| stage.num_tasks));
             progress.advance(sum(|stage| stage.num_completed_tasks))?;
         }
         if let Some(batch) = response.arrow_batch {
-            network::wait(progress.allowance().spend(batch.data.len() as u64).map(Ok), progress)?;
+            network::wait(progress.download_budget().spend(batch.data.len() as u64).map(Ok), progress)?;
             let garbled = |cause| error!(Unreachable, "Spark's rows cannot be read as Arrow ({cause}).");
             let reader = StreamReader::try_new(&batch.data[..], None).map_err(garbled)?;
             let empty = RecordBatch::new_empty(reader.schema());
@@ -157,7 +158,7 @@ impl Execution {
             let connected = self.session.channel().await;
             let began = Instant::now();
             let read = match connected {
-                Ok(_) => timeout(SILENCE, self.read()).await,
+                Ok(_) => timeout(READ_TIMEOUT, self.read()).await,
                 Err(failure) => Ok(Err(failure)),
             };
             // A call that stayed open for a while was not rejected: the statement is only quiet.
@@ -172,13 +173,13 @@ impl Execution {
             let error = match read {
                 Ok(Ok(Some(response))) => return Ok(Some(response)),
                 Ok(Ok(None)) if has_stood => continue,
-                Ok(Ok(None)) => silence(&self.session.cluster, "it ends each stream at once"),
+                Ok(Ok(None)) => no_answer(&self.session.cluster, "it ends each stream at once"),
                 Ok(Err(Failure::Broken(error))) => error,
                 Ok(Err(failure)) => return self.settle(failure, is_first_call).map(|()| None),
-                Err(_) => silence(&self.session.cluster, "it timed out"),
+                Err(_) => no_answer(&self.session.cluster, "it timed out"),
             };
             let failing_for = failing_since.get_or_insert_with(Instant::now).elapsed();
-            if failing_for >= PATIENCE || heard.elapsed() >= LONGEST_QUIET {
+            if failing_for >= REATTACH_TIMEOUT || heard.elapsed() >= MAX_QUIET {
                 return Err(self.lost_with(error));
             }
             progress.begin("Reattaching to Spark", 0);
@@ -268,6 +269,6 @@ impl Drop for Execution {
             client_type: self.session.client_type(),
             release_all: Some(()),
         };
-        self.session.tell("ReleaseExecute", release);
+        self.session.call_to_end("ReleaseExecute", release);
     }
 }

@@ -18,16 +18,16 @@ use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
 use tonic::{Request, Streaming};
 use tonic_prost::ProstCodec;
 
-use super::errors::{Failure, silence};
+use super::errors::{Failure, no_answer};
 use super::messages::{ReleaseSessionRequest, UserContext};
 use super::{Cluster, Execution};
 
 const SERVICE: &str = "/spark.connect.SparkConnectService";
-const CONNECTING: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The timeout for a call that ends something, when the cluster may be gone.
-const PARTING: Duration = Duration::from_secs(2);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 /// One row can be far over tonic's 4 MB.
-const LARGEST_MESSAGE: usize = 1 << 30;
+const MAX_MESSAGE_BYTES: usize = 1 << 30;
 
 /// Dropping it releases the session, which ends whatever still runs in it.
 pub struct Session {
@@ -110,8 +110,8 @@ impl Session {
         let channel = self.channel().await?;
         let path = PathAndQuery::try_from(format!("{SERVICE}/{method}"));
         let path = path.map_err(|cause| Failure::Refused(Error::internal(cause)))?;
-        let mut grpc = Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
-        grpc.ready().await.map_err(|cause| Failure::Broken(silence(&self.cluster, &root_cause(&cause))))?;
+        let mut grpc = Grpc::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        grpc.ready().await.map_err(|cause| Failure::Broken(no_answer(&self.cluster, &root_cause(&cause))))?;
         tracing::debug!("{method} on {}", self.cluster);
         let reply = grpc.server_streaming(request, path, ProstCodec::default()).await;
         reply.map(tonic::Response::into_inner).map_err(|status| Failure::of(&status, &self.cluster))
@@ -133,9 +133,9 @@ impl Session {
     }
 
     /// Makes a call that ends something, even after a cancel. Returns whether the cluster accepted it.
-    pub(super) fn tell(&self, method: &str, message: impl Message + 'static) -> bool {
+    pub(super) fn call_to_end(&self, method: &str, message: impl Message + 'static) -> bool {
         let told = async { self.call::<_, ()>(method, message).await.ok()?.message().await.ok()? };
-        let bounded = async { Ok(tokio::time::timeout(PARTING, told).await) };
+        let bounded = async { Ok(tokio::time::timeout(RELEASE_TIMEOUT, told).await) };
         matches!(network::wait(bounded, &Progress::default()), Ok(Ok(Some(()))))
     }
 }
@@ -144,7 +144,10 @@ impl Drop for Session {
     fn drop(&mut self) {
         if !self.is_lost.load(Relaxed) {
             let (session_id, client_type) = (self.id.clone(), self.client_type());
-            self.tell("ReleaseSession", ReleaseSessionRequest { session_id, user_context: self.user(), client_type });
+            self.call_to_end(
+                "ReleaseSession",
+                ReleaseSessionRequest { session_id, user_context: self.user(), client_type },
+            );
         }
     }
 }
@@ -153,9 +156,9 @@ async fn connect(cluster: &Cluster) -> Result<Channel> {
     let connected = async {
         let mut endpoint = Endpoint::from_shared(cluster.origin.to_string())?;
         if cluster.uses_tls() {
-            endpoint = endpoint.tls_config(ClientTlsConfig::new().with_native_roots().timeout(CONNECTING))?;
+            endpoint = endpoint.tls_config(ClientTlsConfig::new().with_native_roots().timeout(CONNECT_TIMEOUT))?;
         }
-        endpoint.connect_timeout(CONNECTING).http2_adaptive_window(true).connect().await
+        endpoint.connect_timeout(CONNECT_TIMEOUT).http2_adaptive_window(true).connect().await
     };
-    connected.await.map_err(|cause| silence(cluster, &root_cause(&cause)))
+    connected.await.map_err(|cause| no_answer(cluster, &root_cause(&cause)))
 }

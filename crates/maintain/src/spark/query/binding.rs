@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use deltaglass_core::model::schema::same_name;
 use deltaglass_core::{ErrorKind, Progress, Result, Version, bail};
-use deltaglass_query::sql::{Finder, Scope, take_version};
-use deltaglass_sql::sql_text::references::{Reference, Use, references};
+use deltaglass_query::sql::{QueryScope, TableResolver, take_version};
+use deltaglass_sql::sql_text::references::{Reference, TableUse, references};
 use deltaglass_sql::sql_text::{self, quoted_name};
 use deltaglass_table::unity::CatalogName;
 use deltaglass_table::{Snapshot, Table};
@@ -21,8 +21,8 @@ pub struct Bound {
     pub tables: Vec<Arc<Table>>,
 }
 
-pub fn bind(text: &str, scope: &Scope, progress: &Progress) -> Result<Bound> {
-    let mut finder = Finder::new(scope, progress);
+pub fn bind(text: &str, scope: &QueryScope, progress: &Progress) -> Result<Bound> {
+    let mut finder = TableResolver::new(scope, progress);
     let mut bound = Bound { text: text.to_owned(), ..Bound::default() };
     // Replacing from the end keeps the earlier spans valid.
     for mut reference in references(text).into_iter().rev() {
@@ -41,7 +41,7 @@ pub fn bind(text: &str, scope: &Scope, progress: &Progress) -> Result<Bound> {
 }
 
 fn require_describable(reference: &Reference, is_latest: bool) -> Result<()> {
-    if reference.used == (Use::Listing { is_history: false }) && !is_latest {
+    if reference.used == (TableUse::Listing { is_history: false }) && !is_latest {
         bail!(Invalid, "Spark describes only the latest version.", hint = "Select that one, or run this here.");
     }
     Ok(())
@@ -54,7 +54,7 @@ fn means(parts: &[String], table: &CatalogName) -> bool {
 }
 
 /// Returns `None` for a name that Spark should look up itself.
-fn find(parts: &[String], scope: &Scope, finder: &mut Finder<'_>) -> Result<Option<Snapshot>> {
+fn find(parts: &[String], scope: &QueryScope, finder: &mut TableResolver<'_>) -> Result<Option<Snapshot>> {
     let is_path = matches!(parts, [format, _] if same_name(format, "delta"));
     if let Some(folder) = scope.catalog_folder().filter(|_| scope.open_called(&parts.join(".")).is_none()) {
         // The cluster knows the catalog's other tables by the same names, and its views too.
@@ -80,14 +80,14 @@ impl Bound {
         let alias = |is_needed: bool| if is_needed { format!(" AS {}", quoted_name(last)) } else { String::new() };
         let span = reference.span.clone();
         match (&reference.used, version) {
-            (Use::Rows { .. }, None) if reference.parts.len() == 1 => self.add_view(last, &rows),
-            (Use::Rows { needs_alias }, _) => self.text.replace_range(span, &(rows + &alias(*needs_alias))),
-            (Use::Travel { end, needs_alias }, _) => {
+            (TableUse::Rows { .. }, None) if reference.parts.len() == 1 => self.add_view(last, &rows),
+            (TableUse::Rows { needs_alias }, _) => self.text.replace_range(span, &(rows + &alias(*needs_alias))),
+            (TableUse::TimeTravel { end, needs_alias }, _) => {
                 self.text.insert_str(*end, &alias(*needs_alias));
                 self.text.replace_range(span, name);
             }
-            (Use::Listing { .. }, _) => self.text.replace_range(span, name),
-            (Use::Changes, _) => self.text.replace_range(span, &sql_text::text(name)),
+            (TableUse::Listing { .. }, _) => self.text.replace_range(span, name),
+            (TableUse::Changes, _) => self.text.replace_range(span, &sql_text::text(name)),
         }
     }
 

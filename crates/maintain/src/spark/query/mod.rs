@@ -10,7 +10,7 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use deltaglass_core::{Progress, Result, error};
 use deltaglass_query::rows::variants::variants_as_json;
 use deltaglass_query::rows::{Visit, batch_of};
-use deltaglass_query::sql::Scope;
+use deltaglass_query::sql::QueryScope;
 use deltaglass_sql::sql_text;
 
 use super::connect::{Cluster, Execution, Session};
@@ -27,8 +27,8 @@ pub struct SparkQuery {
 
 impl SparkQuery {
     /// Starts the query, and asks for only the first `limit` rows.
-    pub fn start(text: &str, scope: &Scope, limit: u64, cluster: &Cluster, progress: &Progress) -> Result<Self> {
-        read_only::fenced(text)?;
+    pub fn start(text: &str, scope: &QueryScope, limit: u64, cluster: &Cluster, progress: &Progress) -> Result<Self> {
+        read_only::read_only_sql(text)?;
         let bound = binding::bind(text, scope, progress)?;
         let session = Session::connect(cluster, progress)?;
         let refused = preparing::apply(&session, &preparing::common_settings(), progress)?;
@@ -49,7 +49,7 @@ impl SparkQuery {
             session.set_up(statement, progress)?;
         }
         progress.begin("Running on Spark", 0);
-        let mut statement = read_only::fenced(&bound.text)?;
+        let mut statement = read_only::read_only_sql(&bound.text)?;
         // Spark holds a whole partition in memory before it sends a row of it, so hanging up early would be too late.
         if statement.starts_with('(') && i32::try_from(limit).is_ok() {
             statement += &format!(" LIMIT {limit}");

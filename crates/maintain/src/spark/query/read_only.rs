@@ -12,7 +12,7 @@ const EXPLAIN_MODES: &str = "EXTENDED CODEGEN COST FORMATTED";
 ///
 /// `WITH … INSERT` and `FROM … INSERT` start as queries do. In Spark's grammar only a query can start with a bracket,
 /// so it is put in one, and nothing depends on our reading its comments and quotes as Spark does.
-pub fn fenced(text: &str) -> Result<String> {
+pub fn read_only_sql(text: &str) -> Result<String> {
     let mut words = non_blank(text);
     while words.pop_if(|last| last.text == ";").is_some() {}
     let end = words.last().ok_or_else(errors::not_one_query)?.span().end;
@@ -50,17 +50,20 @@ mod tests {
 
     #[test]
     fn only_what_cannot_write_is_sent() {
-        assert_eq!(fenced("-- why\nselect ';' -- end\n;;").unwrap(), "(\nselect ';'\n)");
-        assert_eq!(fenced("/* x */ explain Cost FROM t").unwrap(), "EXPLAIN Cost (FROM t\n)");
-        assert_eq!(fenced("/* x */ DESC HISTORY t;").unwrap(), "DESC HISTORY t");
-        assert_eq!(fenced("WITH a AS (SELECT 1) DELETE FROM t").unwrap(), "(WITH a AS (SELECT 1) DELETE FROM t\n)");
+        assert_eq!(read_only_sql("-- why\nselect ';' -- end\n;;").unwrap(), "(\nselect ';'\n)");
+        assert_eq!(read_only_sql("/* x */ explain Cost FROM t").unwrap(), "EXPLAIN Cost (FROM t\n)");
+        assert_eq!(read_only_sql("/* x */ DESC HISTORY t;").unwrap(), "DESC HISTORY t");
+        assert_eq!(
+            read_only_sql("WITH a AS (SELECT 1) DELETE FROM t").unwrap(),
+            "(WITH a AS (SELECT 1) DELETE FROM t\n)"
+        );
         let writes =
             ["DROP TABLE t", "FROM t INSERT INTO u SELECT 1", "EXPLAIN VACUUM t", "BEGIN", "CALL p()", "USE x"];
         for text in writes {
-            assert_eq!(fenced(text), Err(errors::read_only()), "{text}");
+            assert_eq!(read_only_sql(text), Err(errors::read_only()), "{text}");
         }
         for text in ["", ";", "SELECT 1; DROP TABLE t", "EXPLAIN"] {
-            assert_eq!(fenced(text), Err(errors::not_one_query()), "{text}");
+            assert_eq!(read_only_sql(text), Err(errors::not_one_query()), "{text}");
         }
     }
 }

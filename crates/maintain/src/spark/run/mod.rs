@@ -16,12 +16,12 @@ use crate::consent::{Consent, Consents};
 use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, SparkJob, set_statement};
 use crate::vacuum::FileToDelete;
 use crate::write::gate::Runner;
-use crate::write::{conflict, look_again};
+use crate::write::{conflict, reload};
 use crate::{Outcome, Plan};
 use verdict::CommitsSinceRun;
 
 /// After a cancel, the log is still read for this long, to learn the statement's outcome.
-const LAST_LOOK: Duration = Duration::from_secs(8);
+const CANCEL_GRACE: Duration = Duration::from_secs(8);
 
 pub struct SparkRun {
     job: SparkJob,
@@ -85,7 +85,7 @@ impl SparkRun {
             ErrorKind::Conflict | ErrorKind::Cancelled => error,
             _ => error.context("nothing was changed"),
         };
-        require_unmoved(&self.job.base, progress).map_err(unchanged)?;
+        require_same_version(&self.job.base, progress).map_err(unchanged)?;
         let session = Session::connect(cluster, progress).map_err(unchanged)?;
         let prepared = self.prepare(&session, progress).map_err(unchanged)?;
         if prepared.to_delete.as_ref().is_some_and(Vec::is_empty) {
@@ -97,16 +97,16 @@ impl SparkRun {
         progress.begin("Running on Spark", 0);
         let mut execution = Execution::new(&session, &self.job.statement);
         let base = self.job.base.clone();
-        execution.resend_only_if(move |progress| require_unmoved(&base, progress));
+        execution.resend_only_if(move |progress| require_same_version(&base, progress));
         let mut ran = execution.rest(progress).map(drop);
         if ran.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled) && !execution.stop() {
             ran = Err(error!(Unreachable, "{cluster} could not be told to stop."));
         }
         drop(execution);
-        let last_look = progress.with_grace(LAST_LOOK);
+        let grace = progress.with_grace(CANCEL_GRACE);
         progress.begin("Looking for Spark's commit", 0);
-        let table = look_again(&self.job.base, &last_look);
-        CommitsSinceRun { run: self, prepared, session: &session, progress: &last_look }.outcome(ran, table)
+        let table = reload(&self.job.base, &grace);
+        CommitsSinceRun { run: self, prepared, session: &session, progress: &grace }.outcome(ran, table)
     }
 
     fn prepare(&self, session: &Arc<Session>, progress: &Progress) -> Result<Prepared> {
@@ -125,7 +125,7 @@ impl SparkRun {
         }
         let seen = preparing::latest_version(session, &base.table, progress)?;
         // This check comes last, so that the least time passes before the statement.
-        require_unmoved(base, progress)?;
+        require_same_version(base, progress)?;
         if seen != base.version() {
             bail!(
                 Conflict,
@@ -151,8 +151,8 @@ impl SparkRun {
     }
 }
 
-fn require_unmoved(base: &Snapshot, progress: &Progress) -> Result<()> {
-    let latest = look_again(base, &progress.silent())?.latest_version();
+fn require_same_version(base: &Snapshot, progress: &Progress) -> Result<()> {
+    let latest = reload(base, &progress.silent())?.latest_version();
     if latest == base.version() {
         return Ok(());
     }

@@ -55,7 +55,7 @@ impl CommitsSinceRun<'_> {
         !self.prepared.refused_settings.contains(&SparkRun::tag_key())
     }
 
-    fn steps_since_plan(&self, table: &Table) -> Vec<CommitIndex> {
+    fn commits_since_plan(&self, table: &Table) -> Vec<CommitIndex> {
         let planned_on = self.run.job.base.version();
         table.commit_indexes().filter(|&commit_index| table.version(commit_index) > planned_on).collect()
     }
@@ -66,7 +66,7 @@ impl CommitsSinceRun<'_> {
 
     /// Finds the run's last commit. Without a tag, a commit of the right kind counts only if Spark reported success.
     fn own_commit(&self, table: &Table, has_succeeded: bool) -> Option<CommitIndex> {
-        self.steps_since_plan(table).into_iter().rfind(|&commit_index| {
+        self.commits_since_plan(table).into_iter().rfind(|&commit_index| {
             let commit = table.commit(commit_index);
             let is_ours = if self.is_tagged() { self.has_tag(table, commit_index) } else { has_succeeded };
             let has_failed = commit.info_json()["operationParameters"]["status"] == "FAILED";
@@ -108,7 +108,7 @@ impl CommitsSinceRun<'_> {
             ExpectedEffect::SetsProperties => format!("Spark set the retention in version {version}."),
         };
         let is_foreign = |&earlier: &CommitIndex| earlier < commit_index && !self.has_tag(table, earlier);
-        let between = self.steps_since_plan(table).into_iter().filter(is_foreign).map(|it| table.version(it));
+        let between = self.commits_since_plan(table).into_iter().filter(is_foreign).map(|at| table.version(at));
         let between: Vec<_> = between.collect();
         if !between.is_empty() {
             let versions = words::versions(between);
@@ -164,7 +164,7 @@ impl CommitsSinceRun<'_> {
                 Error::new(error.kind, format!("the outcome is unknown: {}", error.message)).with_hint(hint)
             }
             ErrorKind::Cancelled => Error::new(error.kind, "cancelled, and Spark was told to stop.").with_hint(state),
-            _ => error.with_further_hint(&state),
+            _ => error.append_hint(&state),
         }
     }
 }

@@ -32,7 +32,7 @@ impl Lists {
         let mut lists = Self::default();
         let mut folders = vec![FOLDER.to_owned()];
         while !folders.is_empty() {
-            let contents = network::side_by_side(&folders, |folder| read_folder(store, folder, progress))?;
+            let contents = network::parallel_map(&folders, |folder| read_folder(store, folder, progress))?;
             for (folder, content) in std::mem::take(&mut folders).into_iter().zip(contents) {
                 let Content { lines, inner_folders } = content?;
                 folders.extend(inner_folders);
@@ -77,12 +77,12 @@ impl Lists {
     /// Returns the table's folder as these lists write it, since their readers may know only one of a cloud's schemes.
     pub fn root(&self, table: &Table) -> String {
         let Some(root) = table.root().as_url() else { return file_url(&table.root().to_string()) };
-        let spelled_in = |line: &str| {
+        let root_in = |line: &str| {
             let address = Address::of(line);
             let inside = address.as_url()?.inside(root)?;
             Some(line.strip_suffix(inside)?.trim_end_matches('/').to_owned())
         };
-        self.lines().find_map(spelled_in).unwrap_or_else(|| spark_location(table))
+        self.lines().find_map(root_in).unwrap_or_else(|| spark_location(table))
     }
 
     /// Writes the lists that differ from the `old` ones, and then deletes those of partitions that have gone.

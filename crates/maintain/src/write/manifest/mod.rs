@@ -5,7 +5,7 @@ mod lists;
 use std::sync::Arc;
 
 use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::schema::Mapping;
+use deltaglass_core::model::schema::ColumnMapping;
 use deltaglass_core::{Error, Progress, Result, Version, error, words};
 use deltaglass_table::log::actions::decode_path;
 use deltaglass_table::log::{DataFile, FileId};
@@ -99,7 +99,7 @@ impl Manifest {
 }
 
 /// Returns the manifest warning for a plan that changes files. It fails as [`Manifest::before_commit`] would.
-pub fn foresee<'a>(
+pub fn plan_warning<'a>(
     runner: Runner,
     latest: &Snapshot,
     definition_afterwards: &Definition,
@@ -154,7 +154,7 @@ fn check_place(latest: &Snapshot, lists: &Lists) -> Result<()> {
 }
 
 fn check_table<'a>(definition: &Definition, mut files: impl Iterator<Item = &'a DataFile>) -> Result<()> {
-    if definition.schema()?.mapping != Mapping::None {
+    if definition.schema()?.mapping != ColumnMapping::None {
         return Err(obstacle("its readers cannot follow column mapping"));
     }
     files.try_for_each(|file| check_file(&file.path, file.vector.is_some()))

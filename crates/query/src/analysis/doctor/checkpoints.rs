@@ -79,7 +79,7 @@ impl Findings {
             );
             return self.add(Severity::Warning, "stale-last-checkpoint", None, message);
         }
-        let (severity, trouble) = match pointed_at {
+        let (severity, problem) = match pointed_at {
             None => (Severity::Warning, "cannot be read".to_owned()),
             Some(version) if !whole.contains_key(&version) => {
                 (Severity::Warning, format!("names version {version}, which has no whole checkpoint"))
@@ -90,7 +90,7 @@ impl Findings {
             Some(_) => return,
         };
         let message =
-            format!("_last_checkpoint {trouble}. It is only a hint, but some readers trust it. Deleting it is safe.");
+            format!("_last_checkpoint {problem}. It is only a hint, but some readers trust it. Deleting it is safe.");
         self.add(severity, "stale-last-checkpoint", None, message);
     }
 }

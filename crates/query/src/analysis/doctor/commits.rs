@@ -11,21 +11,21 @@ use crate::analysis::commit_summary::{restore_target, revert_target};
 
 impl Findings {
     pub(super) fn commits(&mut self, table: &Table) {
-        let taken_back = taken_back(table);
+        let undone = undone(table);
         let mut missed = missed_removes(table);
-        missed.retain(|(commit_index, _)| !taken_back[commit_index.position()]);
-        let missing_steps = missed.iter().map(|(commit_index, _)| *commit_index).dedup().collect_vec();
+        missed.retain(|(commit_index, _)| !undone[commit_index.position()]);
+        let suspect_commits = missed.iter().map(|(commit_index, _)| *commit_index).dedup().collect_vec();
         if let Some((_, path)) = missed.first() {
             let message = format!(
                 "In {}, {} named a file that the table never had, such as {path}. The files that were meant stayed, so \
                  rows may be doubled, or not deleted. Compare that version with the one before.",
-                words::versions(missing_steps.iter().map(|&commit_index| table.version(commit_index))),
+                words::versions(suspect_commits.iter().map(|&commit_index| table.version(commit_index))),
                 count(missed.len(), "remove")
             );
             self.add(Severity::Warning, "missed-remove", None, message);
         }
         let is_unreported = |commit_index: &CommitIndex| {
-            !taken_back[commit_index.position()] && missing_steps.binary_search(commit_index).is_err()
+            !undone[commit_index.position()] && suspect_commits.binary_search(commit_index).is_err()
         };
         let unreported = table.commit_indexes().filter(is_unreported);
         let recounted = unreported.filter(|&commit_index| changes_count_unannounced(table, commit_index));
@@ -42,31 +42,31 @@ impl Findings {
 }
 
 /// Returns, for each commit, whether a later restore or revert has undone it.
-fn taken_back(table: &Table) -> Vec<bool> {
-    let mut taken_back = vec![false; table.commit_count()];
+fn undone(table: &Table) -> Vec<bool> {
+    let mut undone = vec![false; table.commit_count()];
     for commit_index in table.commit_indexes() {
         if let Some(target) = restore_target(table, commit_index) {
-            taken_back[target.next().position()..commit_index.position()].fill(true);
+            undone[target.next().position()..commit_index.position()].fill(true);
         }
         if let Some(target) = revert_target(table, commit_index) {
-            taken_back[target.position()] = true;
+            undone[target.position()] = true;
         }
     }
-    taken_back
+    undone
 }
 
 /// Finds the removes of a path that the log never added. Removing a file twice does no harm.
 fn missed_removes(table: &Table) -> Vec<(CommitIndex, &str)> {
     let index = &table.index;
-    let mut deaths = vec![0_u64; table.commit_count()];
+    let mut removed_files = vec![0_u64; table.commit_count()];
     for commit_index in index.lives.iter().filter_map(|life| life.died()) {
-        deaths[commit_index.position()] += 1;
+        removed_files[commit_index.position()] += 1;
     }
     let mut suspects = Vec::new();
     for (commit_index, commit) in index.commits.numbered() {
         let removes = commit.effect.map_or(0, |effect| effect.removes);
         let is_replayed = commit.definition.is_ok() && commit.rebuilt_from.is_none();
-        if is_replayed && deaths[commit_index.position()] < removes {
+        if is_replayed && removed_files[commit_index.position()] < removes {
             suspects.extend(index.removals_of(commit_index).map(|removal| (commit_index, &*removal.path)));
         }
     }

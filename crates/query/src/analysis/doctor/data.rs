@@ -13,7 +13,7 @@ use deltaglass_table::log::{DataFile, FileId};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::statistics::Audit;
+use super::statistics::StatsCheck;
 use super::{Findings, Fix, Severity};
 use crate::rows::file::{Access, FileReader, check_type};
 use crate::rows::rules::Rules;
@@ -30,7 +30,7 @@ struct Reader<'a> {
 }
 
 #[derive(Default)]
-struct Tally {
+struct Problems {
     damaged: Vec<Error>,
     /// Each file contributes at most one message.
     wrong_statistics: Vec<String>,
@@ -51,22 +51,22 @@ impl Findings {
         }
         let fields = FieldPath::sortable(&schema);
         let reader = Reader { latest, schema, fields, rules: Rules::readable(&latest.definition)?, progress };
-        let mut tally = reader.read_all()?;
-        tally.unchecked.extend(reader.rules.unreadable.iter().map(|error| error.message.clone()));
+        let mut problems = reader.read_all()?;
+        problems.unchecked.extend(reader.rules.unreadable.iter().map(|error| error.message.clone()));
 
-        if let Some(first) = tally.damaged.first() {
-            let message = format!("Reading fails in {}: {first}", count(tally.damaged.len(), "live file"));
+        if let Some(first) = problems.damaged.first() {
+            let message = format!("Reading fails in {}: {first}", count(problems.damaged.len(), "live file"));
             self.add(Severity::Error, "damaged-file", None, message);
         }
-        if let Some(first) = tally.wrong_statistics.first() {
+        if let Some(first) = problems.wrong_statistics.first() {
             let message = format!(
                 "The statistics of {} are wrong: {first}. Filters in every engine can miss rows. Here they can ignore \
                  the statistics, and a rewrite of the files, as by a Z-order, corrects them.",
-                count(tally.wrong_statistics.len(), "live file")
+                count(problems.wrong_statistics.len(), "live file")
             );
             self.add(Severity::Error, "wrong-statistics", Some(Fix::IgnoreStatistics), message);
         }
-        for (rule, (rows, path)) in &tally.breaches {
+        for (rule, (rows, path)) in &problems.breaches {
             let message = format!(
                 "{} is broken by {}, the first in {path}. Correct or delete them with the table's writer.",
                 words::capitalized(rule),
@@ -74,12 +74,12 @@ impl Findings {
             );
             self.add(Severity::Error, "broken-constraint", None, message);
         }
-        if tally.unbounded > 0 {
-            let files = count(tally.unbounded, "live file");
+        if problems.unbounded > 0 {
+            let files = count(problems.unbounded, "live file");
             let message = format!("The log has only a row count for {files}, so every filter reads those.");
             self.add(Severity::Info, "no-bounds", None, message);
         }
-        for cause in tally.unchecked.iter().unique().take(10) {
+        for cause in problems.unchecked.iter().unique().take(10) {
             self.add(Severity::Warning, "unchecked", None, format!("Not everything was checked: {cause}"));
         }
         Ok(())
@@ -87,38 +87,39 @@ impl Findings {
 }
 
 impl Reader<'_> {
-    fn read_all(&self) -> Result<Tally> {
+    fn read_all(&self) -> Result<Problems> {
         let table = &self.latest.table;
         let ids = self.latest.file_ids().collect_vec();
         let paths = self.fields.iter().map(|field| &field.path[..]).collect_vec();
-        let mut tally = Tally::default();
+        let mut problems = Problems::default();
         self.progress.begin("Reading every row", ids.len() as u64);
         for ids in ids.chunks((STATISTICS_AT_ONCE / paths.len().max(1)).max(1)) {
             let logged = stats::logged(&table.store, &table.index, ids, &paths, &self.progress.silent())?;
             table.expect(ids.iter().copied(), self.progress);
             let read = |(at, &id): (usize, &FileId)| {
-                let mut tally = Tally::default();
-                let read = self.read(self.latest.file(id), logged.iter().map(|column| column[at].clone()), &mut tally);
+                let mut problems = Problems::default();
+                let read =
+                    self.read(self.latest.file(id), logged.iter().map(|column| column[at].clone()), &mut problems);
                 match uninterrupted(read)? {
                     Err(error) if matches!(error.kind, ErrorKind::Corrupt | ErrorKind::Missing) => {
-                        tally.damaged.push(error)
+                        problems.damaged.push(error)
                     }
-                    Err(error) => tally.unchecked.push(error.message),
+                    Err(error) => problems.unchecked.push(error.message),
                     Ok(()) => {}
                 }
                 self.progress.advance(1)?;
-                Ok(tally)
+                Ok(problems)
             };
-            let tallies: Vec<Tally> = ids.par_iter().enumerate().map(read).collect::<Result<_>>()?;
-            tallies.into_iter().for_each(|other| tally.merge(other));
+            let per_file: Vec<Problems> = ids.par_iter().enumerate().map(read).collect::<Result<_>>()?;
+            per_file.into_iter().for_each(|other| problems.merge(other));
         }
-        Ok(tally)
+        Ok(problems)
     }
 
-    fn read(&self, file: &DataFile, logged: impl Iterator<Item = ColumnStats>, tally: &mut Tally) -> Result<()> {
-        let mut audits: Vec<Audit<'_>> =
-            self.fields.iter().zip(logged).map(|(field, logged)| Audit::new(field, logged, file)).try_collect()?;
-        audits.retain(Audit::has_statistics);
+    fn read(&self, file: &DataFile, logged: impl Iterator<Item = ColumnStats>, problems: &mut Problems) -> Result<()> {
+        let mut audits: Vec<StatsCheck<'_>> =
+            self.fields.iter().zip(logged).map(|(field, logged)| StatsCheck::new(field, logged, file)).try_collect()?;
+        audits.retain(StatsCheck::has_statistics);
         // The reader would refuse a sound file whose logged row count is wrong.
         let uncounted = DataFile { records: None, ..file.clone() };
         let reader = FileReader::open(&self.latest.table.store, &uncounted, &self.schema, Access::Scan, self.progress)?;
@@ -129,8 +130,10 @@ impl Reader<'_> {
             }
             for breach in self.rules.breaches(&batch) {
                 match breach {
-                    Ok(breach) => tally.breaches.entry(breach.rule).or_insert((0, file.path.clone())).0 += breach.rows,
-                    Err(error) => tally.unchecked.push(error.message),
+                    Ok(breach) => {
+                        problems.breaches.entry(breach.rule).or_insert((0, file.path.clone())).0 += breach.rows
+                    }
+                    Err(error) => problems.unchecked.push(error.message),
                 }
             }
             self.progress.check()?;
@@ -138,13 +141,13 @@ impl Reader<'_> {
         let miscount =
             |logged| format!("{} holds {}, and the log counts {logged}", file.path, count(reader.rows, "row"));
         let fault = file.wrong_count(reader.rows).map(miscount);
-        tally.wrong_statistics.extend(fault.or_else(|| audits.iter().find_map(|audit| audit.fault(file))));
-        tally.unbounded += usize::from(audits.is_empty() && !self.fields.is_empty() && file.records > Some(0));
+        problems.wrong_statistics.extend(fault.or_else(|| audits.iter().find_map(|audit| audit.fault(file))));
+        problems.unbounded += usize::from(audits.is_empty() && !self.fields.is_empty() && file.records > Some(0));
         Ok(())
     }
 }
 
-impl Tally {
+impl Problems {
     fn merge(&mut self, later: Self) {
         self.damaged.extend(later.damaged);
         self.wrong_statistics.extend(later.wrong_statistics);

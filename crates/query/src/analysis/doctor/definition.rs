@@ -18,7 +18,7 @@ const RELIED_ON: [&str; 7] = [
     CHANGE_FEED,
 ];
 /// A name within this edit distance of a known property counts as a misspelling of it.
-const SLIPS: usize = 2;
+const MAX_TYPOS: usize = 2;
 
 impl Findings {
     pub(super) fn definition(&mut self, latest: &Snapshot) {
@@ -54,7 +54,7 @@ impl Findings {
         let properties = &latest.definition.metadata.properties;
         let last_part = |key: &str| key.rsplit('.').next().unwrap_or(key).trim().to_lowercase();
         for meant in RELIED_ON.into_iter().filter(|meant| !properties.contains_key(*meant)) {
-            let is_near = |key: &&String| strsim::damerau_levenshtein(&last_part(key), &last_part(meant)) <= SLIPS;
+            let is_near = |key: &&String| strsim::damerau_levenshtein(&last_part(key), &last_part(meant)) <= MAX_TYPOS;
             if let Some(key) = properties.keys().find(is_near) {
                 let message = format!(
                     "The property {} has no effect in Spark, which reads only {meant}. Set it under that name.",

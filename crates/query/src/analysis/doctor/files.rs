@@ -14,14 +14,14 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{Findings, Severity};
-use crate::analysis::inventory::{ASKED_AT_ONCE, Inventory, Role};
+use crate::analysis::inventory::{Inventory, Role, STAT_BATCH_SIZE};
 use crate::rows::file::{Access, FileReader, check_type};
 use crate::rows::partition;
 use crate::rows::ranges::RowRanges;
 
-const OPENED_IN_BUCKET: usize = 8;
+const MAX_REMOTE_OPENS: usize = 8;
 
-enum Trouble {
+enum FileProblem {
     Missing(String),
     WrongSize(String),
     BadVector(String),
@@ -37,8 +37,8 @@ impl Findings {
         }
         progress.begin("Checking the files", files.len() as u64);
         let table = &latest.table;
-        let survey = table.survey(progress)?;
-        let stride = if table.store.is_remote() { files.len().div_ceil(OPENED_IN_BUCKET).max(1) } else { 1 };
+        let listing = table.folder_listing(progress)?;
+        let stride = if table.store.is_remote() { files.len().div_ceil(MAX_REMOTE_OPENS).max(1) } else { 1 };
         if stride > 1 {
             let message = format!(
                 "The presence and size of all {} were checked. Each costs a request to open, so only {} were.",
@@ -48,7 +48,7 @@ impl Findings {
             self.add(Severity::Info, "files-sampled", None, message);
         }
         table.expect_files(files.iter().copied().step_by(stride), progress);
-        let examiner = Examiner { store: &table.store, schema: schema.ok(), layouts: Mutex::default(), progress };
+        let checker = FileChecker { store: &table.store, schema: schema.ok(), layouts: Mutex::default(), progress };
         let examine = |at: usize, stat| {
             let file = files[at];
             progress.advance(1)?;
@@ -56,28 +56,28 @@ impl Findings {
             if absence.is_some() || !at.is_multiple_of(stride) {
                 return Ok(absence);
             }
-            match examiner.examine(file) {
-                Some(Trouble::Unreadable(error)) if error.is_interruption() => Err(error),
-                trouble => Ok(trouble),
+            match checker.examine(file) {
+                Some(FileProblem::Unreadable(error)) if error.is_interruption() => Err(error),
+                problem => Ok(problem),
             }
         };
-        let mut troubles = Vec::new();
-        for (first, batch) in (0..).step_by(ASKED_AT_ONCE).zip(files.chunks(ASKED_AT_ONCE)) {
-            let stats = survey.stat_all(&batch.iter().map(|file| &*file.path).collect_vec())?;
+        let mut problems = Vec::new();
+        for (first, batch) in (0..).step_by(STAT_BATCH_SIZE).zip(files.chunks(STAT_BATCH_SIZE)) {
+            let stats = listing.stat_all(&batch.iter().map(|file| &*file.path).collect_vec())?;
             let examined = stats.into_par_iter().enumerate().map(|(nth, stat)| examine(first + nth, stat));
-            troubles.append(&mut examined.filter_map(Result::transpose).collect::<Result<_>>()?);
+            problems.append(&mut examined.filter_map(Result::transpose).collect::<Result<_>>()?);
         }
 
         let mut missing = Vec::new();
         let mut wrong_size = Vec::new();
         let mut bad_vector = Vec::new();
         let mut unreadable = Vec::new();
-        for trouble in troubles {
-            match trouble {
-                Trouble::Missing(path) => missing.push(path),
-                Trouble::WrongSize(detail) => wrong_size.push(detail),
-                Trouble::BadVector(detail) => bad_vector.push(detail),
-                Trouble::Unreadable(error) => unreadable.push(error),
+        for problem in problems {
+            match problem {
+                FileProblem::Missing(path) => missing.push(path),
+                FileProblem::WrongSize(detail) => wrong_size.push(detail),
+                FileProblem::BadVector(detail) => bad_vector.push(detail),
+                FileProblem::Unreadable(error) => unreadable.push(error),
             }
         }
         let absent = if table.store.is_remote() { "not in the bucket" } else { "not on disk" };
@@ -142,7 +142,7 @@ fn readable_schema(latest: &Snapshot, files: &[&DataFile]) -> Result<Arc<Schema>
     Ok(schema)
 }
 
-struct Examiner<'a> {
+struct FileChecker<'a> {
     store: &'a Store,
     schema: Option<Arc<Schema>>,
     /// The Parquet schemas from which a row has already been read.
@@ -150,25 +150,25 @@ struct Examiner<'a> {
     progress: &'a Progress,
 }
 
-fn presence(file: &DataFile, stat: Result<Option<Stat>>) -> Option<Trouble> {
+fn presence(file: &DataFile, stat: Result<Option<Stat>>) -> Option<FileProblem> {
     match stat {
-        Err(error) => Some(Trouble::Unreadable(error)),
-        Ok(None) => Some(Trouble::Missing(file.path.to_string())),
+        Err(error) => Some(FileProblem::Unreadable(error)),
+        Ok(None) => Some(FileProblem::Missing(file.path.to_string())),
         Ok(Some(found)) if found.size != file.size => {
-            Some(Trouble::WrongSize(format!("{} ({} bytes, logged as {})", file.path, found.size, file.size)))
+            Some(FileProblem::WrongSize(format!("{} ({} bytes, logged as {})", file.path, found.size, file.size)))
         }
         Ok(Some(_)) => None,
     }
 }
 
-impl Examiner<'_> {
-    fn examine(&self, file: &DataFile) -> Option<Trouble> {
+impl FileChecker<'_> {
+    fn examine(&self, file: &DataFile) -> Option<FileProblem> {
         match file.vector.as_ref().and_then(|vector| vector.read(self.store, &file.path, self.progress).err()) {
             Some(error) if matches!(error.kind, ErrorKind::Corrupt | ErrorKind::Missing) => {
-                Some(Trouble::BadVector(error.message))
+                Some(FileProblem::BadVector(error.message))
             }
-            Some(error) => Some(Trouble::Unreadable(error)),
-            None => self.read(file).err().map(Trouble::Unreadable),
+            Some(error) => Some(FileProblem::Unreadable(error)),
+            None => self.read(file).err().map(FileProblem::Unreadable),
         }
     }
 

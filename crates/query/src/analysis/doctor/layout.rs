@@ -129,7 +129,7 @@ impl Findings {
     fn skew(&mut self, partitions: &Partitions) {
         let by_rows = partitions.all.iter().all(|partition| partition.rows.is_some());
         let size = |partition: &PartitionFiles| partition.rows.filter(|_| by_rows).unwrap_or(partition.bytes);
-        let spelled = |size: u64| if by_rows { count(size, "row") } else { words::bytes(size) };
+        let format_size = |size: u64| if by_rows { count(size, "row") } else { words::bytes(size) };
         let Some(largest) = partitions.all.iter().max_by_key(|partition| size(partition)) else { return };
         let typical = median(partitions.all.iter().map(size)).max(1);
         if size(largest) >= typical.saturating_mul(SKEW).max(if by_rows { SKEWED_ROWS } else { SKEWED_BYTES }) {
@@ -137,9 +137,9 @@ impl Findings {
                 "The partition {} holds {}, {} times the median of {}. A job that works by partition waits for that \
                  one. Partition by a more even column, or cluster the table.",
                 words::clipped(&partitions.label(largest), 120),
-                spelled(size(largest)),
+                format_size(size(largest)),
                 words::number(size(largest) / typical),
-                spelled(typical)
+                format_size(typical)
             );
             self.add(Severity::Warning, "skew", None, message);
         }

@@ -14,7 +14,7 @@ use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{ErrorKind, Progress, Result, uninterrupted};
 use deltaglass_table::log::CommitIndex;
-use deltaglass_table::table::availability::{Availability, State};
+use deltaglass_table::table::availability::{Availability, VersionState};
 use deltaglass_table::{Snapshot, Table};
 use serde::Serialize;
 
@@ -62,7 +62,7 @@ pub struct Finding {
 #[derive(Default)]
 struct Findings(Vec<Finding>);
 
-pub struct Report {
+pub struct DoctorReport {
     /// The findings, with the worst first.
     pub findings: Vec<Finding>,
     /// This is `None` if the latest version cannot be rebuilt or the folder cannot be listed.
@@ -91,7 +91,7 @@ pub fn examine_data(snapshot: &Snapshot, progress: &Progress) -> Result<Vec<Find
     Ok(findings.worst_first())
 }
 
-pub fn report(table: &Arc<Table>, progress: &Progress) -> Result<Report> {
+pub fn report(table: &Arc<Table>, progress: &Progress) -> Result<DoctorReport> {
     let mut findings = Findings::default();
     let mut footprint = None;
     findings.log(table);
@@ -111,7 +111,7 @@ pub fn report(table: &Arc<Table>, progress: &Progress) -> Result<Report> {
         }
         findings.layout(&latest);
     }
-    Ok(Report { findings: findings.worst_first(), footprint })
+    Ok(DoctorReport { findings: findings.worst_first(), footprint })
 }
 
 impl Findings {
@@ -165,7 +165,8 @@ impl Findings {
     fn old_versions(&mut self, table: &Table, progress: &Progress) -> Result<()> {
         let availability = Availability::check(table, progress)?;
         let older = CommitIndex::FIRST.until(table.last_index());
-        let incomplete = older.filter(|&commit_index| availability.state(table, commit_index) == State::DataMissing);
+        let incomplete =
+            older.filter(|&commit_index| availability.state(table, commit_index) == VersionState::DataMissing);
         let (vacuumed, lost): (Vec<_>, Vec<_>) = incomplete.partition(|&at| availability.is_vacuumed(at));
         let versions = |commits: &[CommitIndex]| words::versions(commits.iter().map(|&at| table.version(at)));
         if !vacuumed.is_empty() {

@@ -15,7 +15,7 @@ use crate::rows::skipping::bounds::Bounds;
 /// A float's bound may have been rounded, or a decimal's passed through a float.
 const TOLERANCE: f64 = 1e-6;
 
-pub struct Audit<'a> {
+pub struct StatsCheck<'a> {
     pub field: &'a FieldPath,
     logged: ColumnStats,
     /// These bounds include the leeway that readers give to truncated strings and timestamps.
@@ -25,7 +25,7 @@ pub struct Audit<'a> {
     outlier: Option<String>,
 }
 
-impl<'a> Audit<'a> {
+impl<'a> StatsCheck<'a> {
     pub fn new(field: &'a FieldPath, logged: ColumnStats, file: &DataFile) -> Result<Self> {
         let bounds = Bounds::logged(&field.leaf().kind.arrow(), std::slice::from_ref(&logged), &[file])?;
         Ok(Self { field, logged, bounds, nulls: 0, outlier: None })

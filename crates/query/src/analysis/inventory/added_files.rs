@@ -10,12 +10,12 @@ use deltaglass_core::{Error, Progress, Result, Version, bail, error};
 use deltaglass_table::Snapshot;
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::names::LOG;
-use deltaglass_table::log::vacuums::{self, Run, Standing};
+use deltaglass_table::log::vacuums::{self, PathStatus, VacuumRun};
 use deltaglass_table::store::{self, Lock, Sharing, Store};
 use itertools::Itertools;
 
 /// The data files, vectors and change files that a commit adds.
-pub struct Arrivals {
+pub struct AddedFiles {
     /// The paths are percent-decoded.
     pub paths: Vec<String>,
     /// The files were seen, or written, after this version was read.
@@ -24,7 +24,7 @@ pub struct Arrivals {
     pub written_since: i64,
 }
 
-impl Arrivals {
+impl AddedFiles {
     /// Fails if a vacuum that is open, or has been since the plan, can delete one of the files.
     pub fn check_log(&self, latest: &Snapshot) -> Result<()> {
         let table = &latest.table;
@@ -38,14 +38,14 @@ impl Arrivals {
         if runs.is_empty() {
             return Ok(());
         }
-        let standings = vacuums::standings(&table.index, self.paths.iter().map(String::as_str));
+        let statuses = vacuums::statuses(&table.index, self.paths.iter().map(String::as_str));
         // Of two vacuums, the one that stays open longer is the one to wait for.
         runs.sort_by_key(|run| std::cmp::Reverse(run.open_until));
         for run in &runs {
-            let is_at_risk = |path: &&String| match standings[path.as_str()] {
-                Standing::Live => false,
-                Standing::Removed { commit_index, at } => commit_index < run.commit_index && run.reaches(at),
-                Standing::Unnamed => is_since_plan(run.commit_index) && run.reaches(self.written_since),
+            let is_at_risk = |path: &&String| match statuses[path.as_str()] {
+                PathStatus::Live => false,
+                PathStatus::Removed { commit_index, at } => commit_index < run.commit_index && run.reaches(at),
+                PathStatus::Unnamed => is_since_plan(run.commit_index) && run.reaches(self.written_since),
             };
             if let Some(path) = self.paths.iter().find(is_at_risk) {
                 return Err(conflict_with(run, table.version(run.commit_index), path, now));
@@ -60,9 +60,9 @@ impl Arrivals {
             return Ok(Vec::new());
         }
         // A vacuum with no space to log its start locks the log. A vacuum of a clone's source locks that table.
-        let mut locks = vec![share(store, LOG)?];
-        for lender in self.lenders(store) {
-            locks.push(share(&Store::new(lender, &store.config), "")?);
+        let mut locks = vec![lock_shared(store, LOG)?];
+        for source_table in self.source_tables(store) {
+            locks.push(lock_shared(&Store::new(source_table, &store.config), "")?);
         }
         let paths = self.paths.iter().map(String::as_str).collect_vec();
         for (path, found) in paths.iter().zip(store.stat_all(&paths, progress)?) {
@@ -78,17 +78,17 @@ impl Arrivals {
     }
 
     /// Finds the other local tables in whose folders some of the files lie.
-    fn lenders(&self, store: &Store) -> Vec<PathBuf> {
+    fn source_tables(&self, store: &Store) -> Vec<PathBuf> {
         let folders = self.paths.iter().filter(|path| store::may_lead_out(path)).map(|path| store::folder_of(path));
-        let lender = |folder: &str| {
+        let source_table = |folder: &str| {
             let folder = dunce::canonicalize(store.locate(folder).as_path()?).ok()?;
             Some(location::enclosing_folder(&folder)?.root.as_path()?.to_owned())
         };
-        folders.unique().filter_map(lender).unique().collect()
+        folders.unique().filter_map(source_table).unique().collect()
     }
 }
 
-fn share(store: &Store, folder: &str) -> Result<Lock> {
+fn lock_shared(store: &Store, folder: &str) -> Result<Lock> {
     let lock = store.try_lock(folder, Sharing::Shared)?;
     if matches!(lock, Lock::Busy) {
         bail!(
@@ -101,7 +101,7 @@ fn share(store: &Store, folder: &str) -> Result<Lock> {
     Ok(lock)
 }
 
-fn conflict_with(run: &Run, version: Version, path: &str, now: i64) -> Error {
+fn conflict_with(run: &VacuumRun, version: Version, path: &str, now: i64) -> Error {
     if now >= run.open_until {
         return error!(
             Conflict,

@@ -126,7 +126,7 @@ impl<'a> Claims<'a> {
     /// Notes that the listing shows a plain file at this path, and returns the claim on it.
     pub fn mark_listed(&self, path: &str) -> Option<Claim> {
         if let Some(id) = self.live.find(path) {
-            self.live.tick(id);
+            self.live.mark_seen(id);
             return Some(Claim::live(id));
         }
         let entry = self.others.get(path)?;
@@ -135,7 +135,7 @@ impl<'a> Claims<'a> {
     }
 
     pub fn unlisted(&self) -> Vec<(&str, Claim)> {
-        let live = self.live.unticked().map(|id| (&*self.index.files[id].path, Claim::live(id)));
+        let live = self.live.unseen().map(|id| (&*self.index.files[id].path, Claim::live(id)));
         let others = self.others.iter().filter(|(_, entry)| !entry.was_listed.load(Relaxed));
         live.chain(others.map(|(path, entry)| (&**path, entry.claim))).collect()
     }

@@ -7,13 +7,13 @@ use deltaglass_table::log::{DataFile, checksum, folder};
 use deltaglass_table::store::{self, FolderListing, footer};
 use itertools::Itertools;
 
-use super::{ASKED_AT_ONCE, Depth, Inventory, Role};
+use super::{Depth, Inventory, Role, STAT_BATCH_SIZE};
 
 impl Inventory {
     /// Withholds every file that could expire, if the table is damaged.
     pub(super) fn withhold_for_repair(
         &mut self,
-        survey: &FolderListing<'_>,
+        listing: &FolderListing<'_>,
         depth: Depth,
         progress: &Progress,
     ) -> Result<()> {
@@ -26,7 +26,7 @@ impl Inventory {
         } else if self.checksum_disagreement.is_some() {
             self.checksum_disagreement.clone()
         } else if has_spare_files {
-            let cut_file = self.first_cut_file(survey, depth, progress)?;
+            let cut_file = self.first_truncated_file(listing, depth, progress)?;
             cut_file.map(|path| format!("The live file {path} is damaged.")).or(self.lost_commits(progress)?)
         } else {
             None
@@ -34,7 +34,7 @@ impl Inventory {
         if self.damage.is_some() {
             for item in self.items.iter_mut().filter(|item| item.can_expire()) {
                 item.role = Role::Withheld;
-                self.exposed.get_or_insert_with(|| item.path.clone());
+                self.spark_would_delete.get_or_insert_with(|| item.path.clone());
             }
         }
         Ok(())
@@ -66,27 +66,32 @@ impl Inventory {
     }
 
     /// Finds a live file or deletion vector whose size shows that it was truncated or overwritten.
-    fn first_cut_file(&self, survey: &FolderListing<'_>, depth: Depth, progress: &Progress) -> Result<Option<String>> {
+    fn first_truncated_file(
+        &self,
+        listing: &FolderListing<'_>,
+        depth: Depth,
+        progress: &Progress,
+    ) -> Result<Option<String>> {
         if depth == Depth::Everything {
             for &(id, size) in &self.live_sizes {
                 let file = self.snapshot.file(id);
-                if self.is_cut(file, size, progress)? {
+                if self.is_truncated(file, size, progress)? {
                     return Ok(Some(file.path.to_string()));
                 }
             }
         }
-        for files in &self.snapshot.files().chunks(ASKED_AT_ONCE) {
+        for files in &self.snapshot.files().chunks(STAT_BATCH_SIZE) {
             let files = files.collect_vec();
             let unmeasured = if depth == Depth::Expirable { &files[..] } else { &[] };
-            let stats = survey.stat_all(&unmeasured.iter().map(|file| &*file.path).collect_vec())?;
+            let stats = listing.stat_all(&unmeasured.iter().map(|file| &*file.path).collect_vec())?;
             for (file, stat) in unmeasured.iter().zip(stats) {
                 if let Some(stat) = stat?
-                    && self.is_cut(file, stat.size, progress)?
+                    && self.is_truncated(file, stat.size, progress)?
                 {
                     return Ok(Some(file.path.to_string()));
                 }
             }
-            if let Some(path) = first_cut_vector(&files, survey)? {
+            if let Some(path) = first_truncated_vector(&files, listing)? {
                 return Ok(Some(path));
             }
         }
@@ -94,7 +99,7 @@ impl Inventory {
     }
 
     /// Some writers log a wrong size for a sound file, so the footer decides.
-    fn is_cut(&self, file: &DataFile, size: u64, progress: &Progress) -> Result<bool> {
+    fn is_truncated(&self, file: &DataFile, size: u64, progress: &Progress) -> Result<bool> {
         if size == file.size {
             return Ok(false);
         }
@@ -107,7 +112,7 @@ impl Inventory {
     }
 }
 
-fn first_cut_vector(files: &[&DataFile], survey: &FolderListing<'_>) -> Result<Option<String>> {
+fn first_truncated_vector(files: &[&DataFile], listing: &FolderListing<'_>) -> Result<Option<String>> {
     let path_and_end = |file: &&DataFile| {
         let vector = file.vector.as_ref()?;
         // A vector lies between its size and its checksum, of four bytes each.
@@ -115,7 +120,7 @@ fn first_cut_vector(files: &[&DataFile], survey: &FolderListing<'_>) -> Result<O
         Some((file.vector_path()?, end))
     };
     let vectors = files.iter().filter_map(path_and_end).collect_vec();
-    let stats = survey.stat_all(&vectors.iter().map(|(path, _)| path.as_str()).collect_vec())?;
+    let stats = listing.stat_all(&vectors.iter().map(|(path, _)| path.as_str()).collect_vec())?;
     for ((path, end), stat) in vectors.into_iter().zip(stats) {
         if stat?.is_some_and(|stat| stat.size < end) {
             return Ok(Some(path));

@@ -15,9 +15,9 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 
 /// Each table of a folder asks about all the others, so this cache keeps a log from being read once per table.
-static KNOWN: LazyLock<Mutex<HashMap<Address, Reading>>> = LazyLock::new(Mutex::default);
+static CACHE: LazyLock<Mutex<HashMap<Address, CacheEntry>>> = LazyLock::new(Mutex::default);
 
-pub struct Loan {
+pub struct ExternalFile {
     /// An absolute path or a URL.
     pub path: String,
     /// The last time at which a version of the referring table needed the file.
@@ -25,43 +25,43 @@ pub struct Loan {
 }
 
 #[derive(Default)]
-pub struct Loans {
-    pub files: Vec<Loan>,
+pub struct ExternalFiles {
+    pub files: Vec<ExternalFile>,
     /// The time for which the referring table keeps a removed file for time travel.
     pub retention: i64,
 }
 
 /// A table's external files, and the commit up to which its log was read.
 #[derive(Clone)]
-struct Reading {
-    loans: Arc<Loans>,
+struct CacheEntry {
+    external: Arc<ExternalFiles>,
     began: Instant,
     version: Version,
     commit_file: Stat,
 }
 
-impl Loans {
+impl ExternalFiles {
     /// A local table is always checked anew. A remote one is skipped if it had no external files at or after `since`.
-    pub fn of(address: &Address, lender: &Store, since: Instant, progress: &Progress) -> Result<Arc<Self>> {
-        let known = KNOWN.lock().get(address).cloned();
+    pub fn of(address: &Address, own_store: &Store, since: Instant, progress: &Progress) -> Result<Arc<Self>> {
+        let known = CACHE.lock().get(address).cloned();
         let current = match known {
             Some(known) if address.as_path().is_some() => {
-                known.brought_up_to_date(&Store::new(address.clone(), &lender.config), progress)?
+                known.refreshed(&Store::new(address.clone(), &own_store.config), progress)?
             }
-            known => known.filter(|known| known.loans.files.is_empty() && known.began >= since),
+            known => known.filter(|known| known.external.files.is_empty() && known.began >= since),
         };
-        let reading = match current {
-            Some(reading) => reading,
-            None => Reading::of(lender.of_neighbour(address, progress)?, progress)?,
+        let entry = match current {
+            Some(entry) => entry,
+            None => CacheEntry::of(own_store.of_neighbour(address, progress)?, progress)?,
         };
-        KNOWN.lock().insert(address.clone(), reading.clone());
-        Ok(reading.loans)
+        CACHE.lock().insert(address.clone(), entry.clone());
+        Ok(entry.external)
     }
 
     fn add(&mut self, store: &Store, file: &DataFile, until: i64) {
         for path in [Some(&*file.path), file.vector_path().as_deref()].into_iter().flatten() {
             if store::may_lead_out(path) {
-                self.files.push(Loan { path: store.locate(path).to_string(), until });
+                self.files.push(ExternalFile { path: store.locate(path).to_string(), until });
             }
         }
     }
@@ -81,7 +81,7 @@ impl Loans {
     }
 }
 
-impl Reading {
+impl CacheEntry {
     fn of(store: Store, progress: &Progress) -> Result<Self> {
         let began = Instant::now();
         let table = Table::load(store, progress)?;
@@ -90,19 +90,19 @@ impl Reading {
         let retention = latest.definition.as_ref().ok().and_then(|table| table.file_retention().ok());
         // Until a damaged table is repaired, any of its files may still be needed.
         let is_sound = retention.is_some();
-        let mut loans = Loans { files: Vec::new(), retention: retention.unwrap_or(0) };
+        let mut external = ExternalFiles { files: Vec::new(), retention: retention.unwrap_or(0) };
         for (file, life) in index.files.iter().zip(index.lives.iter()) {
             let died = life.died().filter(|_| is_sound);
-            loans.add(&table.store, file, died.map_or(i64::MAX, |commit_index| index.commits[commit_index].time));
+            external.add(&table.store, file, died.map_or(i64::MAX, |commit_index| index.commits[commit_index].time));
         }
         for commit in index.commits.iter().filter(|commit| !is_sound && commit.definition.is_err()) {
-            loans.salvage(&table.store, commit.version, progress)?;
+            external.salvage(&table.store, commit.version, progress)?;
         }
-        Ok(Self { loans: loans.into(), began, version: latest.version, commit_file: latest.file })
+        Ok(Self { external: external.into(), began, version: latest.version, commit_file: latest.file })
     }
 
     /// Returns `None` if the log must be read again. A table without external files can skip commits that add none.
-    fn brought_up_to_date(mut self, store: &Store, progress: &Progress) -> Result<Option<Self>> {
+    fn refreshed(mut self, store: &Store, progress: &Progress) -> Result<Option<Self>> {
         if store.stat(&commit_path(self.version), progress)? != Some(self.commit_file) {
             return Ok(None);
         }
@@ -110,9 +110,9 @@ impl Reading {
             let CommitFile { stat, actions: Ok(actions) } = CommitFile::read(store, self.version + 1, progress)? else {
                 return Ok(None);
             };
-            let mut new = Loans::default();
+            let mut new = ExternalFiles::default();
             actions.adds.iter().for_each(|file| new.add(store, file, i64::MAX));
-            if !new.files.is_empty() || !self.loans.files.is_empty() {
+            if !new.files.is_empty() || !self.external.files.is_empty() {
                 return Ok(None);
             }
             self.version += 1;

@@ -114,9 +114,9 @@ impl fmt::Display for Amount {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Shares([Amount; Class::VARIANTS.len()]);
+pub struct SizeByClass([Amount; Class::VARIANTS.len()]);
 
-impl Shares {
+impl SizeByClass {
     pub fn only(class: Class, amount: Amount) -> Self {
         let mut shares = Self::default();
         shares.0[class as usize] = amount;

@@ -1,18 +1,18 @@
 //! Every file in a table's folder, and what the log says about it. Vacuum deletes only by this inventory.
 
-mod arrivals;
+mod added_files;
 mod claims;
 mod damage;
+mod external;
 mod item;
-mod loans;
-mod marks;
+mod markers;
 mod neighbours;
 mod walk;
 
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Snapshot;
 use deltaglass_table::log::FileId;
-use deltaglass_table::store::{self, Target};
+use deltaglass_table::store::{self, PathTarget};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -20,12 +20,12 @@ use rayon::prelude::*;
 use claims::{Claim, Claims};
 use walk::Walk;
 
-pub use arrivals::Arrivals;
-pub use item::{Amount, Class, Item, Role, Shares};
+pub use added_files::AddedFiles;
+pub use item::{Amount, Class, Item, Role, SizeByClass};
 pub use neighbours::Neighbours;
 
 /// A file's stat result takes about as much memory as its index entry, so they are requested in batches.
-pub(super) const ASKED_AT_ONCE: usize = 10_000;
+pub(super) const STAT_BATCH_SIZE: usize = 10_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
@@ -50,17 +50,17 @@ pub struct Inventory {
     /// The places that were searched for clones.
     pub neighbours: Neighbours,
     /// The other tables for which files are withheld.
-    pub borrowers: Vec<String>,
+    pub clones: Vec<String>,
     /// The tables around this one whose logs cannot be read at all.
     pub unread_neighbours: Vec<String>,
     pub manifested: usize,
     /// A path that this vacuum leaves alone and Spark's would delete.
-    pub exposed: Option<String>,
+    pub spark_would_delete: Option<String>,
     /// Maps each logged path that is encoded differently, or goes through a link, to the listed path.
     pub aliases: HashMap<String, String>,
 }
 
-pub struct Measured<'a> {
+pub struct MeasuredFile<'a> {
     pub path: &'a str,
     pub file: Option<FileId>,
     pub class: Class,
@@ -71,7 +71,7 @@ pub struct Measured<'a> {
 struct Unlisted<'a> {
     path: &'a str,
     claim: Claim,
-    target: Target,
+    target: PathTarget,
 }
 
 impl Inventory {
@@ -79,10 +79,10 @@ impl Inventory {
     pub fn take(snapshot: &Snapshot, depth: Depth, progress: &Progress) -> Result<Self> {
         progress.begin("Listing the folder", 0);
         let table = &snapshot.table;
-        let survey = table.survey(progress)?;
-        let (claims, entries) = rayon::join(|| Claims::of(&table.index), || survey.list(""));
+        let listing = table.folder_listing(progress)?;
+        let (claims, entries) = rayon::join(|| Claims::of(&table.index), || listing.list(""));
         let claims = claims?;
-        let walk = Walk::new(snapshot, &survey, &claims, depth, progress);
+        let walk = Walk::new(snapshot, &listing, &claims, depth, progress);
         let mut items = walk.items(entries?)?;
         items.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let mut inventory = Self {
@@ -94,26 +94,26 @@ impl Inventory {
             damage: None,
             nested_tables: walk.nested_tables.into_inner(),
             neighbours: Neighbours::default(),
-            borrowers: Vec::new(),
+            clones: Vec::new(),
             unread_neighbours: Vec::new(),
             manifested: 0,
-            exposed: walk.exposed.into_inner(),
+            spark_would_delete: walk.spark_would_delete.into_inner(),
             aliases: HashMap::new(),
         };
 
         let unlisted = claims.unlisted();
-        let targets = survey.targets(&unlisted.iter().map(|(path, _)| *path).collect_vec())?;
+        let targets = listing.targets(&unlisted.iter().map(|(path, _)| *path).collect_vec())?;
         let mut unresolved = Vec::new();
         for ((path, claim), target) in unlisted.into_iter().zip(targets) {
             let file = Unlisted { path, claim, target };
             match &file.target {
-                Target::Inside(inside) => inventory.claim_by_alias(&file, inside),
-                Target::Nowhere | Target::Abroad => unresolved.push(file),
-                Target::Outside => {}
+                PathTarget::Inside(inside) => inventory.claim_by_alias(&file, inside),
+                PathTarget::Nowhere | PathTarget::OtherStorage => unresolved.push(file),
+                PathTarget::Outside => {}
             }
         }
         inventory.withhold_doubtful(&unresolved);
-        inventory.withhold_for_repair(&survey, depth, progress)?;
+        inventory.withhold_for_repair(&listing, depth, progress)?;
         Ok(inventory)
     }
 
@@ -134,7 +134,7 @@ impl Inventory {
         for file in unresolved {
             let known = by_name.entry(store::file_name(file.path)).or_insert(file.claim);
             *known = known.merged(file.claim);
-            if file.claim.role == Role::Live && matches!(file.target, Target::Nowhere) {
+            if file.claim.role == Role::Live && matches!(file.target, PathTarget::Nowhere) {
                 self.lost.push(file.path.to_owned());
             }
         }
@@ -143,7 +143,7 @@ impl Inventory {
             let namesake = by_name.get(store::file_name(&item.path));
             if namesake.is_some_and(|claim| claim.role == Role::Live) {
                 item.role = Role::Withheld;
-                self.exposed.get_or_insert_with(|| item.path.clone());
+                self.spark_would_delete.get_or_insert_with(|| item.path.clone());
             } else if let Some(claim) = namesake {
                 item.last_used = item.last_used.max(claim.until);
             }
@@ -151,12 +151,12 @@ impl Inventory {
     }
 
     /// Keeps the files that a symlink manifest lists, by their [`store::bare_name`].
-    pub fn spare_manifested(&mut self, names: &HashSet<String>) {
+    pub fn withhold_for_manifest(&mut self, names: &HashSet<String>) {
         let is_listed = |item: &&mut Item| item.can_expire() && names.contains(&store::bare_name(&item.path));
         for item in self.items.iter_mut().filter(is_listed) {
             item.role = Role::Withheld;
             self.manifested += 1;
-            self.exposed.get_or_insert_with(|| item.path.clone());
+            self.spark_would_delete.get_or_insert_with(|| item.path.clone());
         }
     }
 
@@ -176,14 +176,14 @@ impl Inventory {
         self.aliases.get(logged_path).map_or(logged_path, String::as_str)
     }
 
-    pub fn measured(&self, cutoff: i64) -> impl Iterator<Item = Measured<'_>> {
-        let live = self.live_sizes.iter().map(|&(id, size)| Measured {
+    pub fn measured(&self, cutoff: i64) -> impl Iterator<Item = MeasuredFile<'_>> {
+        let live = self.live_sizes.iter().map(|&(id, size)| MeasuredFile {
             path: &self.snapshot.file(id).path,
             file: Some(id),
             class: Class::Live,
             size,
         });
-        let others = self.items.iter().map(move |item| Measured {
+        let others = self.items.iter().map(move |item| MeasuredFile {
             path: &item.path,
             file: item.file,
             class: item.class(cutoff),
@@ -192,8 +192,8 @@ impl Inventory {
         live.chain(others)
     }
 
-    pub fn shares(&self, cutoff: i64) -> Shares {
-        let mut shares = Shares::default();
+    pub fn shares(&self, cutoff: i64) -> SizeByClass {
+        let mut shares = SizeByClass::default();
         for file in self.measured(cutoff) {
             shares.add_file(file.class, file.size);
         }

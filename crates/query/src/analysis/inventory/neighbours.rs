@@ -6,12 +6,12 @@ use std::time::Instant;
 
 use deltaglass_core::{Error, ErrorKind, Progress, Result};
 use deltaglass_table::discovery::{lakehouse, location};
-use deltaglass_table::store::{self, Address, EntryKind, Store, Target};
+use deltaglass_table::store::{self, Address, EntryKind, PathTarget, Store};
 use deltaglass_table::{Config, Table};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::loans::{Loan, Loans};
+use super::external::{ExternalFile, ExternalFiles};
 use super::{Inventory, Role};
 
 /// The places to search for clones: inside the table, beside it on a local disk, and in a folder that the user gave.
@@ -76,7 +76,7 @@ fn beside(root: &Path, config: &Config, progress: &Progress) -> Result<Vec<Addre
 
 impl Inventory {
     /// Withholds the files that another table reads, which takes reading the other tables' logs.
-    pub fn spare_borrowed(&mut self, neighbours: &Neighbours, progress: &Progress) -> Result<()> {
+    pub fn withhold_for_clones(&mut self, neighbours: &Neighbours, progress: &Progress) -> Result<()> {
         self.neighbours = neighbours.clone();
         let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
         for (at, item) in self.items.iter().enumerate().filter(|(_, item)| item.can_expire()) {
@@ -89,8 +89,8 @@ impl Inventory {
         let addresses = neighbours.of(&self.snapshot.table, &self.nested_tables, &quiet)?;
         progress.begin("Looking for clones", addresses.len() as u64);
         for address in addresses {
-            match Loans::of(&address, &self.snapshot.table.store, neighbours.since, &quiet) {
-                Ok(loans) => self.lend(&address, &loans, &by_name, &quiet)?,
+            match ExternalFiles::of(&address, &self.snapshot.table.store, neighbours.since, &quiet) {
+                Ok(external) => self.withhold_for_clone(&address, &external, &by_name, &quiet)?,
                 // The table's log is empty, or the table has just been deleted.
                 Err(error) if error.kind == ErrorKind::Missing => {}
                 // This failure may be temporary, and the table may turn out to be a clone.
@@ -105,45 +105,45 @@ impl Inventory {
     }
 
     /// `by_name` has the positions of the items that could expire.
-    fn lend(
+    fn withhold_for_clone(
         &mut self,
-        borrower: &Address,
-        loans: &Loans,
+        address: &Address,
+        external: &ExternalFiles,
         by_name: &HashMap<String, Vec<usize>>,
         progress: &Progress,
     ) -> Result<()> {
         let with_namesakes =
-            loans.files.iter().filter_map(|loan| Some((loan, by_name.get(&store::bare_name(&loan.path))?)));
-        let with_namesakes: Vec<(&Loan, &Vec<usize>)> = with_namesakes.collect();
+            external.files.iter().filter_map(|file| Some((file, by_name.get(&store::bare_name(&file.path))?)));
+        let with_namesakes: Vec<(&ExternalFile, &Vec<usize>)> = with_namesakes.collect();
         if with_namesakes.is_empty() {
             return Ok(());
         }
-        let paths = with_namesakes.iter().map(|(loan, _)| &*loan.path).collect_vec();
-        let targets = self.snapshot.table.survey(progress)?.targets(&paths)?;
+        let paths = with_namesakes.iter().map(|(file, _)| &*file.path).collect_vec();
+        let targets = self.snapshot.table.folder_listing(progress)?.targets(&paths)?;
         // A file that the clone has removed stays for the longer of the two retentions.
         let own_retention = self.snapshot.definition.file_retention().unwrap_or(0);
-        let extra_retention = loans.retention.saturating_sub(own_retention).max(0);
-        let mut is_borrower = false;
-        for ((loan, namesakes), target) in with_namesakes.into_iter().zip(targets) {
+        let extra_retention = external.retention.saturating_sub(own_retention).max(0);
+        let mut is_clone = false;
+        for ((file, namesakes), target) in with_namesakes.into_iter().zip(targets) {
             for &at in namesakes {
                 let item = &mut self.items[at];
                 let is_meant = match &target {
-                    Target::Inside(path) => *path == item.path,
-                    Target::Outside => false,
+                    PathTarget::Inside(path) => *path == item.path,
+                    PathTarget::Outside => false,
                     // The clone may know this folder by another name, as through a mount.
-                    Target::Nowhere | Target::Abroad => true,
+                    PathTarget::Nowhere | PathTarget::OtherStorage => true,
                 };
-                if is_meant && loan.until == i64::MAX {
-                    is_borrower = true;
+                if is_meant && file.until == i64::MAX {
+                    is_clone = true;
                     item.role = Role::Withheld;
-                    self.exposed.get_or_insert_with(|| item.path.clone());
+                    self.spark_would_delete.get_or_insert_with(|| item.path.clone());
                 } else if is_meant {
-                    item.last_used = item.last_used.max(loan.until.saturating_add(extra_retention));
+                    item.last_used = item.last_used.max(file.until.saturating_add(extra_retention));
                 }
             }
         }
-        if is_borrower {
-            self.borrowers.push(borrower.to_string());
+        if is_clone {
+            self.clones.push(address.to_string());
         }
         Ok(())
     }

@@ -12,21 +12,21 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::claims::{Claim, Claims};
-use super::{Depth, Item, Role, marks};
+use super::{Depth, Item, Role, markers};
 
 /// Smaller parallel jobs cost more than they save, in a table of many small partitions.
 const FILES_PER_JOB: usize = 64;
 
 pub struct Walk<'a> {
     snapshot: &'a Snapshot,
-    survey: &'a FolderListing<'a>,
+    listing: &'a FolderListing<'a>,
     claims: &'a Claims<'a>,
     /// The prefix `name=` of each partition column.
     partition_prefixes: Vec<String>,
     depth: Depth,
     progress: &'a Progress,
     /// The first path that this vacuum leaves alone and Spark's would delete.
-    pub exposed: OnceLock<String>,
+    pub spark_would_delete: OnceLock<String>,
     pub live_sizes: Mutex<Vec<(FileId, u64)>>,
     pub nested_tables: Mutex<Vec<String>>,
 }
@@ -42,19 +42,19 @@ struct Folder {
 impl<'a> Walk<'a> {
     pub fn new(
         snapshot: &'a Snapshot,
-        survey: &'a FolderListing<'a>,
+        listing: &'a FolderListing<'a>,
         claims: &'a Claims<'a>,
         depth: Depth,
         progress: &'a Progress,
     ) -> Self {
         Self {
             snapshot,
-            survey,
+            listing,
             claims,
             partition_prefixes: partition_prefixes(&snapshot.definition),
             depth,
             progress,
-            exposed: OnceLock::new(),
+            spark_would_delete: OnceLock::new(),
             live_sizes: Mutex::default(),
             nested_tables: Mutex::default(),
         }
@@ -64,14 +64,14 @@ impl<'a> Walk<'a> {
     pub fn items(&self, entries: Vec<Entry>) -> Result<Vec<Item>> {
         // With UniForm, the other formats only describe this table's own files.
         let other_formats = self.snapshot.definition.property("delta.universalFormat.enabledFormats");
-        let is_shared = marks::has_other_format(&entries) && other_formats.is_none_or(str::is_empty);
+        let is_shared = markers::has_other_format(&entries) && other_formats.is_none_or(str::is_empty);
         self.items_under(Folder { path: String::new(), fixed_role: None, is_shared }, entries)
     }
 
     fn items_under(&self, mut folder: Folder, mut entries: Vec<Entry>) -> Result<Vec<Item>> {
         self.progress.check()?;
         if !folder.path.is_empty() {
-            self.read_marks(&mut folder, &entries);
+            self.read_markers(&mut folder, &entries);
         }
         let subfolders: Vec<Entry> = entries.extract_if(.., |entry| entry.kind == EntryKind::Folder).collect();
         let files = entries.into_par_iter().with_min_len(FILES_PER_JOB);
@@ -93,16 +93,16 @@ impl<'a> Walk<'a> {
     }
 
     /// Applies the marker files of a subfolder. It must not be called for the table's root.
-    fn read_marks(&self, folder: &mut Folder, entries: &[Entry]) {
-        if marks::has_folder(entries, LOG) {
+    fn read_markers(&self, folder: &mut Folder, entries: &[Entry]) {
+        if markers::has_folder(entries, LOG) {
             self.nested_tables.lock().push(folder.path.clone());
         }
-        if folder.fixed_role.is_none() && marks::is_table(entries) {
+        if folder.fixed_role.is_none() && markers::is_table(entries) {
             folder.fixed_role = Some(Role::Foreign);
-            self.expose(&folder.path);
+            self.note_spark_would_delete(&folder.path);
         }
         // The partitions of a table that was converted from plain Parquet keep its marks.
-        folder.is_shared |= !self.is_partition(store::file_name(&folder.path)) && marks::is_dataset(entries);
+        folder.is_shared |= !self.is_partition(store::file_name(&folder.path)) && markers::is_dataset(entries);
     }
 
     fn is_partition(&self, name: &str) -> bool {
@@ -112,7 +112,7 @@ impl<'a> Walk<'a> {
     fn list_inner(&self, folder: Folder) -> Result<Vec<Item>> {
         // What vacuum stays out of, such as `lost+found`, need not be readable.
         let may_be_unreadable = folder.fixed_role.is_some();
-        let listed = self.survey.list(&folder.path).and_then(|entries| self.items_under(folder, entries));
+        let listed = self.listing.list(&folder.path).and_then(|entries| self.items_under(folder, entries));
         if listed.as_ref().is_err_and(|error| !error.is_interruption()) && may_be_unreadable {
             self.progress.check()?;
             return Ok(Vec::new());
@@ -126,7 +126,7 @@ impl<'a> Walk<'a> {
             ("", "_change_data") => None,
             // Iceberg keeps Parquet files in `metadata`. A path in a folder named like a scheme would parse as a URL.
             ("", _) if matches!(name, "metadata" | "lost+found") || store::is_remote(&format!("{name}/")) => {
-                self.expose(name);
+                self.note_spark_would_delete(name);
                 Some(Role::Foreign)
             }
             _ if self.is_partition(name) => None,
@@ -135,8 +135,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn expose(&self, path: &str) {
-        self.exposed.get_or_init(|| path.to_owned());
+    fn note_spark_would_delete(&self, path: &str) {
+        self.spark_would_delete.get_or_init(|| path.to_owned());
     }
 
     fn item(&self, folder: &Folder, entry: &Entry) -> Option<Item> {
@@ -144,7 +144,7 @@ impl<'a> Walk<'a> {
         let claim = if entry.kind == EntryKind::File { self.claims.mark_listed(&path) } else { None };
         let role = file_role(entry, claim, folder);
         if role == Role::Foreign && folder.fixed_role.is_none() && !is_hidden(&entry.name) {
-            self.expose(&path);
+            self.note_spark_would_delete(&path);
         }
         if role >= Role::Live && self.depth == Depth::Expirable {
             return None;

@@ -19,19 +19,19 @@ pub const NEW: usize = 1;
 
 const ROWS_PER_ANCHOR: u128 = 32;
 /// A run may pass over this many old rows at a time, which went elsewhere or were deleted.
-const LONGEST_GAP: usize = 96;
+const MAX_GAP: usize = 96;
 /// A run ends at this many changed rows in a row.
-const MISSES: usize = 4;
+const MAX_MISSES: usize = 4;
 /// A batch is settled, and expects no more matches, once at most one row in this many is unmatched.
 const SETTLED_ONE_IN: usize = 128;
 
 /// A batch, whose strings may be views, with each row's fingerprint.
-pub struct Printed {
+pub struct HashedBatch {
     pub batch: RecordBatch,
     pub prints: Vec<u128>,
 }
 
-struct Held {
+struct HeldBatch {
     side: usize,
     batch: RecordBatch,
     prints: Vec<u128>,
@@ -42,7 +42,7 @@ struct Held {
 }
 
 pub struct Buffer {
-    slots: Vec<Option<Held>>,
+    slots: Vec<Option<HeldBatch>>,
     /// The slots in use, oldest first.
     order: Vec<usize>,
     /// The slot and row of the last anchor with each fingerprint that found no match.
@@ -74,12 +74,24 @@ impl Buffer {
     }
 
     /// Returns the batch's slot.
-    pub fn add(&mut self, side: usize, Printed { batch, prints }: Printed, progress: &Progress) -> Result<usize> {
+    pub fn add(
+        &mut self,
+        side: usize,
+        HashedBatch { batch, prints }: HashedBatch,
+        progress: &Progress,
+    ) -> Result<usize> {
         let slot = self.slots.len();
         let rows = prints.len();
         let bytes = batch.get_array_memory_size() + size_of_val(&prints[..]);
-        let mut held =
-            Held { side, batch, prints, is_unmatched: vec![true; rows], unmatched: rows, anchors: Vec::new(), bytes };
+        let mut held = HeldBatch {
+            side,
+            batch,
+            prints,
+            is_unmatched: vec![true; rows],
+            unmatched: rows,
+            anchors: Vec::new(),
+            bytes,
+        };
         for row in 0..rows {
             if !held.is_unmatched[row] || !held.prints[row].is_multiple_of(ROWS_PER_ANCHOR) {
                 continue;
@@ -87,8 +99,8 @@ impl Buffer {
             let anchor = self.anchors.get(&held.prints[row]);
             let known = anchor.and_then(|&(slot, at)| Some((self.slots.get_mut(slot)?.as_mut()?, at)));
             match known.filter(|(other, at)| other.side != side && other.is_unmatched[*at]) {
-                Some((other, at)) if side == NEW => cancel_run(other, at, &mut held, row),
-                Some((other, at)) => cancel_run(&mut held, row, other, at),
+                Some((other, at)) if side == NEW => match_run(other, at, &mut held, row),
+                Some((other, at)) => match_run(&mut held, row, other, at),
                 None => {
                     self.anchors.insert(held.prints[row], (slot, row));
                     held.anchors.push(row);
@@ -108,7 +120,7 @@ impl Buffer {
     /// Releases the settled batches, and then the oldest until the rest fit. Pinned batches stay.
     pub fn shrink(&mut self, memory: usize, is_pinned: impl Fn(usize) -> bool) -> Result<()> {
         for slot in std::mem::take(&mut self.order) {
-            let is_settled = |held: &Held| held.unmatched * SETTLED_ONE_IN <= held.prints.len();
+            let is_settled = |held: &HeldBatch| held.unmatched * SETTLED_ONE_IN <= held.prints.len();
             if (self.bytes > memory || self.slots[slot].as_ref().is_some_and(is_settled)) && !is_pinned(slot) {
                 self.release(slot)?;
             } else {
@@ -141,15 +153,15 @@ impl Buffer {
     }
 }
 
-fn cancel_run(old: &mut Held, old_row: usize, new: &mut Held, new_row: usize) {
+fn match_run(old: &mut HeldBatch, old_row: usize, new: &mut HeldBatch, new_row: usize) {
     follow(old, old_row..old.prints.len(), new, new_row..new.prints.len());
     follow(old, (0..old_row).rev(), new, (0..new_row).rev());
 }
 
 fn follow(
-    old: &mut Held,
+    old: &mut HeldBatch,
     mut old_rows: impl Iterator<Item = usize> + Clone,
-    new: &mut Held,
+    new: &mut HeldBatch,
     new_rows: impl Iterator<Item = usize>,
 ) {
     let mut misses = 0;
@@ -157,7 +169,7 @@ fn follow(
     for row in new_rows {
         let print = new.prints[row];
         let mut ahead = old_rows.clone();
-        let equal = ahead.by_ref().take(LONGEST_GAP).find(|&at| old.prints[at] == print);
+        let equal = ahead.by_ref().take(MAX_GAP).find(|&at| old.prints[at] == print);
         match equal.filter(|&at| old.is_unmatched[at] && new.is_unmatched[row]) {
             Some(at) => {
                 old.is_unmatched[at] = false;
@@ -166,7 +178,7 @@ fn follow(
                 misses = 0;
                 matched += 1;
             }
-            None if misses == MISSES => break,
+            None if misses == MAX_MISSES => break,
             None => misses += 1,
         }
     }

@@ -12,7 +12,7 @@ use hashbrown::HashTable;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::rows::spool::Scratch;
+use crate::rows::spool::ScratchFile;
 
 const BUCKETS: usize = 512;
 /// An entry is a 16-byte fingerprint and a 4-byte row number.
@@ -25,15 +25,15 @@ enum Block {
     Spilled(Range<u64>),
 }
 
-pub struct Tally {
+pub struct RowCounter {
     buckets: Vec<Mutex<Vec<Block>>>,
     held: AtomicUsize,
-    scratch: Scratch,
+    scratch: ScratchFile,
 }
 
 /// One thread's unfinished blocks.
 pub struct Feeder<'a> {
-    tally: &'a Tally,
+    counter: &'a RowCounter,
     open: Vec<Vec<u8>>,
 }
 
@@ -47,7 +47,7 @@ impl Feeder<'_> {
             let block = &mut self.open[bucket];
             block.extend_from_slice(&entry);
             if block.len() == BLOCK {
-                self.tally.keep(bucket, std::mem::replace(block, Vec::with_capacity(BLOCK)))?;
+                self.counter.keep(bucket, std::mem::replace(block, Vec::with_capacity(BLOCK)))?;
             }
         }
         Ok(())
@@ -55,7 +55,7 @@ impl Feeder<'_> {
 
     pub fn finish(self) -> Result<()> {
         for (bucket, block) in self.open.into_iter().enumerate() {
-            self.tally.keep(bucket, block)?;
+            self.counter.keep(bucket, block)?;
         }
         Ok(())
     }
@@ -68,17 +68,17 @@ struct Count {
     last_row: u32,
 }
 
-impl Tally {
+impl RowCounter {
     pub fn new() -> Self {
         Self {
             buckets: (0..BUCKETS).map(|_| Mutex::default()).collect(),
             held: AtomicUsize::new(0),
-            scratch: Scratch::default(),
+            scratch: ScratchFile::default(),
         }
     }
 
     pub fn feeder(&self) -> Feeder<'_> {
-        Feeder { tally: self, open: vec![Vec::new(); BUCKETS] }
+        Feeder { counter: self, open: vec![Vec::new(); BUCKETS] }
     }
 
     fn keep(&self, bucket: usize, block: Vec<u8>) -> Result<()> {
@@ -103,9 +103,9 @@ impl Tally {
     }
 
     /// Returns a bit for each of the `rows`, which is set if no row of the other side matches it.
-    pub fn survivors(self, old_rows: u32, rows: u32, progress: &Progress) -> Result<BooleanBuffer> {
+    pub fn unmatched(self, old_rows: u32, rows: u32, progress: &Progress) -> Result<BooleanBuffer> {
         let bits: Vec<AtomicU64> = (0..rows.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
-        let survive = |row: u32| bits[row as usize / 64].fetch_or(1 << (row % 64), Relaxed);
+        let mark_unmatched = |row: u32| bits[row as usize / 64].fetch_or(1 << (row % 64), Relaxed);
         let sign = |row: u32| if row < old_rows { -1 } else { 1 };
         progress.begin("Matching rows", BUCKETS as u64);
         self.buckets.par_iter().try_for_each_init(HashTable::<Count>::new, |counts, blocks| {
@@ -121,7 +121,7 @@ impl Tally {
             counts.retain(|count| {
                 let is_settled = count.surplus == sign(count.last_row);
                 if is_settled {
-                    survive(count.last_row);
+                    mark_unmatched(count.last_row);
                 }
                 count.surplus != 0 && !is_settled
             });
@@ -131,7 +131,7 @@ impl Tally {
                         .find_mut(print as u64, |count| count.print == print && count.surplus.signum() == sign(row))
                     {
                         count.surplus -= sign(row);
-                        survive(row);
+                        mark_unmatched(row);
                     }
                 })?;
             }

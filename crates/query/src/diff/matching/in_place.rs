@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use arrow::buffer::BooleanBuffer;
-use deltaglass_core::model::schema::Kind;
+use deltaglass_core::model::schema::ColumnType;
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Table;
-use deltaglass_table::store::{StoredFile, Wanted};
+use deltaglass_table::store::{StoredFile, WantedRange};
 use hashbrown::HashMap;
 use parquet::file::metadata::ColumnChunkMetaData;
 use rayon::prelude::*;
@@ -23,7 +23,7 @@ struct Pair {
 }
 
 /// Leaves each side without the rows that the other has at the same position.
-pub fn cancel(table: &Table, old: &mut Side, new: &mut Side, progress: &Progress) -> Result<()> {
+pub fn match_rows(table: &Table, old: &mut Side, new: &mut Side, progress: &Progress) -> Result<()> {
     let shape = |piece: &Piece| (piece.ranges.count(), &table.index.files[piece.file].partition);
     let mut unpaired: HashMap<_, VecDeque<usize>> = HashMap::new();
     for (at, piece) in old.pieces.iter().enumerate() {
@@ -65,7 +65,7 @@ fn differing_rows(readers: &[FileReader; 2], ranges: [&RowRanges; 2], progress: 
             let [old, new] = readers.each_ref().map(|reader| &reader.logical_schema.columns[column].kind);
             // Where a file stores no id, its `add` gives one.
             old == new
-                && *old != Kind::RowId
+                && *old != ColumnType::RowId
                 && readers[0].calendar == readers[1].calendar
                 && same_bytes(readers, [before, after])
         }
@@ -118,7 +118,7 @@ fn same_bytes(readers: &[FileReader; 2], roots: [usize; 2]) -> bool {
             return false;
         }
         let [old, new] = [(&readers[0], start(old)), (&readers[1], start(new))].map(|(reader, start)| {
-            let wanted = Wanted { bytes: start..start.saturating_add(size), rows: 0..size };
+            let wanted = WantedRange { bytes: start..start.saturating_add(size), rows: 0..size };
             (reader.stored.planned(|| vec![wanted]), start)
         });
         (0..size).step_by(WINDOW as usize).all(|offset| {

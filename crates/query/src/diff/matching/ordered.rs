@@ -13,7 +13,7 @@ use deltaglass_table::log::FileId;
 use itertools::Either;
 use rayon::prelude::*;
 
-use super::buffer::{Buffer, NEW, OLD, Printed};
+use super::buffer::{Buffer, HashedBatch, NEW, OLD};
 use crate::diff::fingerprint;
 use crate::diff::row_diff::{Piece, Side};
 use crate::rows::RowSource;
@@ -33,7 +33,7 @@ const MEMORY: usize = 128 << 20;
 const TOLERANCE: u64 = 100_000;
 
 /// Returns the old and the new rows that found no match nearby, or `None` if the two orders differ too much.
-pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Result<Option<[Spool; 2]>> {
+pub fn match_rows(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Result<Option<[Spool; 2]>> {
     let pieces: Vec<_> = old.filled_pieces().collect();
     if pieces.len() > MAX_OLD_FILES {
         return Ok(None);
@@ -47,14 +47,14 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
     for pieces in pieces.chunks(OPEN_FILES) {
         let start = |piece: &&Piece| {
             let mut batches = read(table, old, piece.file, &piece.ranges, progress)?;
-            Ok((batches.next().map(|batch| printed(batch, table, old, 0)).transpose()?, batches))
+            Ok((batches.next().map(|batch| hashed(batch, table, old, 0)).transpose()?, batches))
         };
         for (piece, (first, batches)) in pieces.iter().zip(pieces.par_iter().map(start).collect::<Result<Vec<_>>>()?) {
             let Some(first) = first else { continue };
             let read = first.prints.len() as u64;
             let opened = (sources.len() < OPEN_FILES).then_some(batches);
             let newest = buffer.add(OLD, first, progress)?;
-            sources.push(Source { piece, rows: piece.ranges.count(), read, opened, feed: None, newest });
+            sources.push(OldFile { piece, rows: piece.ranges.count(), read, opened, feed: None, newest });
         }
         if buffer.bytes > MEMORY {
             return Ok(None);
@@ -72,7 +72,7 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
         loop {
             sources.retain(|source| source.read < source.rows);
             // A file whose newest batch has all changed would wait for ever, so a backlog also moves it on.
-            let is_matched = |source: &Source<'_>| buffer.has_matched(source.newest);
+            let is_matched = |source: &OldFile<'_>| buffer.has_matched(source.newest);
             let matched = sources.iter().position(is_matched);
             let has_backlog = buffer.waiting[NEW] > buffer.waiting[OLD] + TOLERANCE;
             if matched.is_none()
@@ -100,7 +100,7 @@ pub fn cancel(table: &Table, old: &Side, new: &Side, progress: &Progress) -> Res
     })
 }
 
-fn open_files(sources: &[Source<'_>]) -> usize {
+fn open_files(sources: &[OldFile<'_>]) -> usize {
     sources.iter().filter(|source| source.feed.is_some()).count()
 }
 
@@ -111,14 +111,14 @@ fn read(table: &Table, side: &Side, id: FileId, ranges: &RowRanges, progress: &P
     reader.read_in(reader.rows_in(BATCH_BYTES, columns.len()), &columns, ranges)
 }
 
-/// A batch whose views keep more than `most_bytes` in memory is copied.
-fn printed(batch: Result<RecordBatch>, table: &Table, side: &Side, most_bytes: usize) -> Result<Printed> {
+/// A batch whose views keep more than `max_bytes` in memory is copied.
+fn hashed(batch: Result<RecordBatch>, table: &Table, side: &Side, max_bytes: usize) -> Result<HashedBatch> {
     let mut batch = batch?;
     let prints = fingerprint::of_rows(batch.columns(), batch.num_rows())?;
-    if batch.get_array_memory_size() > most_bytes {
+    if batch.get_array_memory_size() > max_bytes {
         batch = without_views(&batch, &side.schema.arrow, &table.store.warnings)?;
     }
-    Ok(Printed { batch, prints })
+    Ok(HashedBatch { batch, prints })
 }
 
 /// Decodes batches ahead, on a thread that ends when the receiver is dropped.
@@ -128,11 +128,11 @@ fn prefetch<'scope>(
     side: &'scope Side,
     ahead: usize,
     batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'scope,
-) -> Receiver<Result<Printed>> {
+) -> Receiver<Result<HashedBatch>> {
     let (sender, receiver) = sync_channel(ahead);
     scope.spawn(move || {
         for batch in batches {
-            if sender.send(printed(batch, table, side, 2 * BATCH_BYTES)).is_err() {
+            if sender.send(hashed(batch, table, side, 2 * BATCH_BYTES)).is_err() {
                 break;
             }
         }
@@ -141,17 +141,17 @@ fn prefetch<'scope>(
 }
 
 /// An old file that has rows left to read.
-struct Source<'a> {
+struct OldFile<'a> {
     piece: &'a Piece,
     rows: u64,
     read: u64,
     opened: Option<Batches>,
-    feed: Option<Receiver<Result<Printed>>>,
+    feed: Option<Receiver<Result<HashedBatch>>>,
     /// The slot of the last batch read.
     newest: usize,
 }
 
-impl Source<'_> {
+impl OldFile<'_> {
     fn next<'scope>(
         &mut self,
         scope: &'scope Scope<'scope, '_>,
@@ -159,7 +159,7 @@ impl Source<'_> {
         side: &'scope Side,
         ahead: usize,
         progress: &Progress,
-    ) -> Result<Printed> {
+    ) -> Result<HashedBatch> {
         let Piece { file, ranges } = self.piece;
         let reopen = || read(table, side, *file, &ranges.narrowed(&RowRanges::range(self.read..self.rows)), progress);
         let feed = match self.feed.take() {

@@ -6,7 +6,7 @@ use deltaglass_table::Table;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::tally::Tally;
+use super::counter::RowCounter;
 use crate::diff::equality::Equality;
 use crate::diff::fingerprint;
 use crate::diff::row_diff::{Piece, Side};
@@ -16,11 +16,11 @@ use crate::rows::ranges::RowRanges;
 use crate::rows::spool::Spool;
 
 /// The number of rows in one unit of parallel work.
-const SHARE: u64 = 1 << 20;
+const TASK_ROWS: u64 = 1 << 20;
 /// Bounds the memory that decoding takes on a machine with many cores.
 const MAX_WORKERS: usize = 6;
 
-struct Share<'a> {
+struct Task<'a> {
     side: &'a Side,
     piece: &'a Piece,
     /// The offset among the piece's rows.
@@ -30,7 +30,7 @@ struct Share<'a> {
 }
 
 /// Fails if the rows cannot be numbered with 32 bits.
-fn countable(old: u64, new: u64) -> Result<u32> {
+fn total_rows(old: u64, new: u64) -> Result<u32> {
     u32::try_from(old.saturating_add(new)).map_err(|_| {
         error!(
             OverLimit,
@@ -40,14 +40,14 @@ fn countable(old: u64, new: u64) -> Result<u32> {
     })
 }
 
-pub fn cancel_spooled([old, new]: [Spool; 2], equality: &Equality, progress: &Progress) -> Result<[Spool; 2]> {
+pub fn match_spooled([old, new]: [Spool; 2], equality: &Equality, progress: &Progress) -> Result<[Spool; 2]> {
     if old.count() == 0 || new.count() == 0 {
         return Ok([old, new]);
     }
-    let rows = countable(old.count(), new.count())?;
-    let tally = Tally::new();
+    let rows = total_rows(old.count(), new.count())?;
+    let counter = RowCounter::new();
     let mut row = 0;
-    let mut feeder = tally.feeder();
+    let mut feeder = counter.feeder();
     for batch in old.batches().chain(new.batches()) {
         let batch = batch?;
         feeder.add(&equality.prints(&batch, &Vec::from_iter(0..batch.num_columns()))?, row)?;
@@ -55,44 +55,44 @@ pub fn cancel_spooled([old, new]: [Spool; 2], equality: &Equality, progress: &Pr
         progress.check()?;
     }
     feeder.finish()?;
-    let survivors = tally.survivors(old.count() as u32, rows, progress)?;
+    let unmatched = counter.unmatched(old.count() as u32, rows, progress)?;
     let mut row = 0;
-    let mut sift = |side: Spool| -> Result<Spool> {
+    let mut keep_unmatched = |side: Spool| -> Result<Spool> {
         let mut left = Spool::new(side.schema());
         for batch in side.batches() {
             let batch = batch?;
-            left.push(filter_record_batch(&batch, &survivors.slice(row, batch.num_rows()).into())?)?;
+            left.push(filter_record_batch(&batch, &unmatched.slice(row, batch.num_rows()).into())?)?;
             row += batch.num_rows();
         }
         Ok(left)
     };
-    Ok([sift(old)?, sift(new)?])
+    Ok([keep_unmatched(old)?, keep_unmatched(new)?])
 }
 
 /// Leaves each side with the rows that no row of the other, wherever it lies, is equal to.
-pub fn cancel(table: &Table, old: &mut Side, new: &mut Side, progress: &Progress) -> Result<()> {
-    let rows = countable(old.rows(), new.rows())?;
-    let mut shares = Vec::new();
+pub fn match_rows(table: &Table, old: &mut Side, new: &mut Side, progress: &Progress) -> Result<()> {
+    let rows = total_rows(old.rows(), new.rows())?;
+    let mut tasks = Vec::new();
     let mut first_row = 0;
     for side in [&*old, &*new] {
         for piece in &side.pieces {
             let count = piece.ranges.count();
-            for start in (0..count).step_by(SHARE as usize) {
-                shares.push(Share { side, piece, start, first_row: first_row + start });
+            for start in (0..count).step_by(TASK_ROWS as usize) {
+                tasks.push(Task { side, piece, start, first_row: first_row + start });
             }
             first_row += count;
         }
     }
     progress.begin("Comparing rows", rows.into());
-    let tally = Tally::new();
-    let queue = Mutex::new(shares.into_iter());
-    let next_share = || queue.lock().next();
+    let counter = RowCounter::new();
+    let queue = Mutex::new(tasks.into_iter());
+    let next_task = || queue.lock().next();
     (0..rayon::current_num_threads().min(MAX_WORKERS)).into_par_iter().try_for_each(|_| {
-        let mut feeder = tally.feeder();
-        while let Some(Share { side, piece, start, first_row }) = next_share() {
+        let mut feeder = counter.feeder();
+        while let Some(Task { side, piece, start, first_row }) = next_task() {
             let mut row = first_row;
-            let share = piece.ranges.narrowed(&RowRanges::range(start..start + SHARE));
-            for batch in side.open(table, piece.file, Access::Seek, progress)?.read(&side.schema.all(), &share)? {
+            let ranges = piece.ranges.narrowed(&RowRanges::range(start..start + TASK_ROWS));
+            for batch in side.open(table, piece.file, Access::Seek, progress)?.read(&side.schema.all(), &ranges)? {
                 let batch = batch?;
                 feeder.add(&fingerprint::of_rows(batch.columns(), batch.num_rows())?, row as u32)?;
                 row += batch.num_rows() as u64;
@@ -101,12 +101,12 @@ pub fn cancel(table: &Table, old: &mut Side, new: &mut Side, progress: &Progress
         }
         feeder.finish()
     })?;
-    let survivors = tally.survivors(old.rows() as u32, rows, progress)?;
+    let unmatched = counter.unmatched(old.rows() as u32, rows, progress)?;
     let mut first_row = 0;
     for Piece { ranges, .. } in old.pieces.iter_mut().chain(&mut new.pieces) {
         let count = ranges.count();
         let mut left = RowRanges::default();
-        left.push_set_bits(0, &survivors.slice(first_row as usize, count as usize));
+        left.push_set_bits(0, &unmatched.slice(first_row as usize, count as usize));
         *ranges = ranges.narrowed(&left);
         first_row += count;
     }

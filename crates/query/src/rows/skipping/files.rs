@@ -1,7 +1,7 @@
 //! Rules out files by the statistics in the log.
 
 use datafusion::logical_expr::Expr;
-use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Table;
 use deltaglass_table::log::{DataFile, FileId, stats};
@@ -26,9 +26,9 @@ pub fn may_match(
         if column.is_partition {
             let values = partition::values(column, files.iter().map(|file| &*file.partition))?;
             pruner.bounds.insert(&column.name, Bounds::exact(values));
-        } else if column.kind == Kind::RowId {
+        } else if column.kind == ColumnType::RowId {
             pruner.bounds.insert(&column.name, Bounds::of_row_ids(&files));
-        } else if column.physical.is_some() && matches!(column.kind, Kind::Simple(_)) {
+        } else if column.physical.is_some() && matches!(column.kind, ColumnType::Simple(_)) {
             stored.push(column);
         }
     }

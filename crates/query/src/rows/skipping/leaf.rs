@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, StringArray, UInt64Array, new_null_array};
 use arrow::datatypes::{DataType, Field};
 use deltaglass_core::Result;
-use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::model::schema::{Column, ColumnType};
 use itertools::Itertools;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::{ColumnOrder, Type as Physical};
@@ -39,7 +39,7 @@ impl<'a> Leaf<'a> {
             let column = &reader.logical_schema.columns[index];
             let stored = reader.physical_schema().field(root?);
             let position = (0..leaves.num_columns()).find(|&leaf| Some(leaves.get_column_root_idx(leaf)) == root)?;
-            let is_simple = matches!(column.kind, Kind::Simple(_)) && !stored.data_type().is_nested();
+            let is_simple = matches!(column.kind, ColumnType::Simple(_)) && !stored.data_type().is_nested();
             is_simple.then_some(Self { reader, column, position, stored })
         };
         columns.iter().zip(reader.roots(columns)).filter_map(leaf).collect()

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use datafusion::logical_expr::Expr;
-use deltaglass_core::{Result, guarded};
+use deltaglass_core::{Result, catch_panic};
 use deltaglass_table::store::footer::{self, PageIndex};
 use itertools::Itertools;
 
@@ -25,14 +25,14 @@ pub fn may_match(condition: &Expr, columns: &[usize], reader: &mut FileReader, r
     if is_small || !reader.store.trusts_statistics() {
         return ranges;
     }
-    if let Ok(kept) = guarded(|| by_groups(condition, columns, reader, &ranges)) {
+    if let Ok(kept) = catch_panic(|| by_groups(condition, columns, reader, &ranges)) {
         ranges = ranges.intersection(&kept);
     }
     if !ranges.is_empty()
         && let Ok(footer) = footer::load(&reader.stored, PageIndex::OffsetsAndStatistics)
     {
         reader.footer = footer;
-        if let Ok(kept) = guarded(|| by_pages(condition, columns, reader, &ranges)) {
+        if let Ok(kept) = catch_panic(|| by_pages(condition, columns, reader, &ranges)) {
             ranges = ranges.intersection(&kept);
         }
     }

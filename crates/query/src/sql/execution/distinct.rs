@@ -20,7 +20,7 @@ const SPLIT_CALLS: [&str; 3] = ["count", "sum", "avg"];
 const VALUE: &str = "value";
 
 pub fn has_distinct_calls(plan: &LogicalPlan) -> bool {
-    let search = plan.apply_with_subqueries(|step| match step {
+    let search = plan.apply_with_subqueries(|node| match node {
         LogicalPlan::Aggregate(aggregate) if aggregate.aggr_expr.iter().any(|call| distinct_value(call).is_some()) => {
             Ok(TreeNodeRecursion::Stop)
         }
@@ -59,7 +59,7 @@ impl OptimizerRule for Split {
         let values = aggregate.aggr_expr.iter().map(distinct_value).collect_vec();
         let has_sets = aggregate.group_expr.iter().any(|key| matches!(key, Expr::GroupingSet(_)));
         // Each branch reads the input again, and has to find the same rows.
-        let is_volatile = plan.exists(|step| Ok(step.expressions().iter().any(Expr::is_volatile)))?;
+        let is_volatile = plan.exists(|node| Ok(node.expressions().iter().any(Expr::is_volatile)))?;
         if values.iter().all(Option::is_none) || has_sets || is_volatile {
             return Ok(Transformed::no(plan));
         }

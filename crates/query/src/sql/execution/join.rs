@@ -26,14 +26,14 @@ pub fn rewrite(plan: PhysicalPlan, order: Order) -> Result<PhysicalPlan> {
     if *join.partition_mode() != PartitionMode::CollectLeft {
         return Ok(plan);
     }
-    let may_swap = order == Order::Unseen && plan.output_ordering().is_none() && plan.fetch().is_none();
+    let may_swap = order == Order::Unobserved && plan.output_ordering().is_none() && plan.fetch().is_none();
     if may_swap && join.join_type().supports_swap() && morsels(join.left()) > 4 * morsels(join.right()).max(1) {
         let swapped = join.swap_inputs(PartitionMode::CollectLeft)?;
         if swapped.is::<HashJoinExec>() {
-            return rewrite(swapped, Order::Seen);
+            return rewrite(swapped, Order::Observed);
         }
         // A projection has put the columns back in their order.
-        let joined = rewrite(swapped.children()[0].clone(), Order::Seen)?;
+        let joined = rewrite(swapped.children()[0].clone(), Order::Observed)?;
         let joined = partitions_of(&joined).unwrap_or(&joined).clone();
         return Ok(gathered(replace_children_if_necessary(swapped, vec![joined])?));
     }

@@ -46,12 +46,12 @@ pub fn runtime(budget: usize) -> Result<Arc<RuntimeEnv>> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Attempt {
     First,
-    Frugal,
+    LowMemory,
 }
 
 pub fn start(mut state: SessionState, plan: &LogicalPlan, attempt: Attempt) -> Result<SendableRecordBatchStream> {
     let budget = state.config().get_extension::<Budget>().ok_or_else(|| Error::internal("a query has no budget."))?.0;
-    if has_distinct_calls(plan) && (attempt == Attempt::Frugal || sizing::may_outgrow(plan, budget)?) {
+    if has_distinct_calls(plan) && (attempt == Attempt::LowMemory || sizing::may_outgrow(plan, budget)?) {
         state = SessionStateBuilder::new_from_existing(state).with_optimizer_rule(Arc::new(distinct::Split)).build();
     }
     let plan = optimizer::with_null_safe_keys(state.optimize(plan)?)?;
@@ -65,6 +65,6 @@ pub fn start(mut state: SessionState, plan: &LogicalPlan, attempt: Attempt) -> R
 
     let serial = block_on(state.query_planner().create_physical_plan(&plan, &state))?;
     let rewriter = Rewriter { sizing, has_window_filters: window::has_filters(&plan)? };
-    let parallel = in_order::gathered(rewriter.rewrite(serial, Order::SeenButForTies)?);
+    let parallel = in_order::gathered(rewriter.rewrite(serial, Order::ObservedButForTies)?);
     block_on(async { Ok(execute_stream(parallel, state.task_ctx())?) })
 }

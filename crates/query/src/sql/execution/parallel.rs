@@ -37,10 +37,10 @@ const HASH_PARTITIONS: usize = 64;
 /// Whether the order in which a node gives its rows can show in the result.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
-    Seen,
+    Observed,
     /// The rows are the result, where a sort may give its ties in any order.
-    SeenButForTies,
-    Unseen,
+    ObservedButForTies,
+    Unobserved,
 }
 
 pub struct Rewriter {
@@ -106,12 +106,12 @@ impl Rewriter {
         if *whole.mode() == AggregateMode::Partial {
             return Ok(Some(states));
         }
-        if order != Order::Unseen || keys.is_true_no_grouping() {
+        if order != Order::Unobserved || keys.is_true_no_grouping() {
             return Ok(Some(Arc::new(stage(AggregateMode::Final, keys, states)?)));
         }
         let by_key = Partitioning::Hash(keys.input_exprs(), HASH_PARTITIONS);
-        let dealt = Arc::new(RepartitionExec::try_new(states, by_key)?);
-        Ok(Some(gathered(Arc::new(stage(AggregateMode::FinalPartitioned, keys, dealt)?))))
+        let repartitioned = Arc::new(RepartitionExec::try_new(states, by_key)?);
+        Ok(Some(gathered(Arc::new(stage(AggregateMode::FinalPartitioned, keys, repartitioned)?))))
     }
 
     fn sort(&self, sort: &SortExec, order: Order) -> Result<PhysicalPlan> {
@@ -120,12 +120,12 @@ impl Rewriter {
             return shortcuts::top(sort);
         }
         // Sorts that share the budget spill at moments that vary, and with those the order of ties.
-        if order == Order::Seen || partitions_of(sort.input()).is_none() {
+        if order == Order::Observed || partitions_of(sort.input()).is_none() {
             return Ok(limited(Arc::new(sort.with_fetch(None)), sort.fetch()));
         }
         let in_turn = Partitioning::RoundRobinBatch(workers(self.sizing.budget));
-        let dealt = Arc::new(RepartitionExec::try_new(sort.input().clone(), in_turn)?);
-        let runs = Arc::new(SortExec::new(sort.expr().clone(), dealt).with_preserve_partitioning(true));
+        let repartitioned = Arc::new(RepartitionExec::try_new(sort.input().clone(), in_turn)?);
+        let runs = Arc::new(SortExec::new(sort.expr().clone(), repartitioned).with_preserve_partitioning(true));
         Ok(Arc::new(SortPreservingMergeExec::new(sort.expr().clone(), runs).with_fetch(sort.fetch())))
     }
 }
@@ -135,18 +135,18 @@ fn input_order(plan: &PhysicalPlan, order: Order) -> Order {
         let is_orderless = aggregate.aggr_expr().iter().all(|call| ORDERLESS.contains(&call.fun().name()));
         let is_linear = *aggregate.input_order_mode() == InputOrderMode::Linear;
         return match aggregate.group_expr().is_true_no_grouping() {
-            _ if !is_orderless || !is_linear || aggregate.limit_options().is_some() => Order::Seen,
-            true => Order::Unseen,
-            false if order == Order::Unseen => Order::Unseen,
-            false => Order::Seen,
+            _ if !is_orderless || !is_linear || aggregate.limit_options().is_some() => Order::Observed,
+            true => Order::Unobserved,
+            false if order == Order::Unobserved => Order::Unobserved,
+            false => Order::Observed,
         };
     }
     let passes_rows_on = plan.is::<ProjectionExec>() || plan.is::<FilterExec>() || plan.is::<HashJoinExec>();
     match plan {
-        _ if plan.is::<SortExec>() && order != Order::Seen => Order::Unseen,
-        _ if plan.is::<GlobalLimitExec>() && order == Order::SeenButForTies => order,
+        _ if plan.is::<SortExec>() && order != Order::Observed => Order::Unobserved,
+        _ if plan.is::<GlobalLimitExec>() && order == Order::ObservedButForTies => order,
         _ if passes_rows_on && plan.fetch().is_none() => order,
-        _ => Order::Seen,
+        _ => Order::Observed,
     }
 }
 

@@ -22,28 +22,28 @@ pub struct Pool {
 #[derive(Debug, Default)]
 struct Held {
     total: usize,
-    /// The bytes held by the nodes that are [`Need::Rigid`].
-    rigid: usize,
-    spilling_steps: usize,
+    /// The bytes held by the nodes that are [`MemoryUse::Unspillable`].
+    unspillable: usize,
+    spilling_nodes: usize,
 }
 
 #[derive(PartialEq, Eq)]
-enum Need {
+enum MemoryUse {
     Spillable,
     /// Batches on their way to another node, each of which can go by way of the disk.
     Queued,
     /// A merge holds a few batches, or rows that a sort has already been granted.
     Merging,
-    Rigid,
+    Unspillable,
 }
 
-impl Need {
+impl MemoryUse {
     fn of(consumer: &MemoryConsumer) -> Self {
         match consumer {
             _ if consumer.can_spill() && consumer.name().contains("Repartition") => Self::Queued,
             _ if consumer.can_spill() => Self::Spillable,
             _ if consumer.name().contains("Merge") => Self::Merging,
-            _ => Self::Rigid,
+            _ => Self::Unspillable,
         }
     }
 }
@@ -56,16 +56,18 @@ impl Pool {
     fn allows(&self, reservation: &MemoryReservation, more: usize) -> bool {
         let held = self.held.lock();
         let wanted = reservation.size() + more;
-        match Need::of(reservation.consumer()) {
-            Need::Merging => true,
-            Need::Queued => held.total + more <= self.budget / 2,
+        match MemoryUse::of(reservation.consumer()) {
+            MemoryUse::Merging => true,
+            MemoryUse::Queued => held.total + more <= self.budget / 2,
             // The limit is half, since a hash join copies its rows once it has them all.
-            Need::Rigid => held.rigid + more <= self.budget / 2,
+            MemoryUse::Unspillable => held.unspillable + more <= self.budget / 2,
             // Spilling would free nothing.
-            Need::Spillable if reservation.size() == 0 => true,
-            Need::Spillable if wanted > GROUPING_BYTES && reservation.consumer().name().contains("Aggregate") => false,
-            Need::Spillable => {
-                let share = self.budget / (2 * held.spilling_steps).clamp(2, MAX_SHARES);
+            MemoryUse::Spillable if reservation.size() == 0 => true,
+            MemoryUse::Spillable if wanted > GROUPING_BYTES && reservation.consumer().name().contains("Aggregate") => {
+                false
+            }
+            MemoryUse::Spillable => {
+                let share = self.budget / (2 * held.spilling_nodes).clamp(2, MAX_SHARES);
                 wanted <= share || held.total + more <= self.budget
             }
         }
@@ -78,33 +80,33 @@ impl MemoryPool for Pool {
     }
 
     fn register(&self, consumer: &MemoryConsumer) {
-        self.held.lock().spilling_steps += usize::from(Need::of(consumer) == Need::Spillable);
+        self.held.lock().spilling_nodes += usize::from(MemoryUse::of(consumer) == MemoryUse::Spillable);
     }
 
     fn unregister(&self, consumer: &MemoryConsumer) {
-        self.held.lock().spilling_steps -= usize::from(Need::of(consumer) == Need::Spillable);
+        self.held.lock().spilling_nodes -= usize::from(MemoryUse::of(consumer) == MemoryUse::Spillable);
     }
 
     fn grow(&self, reservation: &MemoryReservation, more: usize) {
         let mut held = self.held.lock();
         held.total += more;
-        if Need::of(reservation.consumer()) == Need::Rigid {
-            held.rigid += more;
+        if MemoryUse::of(reservation.consumer()) == MemoryUse::Unspillable {
+            held.unspillable += more;
         }
     }
 
     fn shrink(&self, reservation: &MemoryReservation, less: usize) {
         let mut held = self.held.lock();
         held.total -= less;
-        if Need::of(reservation.consumer()) == Need::Rigid {
-            held.rigid -= less;
+        if MemoryUse::of(reservation.consumer()) == MemoryUse::Unspillable {
+            held.unspillable -= less;
         }
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
         if !self.allows(reservation, more) {
-            let step = reservation.consumer().name();
-            return Err(DataFusionError::ResourcesExhausted(format!("{step} needs {more} more bytes of {self}")));
+            let node = reservation.consumer().name();
+            return Err(DataFusionError::ResourcesExhausted(format!("{node} needs {more} more bytes of {self}")));
         }
         self.grow(reservation, more);
         Ok(())

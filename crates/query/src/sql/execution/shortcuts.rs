@@ -24,7 +24,7 @@ use super::driver::PhysicalPlan;
 use super::in_order::{gathered, partitions_of};
 use crate::rows::file::{Access, FileReader};
 use crate::rows::scan::Scan;
-use crate::rows::top::Top;
+use crate::rows::top::TopK;
 use crate::sql::scan::{ScanExec, Work};
 
 /// More rows than this lie on so many pages that reading the key first saves nothing.
@@ -48,8 +48,8 @@ pub fn count(aggregate: &AggregateExec) -> Result<Option<PhysicalPlan>> {
     let counts: Vec<_> = files.par_iter().map(|&file| live_rows(scan, file)).collect();
     let mut rows = 0_i64;
     for (&file, count) in files.iter().zip(counts) {
-        let absurd = || error!(Corrupt, "the log gives {} an impossible row count.", scan.snapshot.file(file).path);
-        rows = rows.checked_add_unsigned(count?).ok_or_else(absurd)?;
+        let overflow = || error!(Corrupt, "the log gives {} an impossible row count.", scan.snapshot.file(file).path);
+        rows = rows.checked_add_unsigned(count?).ok_or_else(overflow)?;
     }
     let schema = aggregate.schema();
     let columns = schema.fields().iter().map(|field| ProjectionExpr::new(lit(ScalarValue::from(rows)), field.name()));
@@ -57,8 +57,9 @@ pub fn count(aggregate: &AggregateExec) -> Result<Option<PhysicalPlan>> {
 }
 
 fn counts_rows(call: &AggregateFunctionExpr) -> bool {
-    let is_never_null =
-        |argument: &Arc<dyn PhysicalExpr>| argument.downcast_ref::<Literal>().is_some_and(|it| !it.value().is_null());
+    let is_never_null = |argument: &Arc<dyn PhysicalExpr>| {
+        argument.downcast_ref::<Literal>().is_some_and(|literal| !literal.value().is_null())
+    };
     call.fun().name() == "count" && !call.is_distinct() && call.expressions().iter().all(is_never_null)
 }
 
@@ -97,7 +98,7 @@ fn narrowed(plan: &PhysicalPlan, key: Arc<dyn PhysicalExpr>, sort: &SortExec) ->
         return Ok(None);
     }
     let columns = places.iter().map(|&place| scan.columns[place]).collect();
-    let top = Top {
+    let top = TopK {
         scan: Scan { columns, gives_positions: true, ..scan.clone() },
         key: reassign_expr_columns(key, &plan.schema().project(&places)?)?,
         order: sort.expr().first().options,

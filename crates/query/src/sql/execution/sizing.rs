@@ -63,8 +63,8 @@ fn only_reads(plan: &LogicalPlan) -> bool {
 
 /// Visits each scan's provider and the columns that it reads. `None` stands for all columns.
 fn each_scan(plan: &LogicalPlan, mut visit: impl FnMut(Option<Vec<usize>>, &Provider)) -> Result<()> {
-    plan.apply_with_subqueries(|step| {
-        if let LogicalPlan::TableScan(scan) = step
+    plan.apply_with_subqueries(|node| {
+        if let LogicalPlan::TableScan(scan) = node
             && let Ok(source) = source_as_provider(&scan.source)
         {
             let source = Arc::as_ref(&source);

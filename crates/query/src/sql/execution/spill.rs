@@ -9,14 +9,14 @@ use datafusion::common::Result;
 use datafusion::execution::{SpillFile, SpillWriter, TempFileFactory};
 use futures::Stream;
 
-use crate::rows::spool::Scratch;
+use crate::rows::spool::ScratchFile;
 
 const BLOCK: u64 = 128 << 10;
 
 pub struct Spills;
 
 #[derive(Clone, Default)]
-struct Spill(Arc<Scratch>);
+struct Spill(Arc<ScratchFile>);
 
 impl TempFileFactory for Spills {
     fn create_temp_file(&self, _: &str) -> Result<Arc<dyn SpillFile>> {

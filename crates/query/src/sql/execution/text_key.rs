@@ -80,40 +80,40 @@ impl Driver for ByTextKey {
     }
 
     fn run(&self, input: &PhysicalPlan, partition: usize, context: Arc<TaskContext>) -> Result<BatchStream> {
-        let most_groups = context.session_config().batch_size();
+        let max_groups = context.session_config().batch_size();
         let mut groups = Groups {
             keys: new_group_values(self.key_schema.clone(), &GroupOrdering::None)?,
             states: self.calls.iter().map(|call| call.create_groups_accumulator()).try_collect()?,
-            step: self.clone(),
+            driver: self.clone(),
         };
         let batches = input.execute(partition, context)?.map(Some).chain(stream::iter([None]));
         let states = batches.map(move |batch| {
             let Some(batch) = batch else { return groups.emit() };
-            groups.take_in(&batch?)?;
+            groups.add_batch(&batch?)?;
             // The final aggregate merges what is given early, and can spill.
-            if groups.keys.len() >= most_groups { groups.emit() } else { Ok(None) }
+            if groups.keys.len() >= max_groups { groups.emit() } else { Ok(None) }
         });
         Ok(sendable(self.properties.eq_properties.schema().clone(), states.try_filter_map(async |batch| Ok(batch))))
     }
 }
 
 struct Groups {
-    step: ByTextKey,
+    driver: ByTextKey,
     keys: Box<dyn GroupValues>,
     states: Vec<Box<dyn GroupsAccumulator>>,
 }
 
 impl Groups {
-    fn take_in(&mut self, batch: &RecordBatch) -> Result<()> {
-        let (first_rows, mut group_of_row) = distinct_views(batch.column(self.step.key).as_binary_view());
-        let views = take_record_batch(&batch.project(&[self.step.key])?, &first_rows)?;
-        let texts = without_views(&views, &self.step.key_schema, &self.step.warnings)?;
+    fn add_batch(&mut self, batch: &RecordBatch) -> Result<()> {
+        let (first_rows, mut group_of_row) = distinct_views(batch.column(self.driver.key).as_binary_view());
+        let views = take_record_batch(&batch.project(&[self.driver.key])?, &first_rows)?;
+        let texts = without_views(&views, &self.driver.key_schema, &self.driver.warnings)?;
         let mut group_of_view = Vec::new();
         self.keys.intern(texts.columns(), &mut group_of_view)?;
         for group in &mut group_of_row {
             *group = group_of_view[*group];
         }
-        for (call, state) in self.step.calls.iter().zip(&mut self.states) {
+        for (call, state) in self.driver.calls.iter().zip(&mut self.states) {
             let arguments = evaluate_expressions_to_arrays(&call.expressions(), batch)?;
             state.update_batch(&arguments, &group_of_row, None, self.keys.len())?;
         }
@@ -128,7 +128,7 @@ impl Groups {
         for state in &mut self.states {
             columns.extend(state.state(EmitTo::All)?);
         }
-        Ok(Some(RecordBatch::try_new(self.step.properties.eq_properties.schema().clone(), columns)?))
+        Ok(Some(RecordBatch::try_new(self.driver.properties.eq_properties.schema().clone(), columns)?))
     }
 }
 

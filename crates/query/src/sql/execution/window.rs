@@ -38,8 +38,8 @@ pub struct ByPartition {
 pub fn has_filters(plan: &LogicalPlan) -> Result<bool> {
     let is_filtered = |part: &Expr| Ok(matches!(part, Expr::WindowFunction(call) if call.params.filter.is_some()));
     let mut found = false;
-    plan.apply_with_subqueries(|step| {
-        if let LogicalPlan::Window(window) = step {
+    plan.apply_with_subqueries(|node| {
+        if let LogicalPlan::Window(window) = node {
             for call in &window.window_expr {
                 found |= call.exists(is_filtered)?;
             }
@@ -66,7 +66,7 @@ impl Driver for ByPartition {
         };
         let batches = window.input().execute(partition, context)?.map(Some).chain(stream::iter([None]));
         let finished = batches.map(move |batch| match batch {
-            Some(batch) => pending.take_in(batch?),
+            Some(batch) => pending.add_batch(batch?),
             None => pending.finish(),
         });
         Ok(sendable(input.schema(), finished.try_flatten()))
@@ -107,7 +107,7 @@ struct Pending {
 
 impl Pending {
     /// Adds a batch, and returns the partitions that are then known to have ended.
-    fn take_in(&mut self, batch: RecordBatch) -> Result<Rows> {
+    fn add_batch(&mut self, batch: RecordBatch) -> Result<Rows> {
         let keys = self.keys_of(&batch)?;
         let mut finished = stream::empty().boxed();
         let Some(last_row) = batch.num_rows().checked_sub(1) else { return Ok(finished) };

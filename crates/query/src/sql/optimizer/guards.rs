@@ -16,8 +16,8 @@ use super::Rewritten;
 
 /// The rule joins tables in a new order, and forgets a key that then fits no pair of them. As a test, it is kept.
 pub fn eliminate_cross_join(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Rewritten {
-    let guarded = plan.transform_up_with_subqueries(|step| {
-        let LogicalPlan::Join(mut join) = step else { return Ok(Transformed::no(step)) };
+    let guarded = plan.transform_up_with_subqueries(|node| {
+        let LogicalPlan::Join(mut join) = node else { return Ok(Transformed::no(node)) };
         let is_loose = |(left, right): &mut (Expr, Expr)| {
             join.join_type == JoinType::Inner
                 && !(is_of_one_table(left, &join.left) && is_of_one_table(right, &join.right))
@@ -84,7 +84,7 @@ fn filtered(input: LogicalPlan, condition: Expr) -> Result<LogicalPlan> {
 /// The rule drops a grouping's keys that it believes the others to settle. That belief outlives outer joins, grouping
 /// sets and generators, so each grouping's input is shown to it with nothing known.
 pub fn optimize_projections(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Rewritten {
-    let guarded = plan.transform_up_with_subqueries(|step| match step {
+    let guarded = plan.transform_up_with_subqueries(|node| match node {
         LogicalPlan::Aggregate(mut aggregate) if !aggregate.input.schema().functional_dependencies().is_empty() => {
             let schema = DFSchema::clone(aggregate.input.schema());
             let schema = schema.with_functional_dependencies(FunctionalDependencies::empty())?;

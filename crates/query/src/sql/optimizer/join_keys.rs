@@ -19,8 +19,8 @@ pub fn with_equal_keys(plan: LogicalPlan, _: &dyn OptimizerConfig) -> Rewritten 
 
 /// Turns `<=>` tests into join keys. The plan must already be optimized.
 pub fn with_null_safe_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
-    let rewritten = plan.transform_up_with_subqueries(|step| {
-        let LogicalPlan::Join(mut join) = step else { return Ok(Transformed::no(step)) };
+    let rewritten = plan.transform_up_with_subqueries(|node| {
+        let LogicalPlan::Join(mut join) = node else { return Ok(Transformed::no(node)) };
         add_equal_keys(&mut join)?;
         let keys = take_keys(&mut join, Operator::IsNotDistinctFrom)?;
         if !keys.is_empty() && join.null_equality == NullEquality::NullEqualsNothing {

@@ -32,17 +32,17 @@ impl PhysicalOptimizerRule for Requirements {
     }
 
     fn optimize(&self, plan: PhysicalPlan, _: &ConfigOptions) -> Result<PhysicalPlan> {
-        let fitted = plan.transform_up(|step| {
-            let step = without_false_order(with_sorted_inputs(step)?);
-            Ok(Transformed::yes(in_one_partition(step)))
+        let fitted = plan.transform_up(|node| {
+            let node = without_false_order(with_sorted_inputs(node)?);
+            Ok(Transformed::yes(in_one_partition(node)))
         });
         Ok(fitted?.data)
     }
 }
 
-fn with_sorted_inputs(step: PhysicalPlan) -> Result<PhysicalPlan> {
+fn with_sorted_inputs(node: PhysicalPlan) -> Result<PhysicalPlan> {
     let mut inputs = Vec::new();
-    for (input, order) in step.children().into_iter().zip(step.required_input_ordering()) {
+    for (input, order) in node.children().into_iter().zip(node.required_input_ordering()) {
         inputs.push(match order.map(|order| order.into_single()) {
             Some(order) if !input.equivalence_properties().ordering_satisfy_requirement(order.clone())? => {
                 Arc::new(SortExec::new(order.into(), input.clone()))
@@ -50,17 +50,17 @@ fn with_sorted_inputs(step: PhysicalPlan) -> Result<PhysicalPlan> {
             _ => input.clone(),
         });
     }
-    replace_children_if_necessary(step, inputs)
+    replace_children_if_necessary(node, inputs)
 }
 
-fn in_one_partition(step: PhysicalPlan) -> PhysicalPlan {
-    if step.output_partitioning().partition_count() > 1 { Arc::new(CoalescePartitionsExec::new(step)) } else { step }
+fn in_one_partition(node: PhysicalPlan) -> PhysicalPlan {
+    if node.output_partitioning().partition_count() > 1 { Arc::new(CoalescePartitionsExec::new(node)) } else { node }
 }
 
 /// DataFusion believes that a constant key is still constant where a grouping set makes it null, and skips its sort.
-fn without_false_order(step: PhysicalPlan) -> PhysicalPlan {
-    let has_sets = step.downcast_ref::<AggregateExec>().is_some_and(|aggregate| !aggregate.group_expr().is_single());
-    if has_sets { Unordered.over(step) } else { step }
+fn without_false_order(node: PhysicalPlan) -> PhysicalPlan {
+    let has_sets = node.downcast_ref::<AggregateExec>().is_some_and(|aggregate| !aggregate.group_expr().is_single());
+    if has_sets { Unordered.over(node) } else { node }
 }
 
 /// Passes its input on, and hides what is known about its order and constants.

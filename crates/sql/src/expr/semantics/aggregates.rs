@@ -11,8 +11,8 @@ use super::functions::Function;
 use super::{plans, replace};
 
 /// The last columns of an aggregation or a window are its calls. Any other plan is returned unchanged.
-pub fn with_detours(mut plan: LogicalPlan, input: &DFSchema) -> Result<LogicalPlan> {
-    let promised = plan.schema().clone();
+pub fn widen_aggregates(mut plan: LogicalPlan, input: &DFSchema) -> Result<LogicalPlan> {
+    let declared = plan.schema().clone();
     let calls = match &mut plan {
         LogicalPlan::Aggregate(aggregate) => &mut aggregate.aggr_expr,
         LogicalPlan::Window(window) => &mut window.window_expr,
@@ -21,14 +21,14 @@ pub fn with_detours(mut plan: LogicalPlan, input: &DFSchema) -> Result<LogicalPl
     for call in calls {
         let (relation, name) = call.qualified_name();
         let mut bare = call.clone().unalias_nested().data;
-        if take_detour(&mut bare, input)? {
+        if widen_argument(&mut bare, input)? {
             *call = bare.alias_qualified(relation, name);
         }
     }
     let plan = plan.recompute_schema()?;
     let found = plan.schema().clone();
     plans::with_columns(plan, |at, mut column| {
-        let wanted = promised.field(at).data_type();
+        let wanted = declared.field(at).data_type();
         if wanted.is_floating() && found.field(at).data_type().is_integer() {
             column = Function::FromRank.call(vec![column]);
         }
@@ -36,7 +36,7 @@ pub fn with_detours(mut plan: LogicalPlan, input: &DFSchema) -> Result<LogicalPl
     })
 }
 
-fn take_detour(call: &mut Expr, input: &DFSchema) -> Result<bool> {
+fn widen_argument(call: &mut Expr, input: &DFSchema) -> Result<bool> {
     let (name, arguments) = match call {
         Expr::AggregateFunction(call) => (call.func.name(), &mut call.params.args),
         Expr::WindowFunction(call) => (call.fun.name(), &mut call.params.args),

@@ -64,7 +64,7 @@ fn compared_operands(expression: &mut Expr) -> Vec<&mut Expr> {
 
 /// Normalises NaN and negative zero in floats at any depth.
 pub fn canonical(value: Expr, input: &DFSchema) -> Result<Expr> {
-    if floats::are_in(&value.get_type(input)?) { Function::Canonical.of_value(value) } else { Ok(value) }
+    if floats::has_floats(&value.get_type(input)?) { Function::Canonical.of_value(value) } else { Ok(value) }
 }
 
 pub fn make_canonical(value: &mut Expr, input: &DFSchema) -> Result<()> {

@@ -8,14 +8,14 @@ use arrow::array::{ArrayRef, AsArray, make_array};
 use arrow::datatypes::{DataType, Float32Type, Float64Type, Int64Type};
 use arrow::error::ArrowError;
 
-pub fn are_in(data_type: &DataType) -> bool {
+pub fn has_floats(data_type: &DataType) -> bool {
     match data_type {
         DataType::Float32 | DataType::Float64 => true,
-        DataType::Struct(fields) => fields.iter().any(|field| are_in(field.data_type())),
+        DataType::Struct(fields) => fields.iter().any(|field| has_floats(field.data_type())),
         DataType::List(inner)
         | DataType::LargeList(inner)
         | DataType::FixedSizeList(inner, _)
-        | DataType::Map(inner, _) => are_in(inner.data_type()),
+        | DataType::Map(inner, _) => has_floats(inner.data_type()),
         _ => false,
     }
 }
@@ -31,7 +31,7 @@ pub fn canonical(values: &ArrayRef) -> Result<ArrayRef, ArrowError> {
             let one = |value: f64| if value.is_nan() { f64::NAN.abs() } else { value + 0.0 };
             Arc::new(values.as_primitive::<Float64Type>().unary::<_, Float64Type>(one))
         }
-        nested if are_in(nested) => {
+        nested if has_floats(nested) => {
             let data = values.to_data();
             let mut children = Vec::new();
             for child in data.child_data() {

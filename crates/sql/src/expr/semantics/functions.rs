@@ -40,7 +40,7 @@ pub struct ArithmeticStep {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Call {
+struct ExactUdf {
     function: Function,
     /// DataFusion tells columns apart by their names, so the name must identify `function` fully.
     name: String,
@@ -57,7 +57,7 @@ impl Function {
             Self::ToRank => "to_rank".into(),
             Self::FromRank => "from_rank".into(),
         };
-        let call = Call { function: self, name, signature: Signature::variadic_any(Volatility::Immutable) };
+        let call = ExactUdf { function: self, name, signature: Signature::variadic_any(Volatility::Immutable) };
         Expr::ScalarFunction(ScalarFunction::new_udf(Arc::new(ScalarUDF::new_from_impl(call)), arguments))
     }
 
@@ -70,7 +70,7 @@ impl Function {
     /// The function that an expression calls, if it is one of ours, and its first argument.
     pub fn of(expression: &Expr) -> Option<(&Self, &Expr)> {
         let Expr::ScalarFunction(call) = expression else { return None };
-        let ours = call.func.inner().downcast_ref::<Call>()?;
+        let ours = call.func.inner().downcast_ref::<ExactUdf>()?;
         Some((&ours.function, call.args.first()?))
     }
 
@@ -93,7 +93,7 @@ pub fn as_written(mut expression: &Expr) -> &Expr {
     expression
 }
 
-impl ScalarUDFImpl for Call {
+impl ScalarUDFImpl for ExactUdf {
     fn name(&self) -> &str {
         &self.name
     }

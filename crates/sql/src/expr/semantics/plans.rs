@@ -50,7 +50,7 @@ pub fn exact(plan: LogicalPlan) -> Result<LogicalPlan> {
     }
     match plan.recompute_schema()? {
         LogicalPlan::Join(join) if keeps_duplicates(&join) => counting_duplicates(join),
-        plan => aggregates::with_detours(plan, &input),
+        plan => aggregates::widen_aggregates(plan, &input),
     }
 }
 

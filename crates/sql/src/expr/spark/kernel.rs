@@ -27,13 +27,13 @@ pub struct Call {
 }
 
 /// What a function gives for a row: a value, or a `Result` if it can fail.
-pub trait Outcome {
+pub trait RowResult {
     const MAY_FAIL: bool;
 
     fn into_result(self) -> Result<Value>;
 }
 
-impl<T: Into<Value>> Outcome for T {
+impl<T: Into<Value>> RowResult for T {
     const MAY_FAIL: bool = false;
 
     fn into_result(self) -> Result<Value> {
@@ -41,7 +41,7 @@ impl<T: Into<Value>> Outcome for T {
     }
 }
 
-impl<T: Into<Value>> Outcome for Result<T> {
+impl<T: Into<Value>> RowResult for Result<T> {
     const MAY_FAIL: bool = true;
 
     fn into_result(self) -> Result<Value> {
@@ -81,7 +81,7 @@ impl Call {
     }
 
     /// Runs `body` on each row. A null among the arguments makes the result null.
-    pub fn rows<R: Outcome>(self, result: Type, body: impl Fn(&[Value]) -> R + Send + Sync + 'static) -> Term {
+    pub fn rows<R: RowResult>(self, result: Type, body: impl Fn(&[Value]) -> R + Send + Sync + 'static) -> Term {
         let strict = move |row: &[Value]| match row.iter().any(Value::is_null) {
             true => Ok(Value::Null),
             false => body(row).into_result(),
@@ -89,7 +89,7 @@ impl Call {
         self.row_by_row(result, R::MAY_FAIL, Box::new(strict))
     }
 
-    pub fn rows_with_nulls<R: Outcome>(
+    pub fn rows_with_nulls<R: RowResult>(
         self,
         result: Type,
         body: impl Fn(&[Value]) -> R + Send + Sync + 'static,
@@ -154,7 +154,7 @@ pub fn each_row(
             row[*at] = values.next().unwrap_or_default();
         }
         let result = body(&row)?;
-        bytes += result.weight();
+        bytes += result.byte_size();
         check_bytes(bytes)?;
         results.push(result);
     }

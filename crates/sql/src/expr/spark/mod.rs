@@ -20,24 +20,24 @@ use deltaglass_core::model::time::At;
 
 pub use plan::{assignment, condition, logged_condition, statement};
 pub use recursion::Recursion;
-pub use syntax::{Listing, Topic, table_name};
+pub use syntax::{Listing, ListingTopic, table_name};
 pub use values::Type;
 pub use values::display::float_text;
 
 /// Resolves the tables that a query names.
 pub trait Catalog {
-    fn rows(&mut self, table: &[String], at: Option<At>) -> Result<Source>;
+    fn rows(&mut self, table: &[String], at: Option<At>) -> Result<CatalogTable>;
 
     /// The change data feed, with both ends included.
-    fn changes(&mut self, table: &[String], from: At, to: At) -> Result<Source>;
+    fn changes(&mut self, table: &[String], from: At, to: At) -> Result<CatalogTable>;
 
-    fn listing(&mut self, listing: &Listing) -> Result<Source>;
+    fn listing(&mut self, listing: &Listing) -> Result<CatalogTable>;
 
     /// Gives the rows of all the recursion's levels.
-    fn recursion(&mut self, recursion: Recursion) -> Result<Source>;
+    fn recursion(&mut self, recursion: Recursion) -> Result<CatalogTable>;
 }
 
-pub struct Source {
+pub struct CatalogTable {
     pub provider: Arc<dyn TableProvider>,
     /// A Delta table's schema, which says more about the provider's columns than Arrow's types do.
     pub schema: Option<Arc<Schema>>,
@@ -45,7 +45,7 @@ pub struct Source {
     pub file_column: Option<&'static str>,
 }
 
-impl Source {
+impl CatalogTable {
     pub fn of_batch(batch: RecordBatch) -> Result<Self> {
         let provider = Arc::new(MemTable::try_new(batch.schema(), vec![vec![batch]])?);
         Ok(Self { provider, schema: None, file_column: None })

@@ -24,12 +24,12 @@ pub struct Term {
     /// The length is set for a `char` column.
     pub char_length: Option<usize>,
     /// Whether the term is a literal in the SQL text, and not a constant that was computed.
-    pub is_typed: bool,
+    pub is_sql_literal: bool,
 }
 
 impl Term {
     pub fn new(expr: Expr, kind: Type) -> Self {
-        Self { expr, kind, name: None, char_length: None, is_typed: false }
+        Self { expr, kind, name: None, char_length: None, is_sql_literal: false }
     }
 
     pub fn condition(expr: Expr) -> Self {
@@ -75,7 +75,7 @@ impl Term {
     /// The term's precision and scale beside a decimal. An integer literal has only the digits that it shows.
     pub fn decimal_shape(&self) -> Option<(i32, i32)> {
         match (&self.kind, self.as_literal()) {
-            (Type::Short | Type::Int | Type::Long, Some(Value::Int(number))) if self.is_typed => {
+            (Type::Short | Type::Int | Type::Long, Some(Value::Int(number))) if self.is_sql_literal => {
                 Some((number.unsigned_abs().to_string().len() as i32, 0))
             }
             (kind, _) => decimals::shape(kind),
@@ -149,7 +149,7 @@ impl Term {
     }
 
     /// Wraps a result of DataFusion's whose type differs from ours only in its layout.
-    pub fn adopted(expr: Expr, kind: Type) -> Self {
+    pub fn with_layout_cast(expr: Expr, kind: Type) -> Self {
         Self::new(cast(expr, kind.arrow()), kind)
     }
 

@@ -8,8 +8,8 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredential
 use super::aws_profile::Profiles;
 use super::options::Options;
 use super::{
-    ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, Explained, RETRIES, Setup, built, client_options,
-    no_credentials,
+    ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, ClientSetup, Explained, RETRIES, built,
+    client_options, no_credentials,
 };
 use crate::bucket::connection::{CUSTOMER_KEY, ENCRYPTION, KMS_KEY};
 use crate::bucket::vending::Keys;
@@ -21,7 +21,7 @@ const CREDENTIALS: [Key; 5] =
 const ENDPOINTS: [Key; 2] = [Key::Endpoint, Key::S3Endpoint];
 const REGIONS: [Key; 2] = [Key::Region, Key::DefaultRegion];
 
-pub async fn build(setup: Setup<'_>) -> Result<Client> {
+pub async fn build(setup: ClientSetup<'_>) -> Result<Client> {
     let profiles = Profiles::load(setup.connection.profile.clone()).await?;
     let options = options(&setup, &profiles).await?;
     let bundle = profiles.ca_bundle()?;
@@ -40,9 +40,9 @@ pub async fn build(setup: Setup<'_>) -> Result<Client> {
         builder = on_amazon(builder, &setup.url.authority, region);
     }
 
-    let advice = match (setup.lease, setup.connection.sign_in) {
-        (Some(lease), _) => {
-            builder = builder.with_skip_signature(false).with_credentials(lease.provider(vended));
+    let advice = match (setup.vending, setup.connection.sign_in) {
+        (Some(vending), _) => {
+            builder = builder.with_skip_signature(false).with_credentials(vending.provider(vended));
             ADVICE_ON_CATALOG.into()
         }
         (_, sign_in) if sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature) => {
@@ -74,14 +74,14 @@ pub async fn build(setup: Setup<'_>) -> Result<Client> {
     })
 }
 
-async fn options(setup: &Setup<'_>, profiles: &Profiles) -> Result<Options<Key>> {
+async fn options(setup: &ClientSetup<'_>, profiles: &Profiles) -> Result<Options<Key>> {
     let mut options = Options::given(setup.connection);
     let mut environment = Options::of_environment("AWS_");
-    if setup.connection.profile.is_some() || setup.lease.is_some() {
+    if setup.connection.profile.is_some() || setup.vending.is_some() {
         environment.remove(&CREDENTIALS);
     }
-    if let Some(lease) = &setup.lease {
-        let grant = lease.grant().await?;
+    if let Some(vending) = &setup.vending {
+        let grant = vending.grant().await?;
         options.fill(Key::Endpoint, grant.endpoint.as_deref());
         options.fill(Key::Region, grant.region.as_deref());
     }

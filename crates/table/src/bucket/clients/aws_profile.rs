@@ -28,7 +28,7 @@ use crate::bucket::vending::check_for_header;
 use crate::bucket::{Cloud, errors, root_cause, tls_fault};
 
 /// Credentials are renewed this long before they expire.
-const MARGIN: Duration = Duration::from_secs(120);
+const RENEWAL_MARGIN: Duration = Duration::from_secs(120);
 
 pub fn profile_names(progress: &Progress) -> Result<Vec<String>> {
     Ok(network::wait(Profiles::load(None), progress)?.0.profiles().map(String::from).sorted().collect())
@@ -111,7 +111,7 @@ impl Profiles {
     pub fn advice(&self) -> String {
         let Some(source) = self.chain().last() else { return "Choose a profile, or give keys.".into() };
         let has = |setting| source.get(setting).is_some();
-        let (name, argument) = (source.name(), words::shell_word(source.name()));
+        let (name, argument) = (source.name(), words::shell_quoted(source.name()));
         if has("sso_session") || has("sso_start_url") {
             format!("Run `aws sso login --profile {argument}`.")
         } else if has("login_session") {
@@ -171,7 +171,7 @@ pub struct Login {
 impl Login {
     async fn credentials(&self) -> Result<Credentials> {
         let mut current = self.current.lock().await;
-        let lasts = |known: &&Credentials| known.expiry().is_none_or(|end| SystemTime::now() + MARGIN < end);
+        let lasts = |known: &&Credentials| known.expiry().is_none_or(|end| SystemTime::now() + RENEWAL_MARGIN < end);
         if let Some(known) = current.as_ref().filter(lasts) {
             return Ok(known.clone());
         }

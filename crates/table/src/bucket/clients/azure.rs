@@ -14,8 +14,8 @@ use url::Url;
 use super::azure_blobs::Blobs;
 use super::options::Options;
 use super::{
-    ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, Explained, RETRIES, Setup, built, client_options,
-    no_credentials,
+    ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, ClientSetup, Explained, RETRIES, built,
+    client_options, no_credentials,
 };
 use crate::bucket::azure_host::AzureHost;
 use crate::bucket::vending::Keys;
@@ -26,9 +26,9 @@ const CREDENTIALS: [Key; 5] = [Key::AccessKey, Key::SasKey, Key::Token, Key::Cli
 const OF_ONE_ACCOUNT: [Key; 3] = [Key::AccessKey, Key::SasKey, Key::Endpoint];
 const EMULATED_ACCOUNT: &str = "devstoreaccount1";
 
-pub fn build(setup: Setup<'_>) -> Result<Client> {
+pub fn build(setup: ClientSetup<'_>) -> Result<Client> {
     let (host, mut options) = account_and_options(setup.url, setup.connection)?;
-    if setup.lease.is_none() && setup.connection.sign_in != SignIn::Anonymous {
+    if setup.vending.is_none() && setup.connection.sign_in != SignIn::Anonymous {
         keep_sas_to_one_account(&mut options, host.account(), &setup);
     }
     let server = options.joined(&[Key::Endpoint, Key::AccountName, Key::UseEmulator]);
@@ -46,10 +46,10 @@ pub fn build(setup: Setup<'_>) -> Result<Client> {
     let container = setup.url.bucket_name();
     builder = builder.with_container_name(container).with_retry(RETRIES).with_http_connector(transport.clone());
     let is_anonymous = setup.connection.sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature);
-    let is_signed = setup.lease.is_some() || !is_anonymous;
-    let advice = match (setup.lease, setup.connection.sign_in) {
-        (Some(lease), _) => {
-            builder = builder.with_credentials(lease.provider(vended));
+    let is_signed = setup.vending.is_some() || !is_anonymous;
+    let advice = match (setup.vending, setup.connection.sign_in) {
+        (Some(vending), _) => {
+            builder = builder.with_credentials(vending.provider(vended));
             ADVICE_ON_CATALOG
         }
         _ if is_anonymous => ADVICE_ON_NONE,
@@ -119,7 +119,7 @@ fn host_of_endpoint(options: &Options<Key>) -> Option<AzureHost> {
 }
 
 /// Whoever gets a SAS can use it. One that was given for no bucket in particular goes to the first account alone.
-fn keep_sas_to_one_account(options: &mut Options<Key>, account: &str, setup: &Setup<'_>) {
+fn keep_sas_to_one_account(options: &mut Options<Key>, account: &str, setup: &ClientSetup<'_>) {
     let Some(sas) = options.get(Key::SasKey) else { return };
     let has_it = |connection: &Connection| connection.get(Key::SasKey.as_ref()) == Some(sas);
     let mut shared = setup.shared.lock();

@@ -11,15 +11,15 @@ use serde_json::Value;
 
 use super::options::Options;
 use super::{
-    ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, Explained, RETRIES, Setup, built, client_options,
-    no_credentials,
+    ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, ClientSetup, Explained, RETRIES, built,
+    client_options, no_credentials,
 };
 use crate::bucket::vending::Keys;
 use crate::bucket::{Cloud, SignIn};
 
 const CREDENTIALS: [Key; 3] = [Key::ServiceAccount, Key::ServiceAccountKey, Key::ApplicationCredentials];
 
-pub fn build(setup: Setup<'_>) -> Result<Client> {
+pub fn build(setup: ClientSetup<'_>) -> Result<Client> {
     let sign_in = setup.connection.sign_in;
     let mut options = Options::given(setup.connection);
     let mut environment = Options::of_environment("GOOGLE_");
@@ -40,8 +40,8 @@ pub fn build(setup: Setup<'_>) -> Result<Client> {
         builder = builder.with_config(*key, value);
     }
     builder = builder.with_bucket_name(&setup.url.authority).with_retry(RETRIES).with_http_connector(transport);
-    let advice = if let Some(lease) = setup.lease {
-        builder = builder.with_skip_signature(false).with_credentials(lease.provider(vended));
+    let advice = if let Some(vending) = setup.vending {
+        builder = builder.with_skip_signature(false).with_credentials(vending.provider(vended));
         ADVICE_ON_CATALOG
     } else if sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature) {
         // The client looks for credentials for a PUT even so, and would end at the metadata address.

@@ -11,7 +11,7 @@ use super::options::{OptionKey, Options};
 use crate::bucket::errors;
 use crate::bucket::transport::is_on;
 
-const CONNECTING: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The `authorities` are trusted besides the system's.
 pub fn client<K: OptionKey>(options: &Options<K>, authorities: Vec<Certificate>) -> Result<reqwest::Client> {
@@ -23,7 +23,7 @@ fn build<K: OptionKey>(options: &Options<K>, mut authorities: Vec<Certificate>) 
     let mut builder = reqwest::Client::builder()
         .redirect(redirect::Policy::none())
         .user_agent(options.named("user_agent").unwrap_or(ENGINE_NAME))
-        .connect_timeout(CONNECTING)
+        .connect_timeout(CONNECT_TIMEOUT)
         .danger_accept_invalid_certs(options.named("allow_invalid_certificates").is_some_and(is_on))
         // The clouds serve many connections faster than many streams of one.
         .http1_only();

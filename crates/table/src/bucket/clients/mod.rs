@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 
 use super::registry::Shared;
 use super::transport::Transport;
-use super::vending::Lease;
+use super::vending::VendedCredentials;
 use super::{Cloud, Connection, ObjectUrl, Traffic, errors};
 use options::{OptionKey, Options};
 
@@ -61,18 +61,18 @@ impl Client {
     }
 }
 
-pub struct Setup<'a> {
+pub struct ClientSetup<'a> {
     pub url: &'a ObjectUrl,
     pub connection: &'a Connection,
     /// With vended credentials, no others are looked for.
-    pub lease: Option<Arc<Lease>>,
+    pub vending: Option<Arc<VendedCredentials>>,
     /// The region in which S3 has said that the bucket is.
     pub region: Option<&'a str>,
     pub traffic: &'a Arc<Traffic>,
     pub shared: &'a Mutex<Shared>,
 }
 
-impl Setup<'_> {
+impl ClientSetup<'_> {
     pub async fn build(self) -> Result<Client> {
         match self.url.cloud {
             Cloud::S3 => aws::build(self).await,

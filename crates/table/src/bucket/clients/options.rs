@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 
 use crate::bucket::Connection;
 use crate::bucket::connection::is_secret;
-use crate::bucket::transport::{SHORTEST_SECRET, is_on};
+use crate::bucket::transport::{MIN_SECRET_LENGTH, is_on};
 use crate::bucket::vending::fits_header;
 
 /// The options of `object_store` for one cloud.
@@ -75,7 +75,7 @@ impl<K: OptionKey> Options<K> {
 
     pub fn secrets(&self) -> Vec<String> {
         let secret =
-            self.0.iter().filter(|(key, value)| value.len() >= SHORTEST_SECRET && is_secret(key.as_ref(), value));
+            self.0.iter().filter(|(key, value)| value.len() >= MIN_SECRET_LENGTH && is_secret(key.as_ref(), value));
         secret.map(|(_, value)| value.clone()).collect()
     }
 

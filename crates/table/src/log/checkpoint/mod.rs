@@ -25,7 +25,7 @@ pub enum Columns {
     /// All columns except the statistics.
     Files,
     /// All columns except the typed copies of the statistics, which the index does not need.
-    Brief,
+    ForIndex,
     Full,
 }
 
@@ -35,7 +35,9 @@ impl Columns {
             (Self::Identity, _) => path == ["metaData", "id"] || path == ["metaData", "schemaString"],
             (Self::Sidecars, _) => path == ["sidecar", "path"],
             (Self::Files, [_, field, ..]) => !field.ends_with("_parsed") && field != "stats",
-            (Self::Brief, [_, field, ..]) => !field.ends_with("_parsed") || path[1..] == ["stats_parsed", "numRecords"],
+            (Self::ForIndex, [_, field, ..]) => {
+                !field.ends_with("_parsed") || path[1..] == ["stats_parsed", "numRecords"]
+            }
             _ => true,
         }
     }
@@ -92,39 +94,39 @@ pub fn contradicts(store: &Store, parts: &[String], replayed: &Metadata, progres
 
 /// Reads a checkpoint's parts and then their sidecars.
 pub fn read(store: &Store, parts: &[String], columns: Columns, progress: &Progress) -> Result<Actions> {
-    read_sifted(store, parts, columns, progress, |_| true)
+    read_filtered(store, parts, columns, progress, |_| true)
 }
 
 /// Works like [`read`], but keeps only the files that pass `keep`, which sees each file once, in no order.
-pub fn read_sifted(
+pub fn read_filtered(
     store: &Store,
     parts: &[String],
     columns: Columns,
     progress: &Progress,
     keep: impl Fn(&DataFile) -> bool + Sync,
 ) -> Result<Actions> {
-    let sift =
+    let filter_adds =
         |actions: &mut Actions, first: usize| actions.adds.extract_if(first.., |file| !keep(file)).for_each(drop);
-    let take_in_batch = |actions: &mut Actions, rows: &StructArray| {
+    let add_batch = |actions: &mut Actions, rows: &StructArray| {
         let first = actions.adds.len();
-        take_in(actions, rows).map(|()| sift(actions, first))
+        add_rows(actions, rows).map(|()| filter_adds(actions, first))
     };
     each_file(store, parts, progress, |path, actions| {
         if path.ends_with(".json") {
             return each_action(store, path, columns, progress, |line| {
                 let first = actions.adds.len();
-                actions.push(line, None).map(|()| sift(actions, first))
+                actions.push(line, None).map(|()| filter_adds(actions, first))
             });
         }
         let projection = Projection::open(store, path, progress, |leaf| columns.includes(leaf))?;
-        for share in projection.fold(progress, take_in_batch)? {
+        for share in projection.fold(progress, add_batch)? {
             actions.append(share);
         }
         Ok(())
     })
 }
 
-fn take_in(actions: &mut Actions, rows: &StructArray) -> Result<()> {
+fn add_rows(actions: &mut Actions, rows: &StructArray) -> Result<()> {
     let plain = PlainAdds::of(rows);
     let cells = Cells::new(rows, Nulls::Omitted)?;
     let mut partition = String::new();
@@ -138,7 +140,7 @@ fn take_in(actions: &mut Actions, rows: &StructArray) -> Result<()> {
 }
 
 /// Calls `visit` with all the actions so far and the JSON line of the latest, for each action of a checkpoint.
-pub fn watch(
+pub fn scan_actions(
     store: &Store,
     parts: &[String],
     progress: &Progress,

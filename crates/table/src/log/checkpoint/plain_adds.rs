@@ -6,7 +6,7 @@ use arrow::array::{Array, AsArray, BooleanArray, Int64Array, StringArray, String
 use deltaglass_core::model::text::{Cells, Nulls};
 
 use super::shares::field_at;
-use crate::log::actions::{Counted, FileAction, Raw, records_in};
+use crate::log::actions::{Counted, FileAction, RawJson, records_in};
 
 pub struct PlainAdds<'a> {
     /// A plain row has a value in every required column, and in no forbidden one.
@@ -81,7 +81,7 @@ impl<'a> PlainAdds<'a> {
             default_row_commit_version,
             path: self.path.value(row).into(),
             size: Some(self.size.value(row).try_into().ok()?),
-            partition_values: Some(Raw(partition)),
+            partition_values: Some(RawJson(partition)),
             data_change: self.data_change.is_valid(row).then(|| self.data_change.value(row)),
             stats_parsed: Some(Counted { num_records: records.or(typed_records) }),
             ..FileAction::default()

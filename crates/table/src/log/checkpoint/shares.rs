@@ -57,13 +57,13 @@ impl Projection {
     pub fn fold<T: Default + Send>(
         &self,
         progress: &Progress,
-        take_in: impl Fn(&mut T, &StructArray) -> Result<()> + Sync,
+        add_rows: impl Fn(&mut T, &StructArray) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
         let fold_share = |Share { group, rows }: &Share| {
             let selection = RowSelection::from_consecutive_ranges([rows.clone()].into_iter(), rows.end);
             let mut value = T::default();
             for batch in self.builder().with_row_groups(vec![*group]).with_row_selection(selection).build()? {
-                take_in(&mut value, &StructArray::from(batch?))?;
+                add_rows(&mut value, &StructArray::from(batch?))?;
                 progress.check()?;
             }
             Ok(value)

@@ -15,10 +15,10 @@ const MAX_ENTRIES: usize = 1 << 20;
 
 /// The indexes of one lineage share a cache.
 #[derive(Debug, Default)]
-pub struct Cache(Mutex<VecDeque<Kept>>);
+pub struct Cache(Mutex<VecDeque<CachedColumn>>);
 
 #[derive(Debug)]
-struct Kept {
+struct CachedColumn {
     physical_path: Vec<String>,
     by_file: HashMap<FileId, Packed>,
     /// Each minimum is followed by its maximum. A separate string for each would take twice the memory.
@@ -33,7 +33,7 @@ struct Packed {
     nulls: Option<u64>,
 }
 
-impl Kept {
+impl CachedColumn {
     fn get(&self, file: &FileId) -> Option<ColumnStats> {
         let Packed { mut start, lengths, nulls } = *self.by_file.get(file)?;
         let [min, max] = lengths.map(|length| {
@@ -71,7 +71,7 @@ impl Cache {
         let mut columns = self.0.lock();
         let known = columns.iter().position(|kept| kept.is_of(path)).and_then(|at| columns.remove(at));
         let physical_path = path.iter().map(|column| column.physical_name().to_owned()).collect();
-        let mut kept = known.unwrap_or(Kept { physical_path, by_file: HashMap::new(), bounds: String::new() });
+        let mut kept = known.unwrap_or(CachedColumn { physical_path, by_file: HashMap::new(), bounds: String::new() });
         for (file, stats) in entries {
             kept.insert(file, stats);
         }

@@ -55,10 +55,10 @@ impl<'a> Sections<'a> {
 mod tests {
     use super::super::FileStats;
     use super::*;
-    use deltaglass_core::model::schema::{Column, Kind};
+    use deltaglass_core::model::schema::{Column, ColumnType};
 
     #[test]
-    fn whatever_it_finds_a_whole_parse_finds_too() {
+    fn the_key_search_agrees_with_a_full_parse() {
         let names = ["id", "a", "tightBounds", "x\"id", ",\"id", "{"];
         let values = ["1", "-2.5e3", "null", r#""é""#, r#"",\"id\":9""#, r#""}""#, r#""{""#, r#""\\""#, r#"{"id":5}"#];
         let mut random = fastrand::Rng::with_seed(1);
@@ -74,7 +74,7 @@ mod tests {
             let text = format!(r#"{{"numRecords":3{},"tightBounds":true}}"#, sections.concat());
             for name in names {
                 let Some(quick) = Key::new(name).and_then(|key| Sections::of(&text)?.column(&key)) else { continue };
-                let parsed = FileStats::parse(&text).column(&Column::plain(name, Kind::Variant));
+                let parsed = FileStats::parse(&text).column(&Column::plain(name, ColumnType::Variant));
                 assert_eq!(quick, parsed, "{name} in {text}");
                 found += 1;
             }

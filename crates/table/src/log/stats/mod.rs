@@ -5,7 +5,7 @@ mod flat;
 mod reading;
 
 use arrow::datatypes::DataType;
-use deltaglass_core::model::schema::{Column, Kind, Schema};
+use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::{Progress, Result};
 use hashbrown::HashMap;
 use itertools::Itertools;
@@ -86,7 +86,9 @@ impl<'a> FileStats<'a> {
     /// Returns every column that has statistics, with dotted names for nested ones.
     pub fn leaves(&self, columns: &[Column]) -> Vec<(String, ColumnStats)> {
         let of_column = |column: &Column| {
-            let Kind::Struct(children) = &column.kind else { return vec![(column.name.clone(), self.column(column))] };
+            let ColumnType::Struct(children) = &column.kind else {
+                return vec![(column.name.clone(), self.column(column))];
+            };
             let leaves = self.inside(column).leaves(children);
             leaves.into_iter().map(|(name, stats)| (format!("{}.{name}", column.name), stats)).collect()
         };
@@ -135,14 +137,15 @@ pub fn logged(
 
 /// Converts a checkpoint's typed statistics to JSON ones. They stay text, so that decimals keep every digit.
 pub fn from_typed(typed: &RawValue, schema: &Schema) -> serde_json::Result<String> {
-    let needs_care = |kind: &Kind| matches!(kind, Kind::Simple(DataType::Timestamp(_, Some(_)) | DataType::Binary));
+    let needs_care =
+        |kind: &ColumnType| matches!(kind, ColumnType::Simple(DataType::Timestamp(_, Some(_)) | DataType::Binary));
     if !schema.has(&needs_care) {
         return Ok(typed.get().to_owned());
     }
     let mut sections: Object = serde_json::from_str(typed.get())?;
     for name in ["minValues", "maxValues"] {
         if let Some(bounds) = sections.get_mut(name) {
-            *bounds = respelled(bounds, &schema.columns)?;
+            *bounds = normalized(bounds, &schema.columns)?;
         }
     }
     serde_json::to_string(&sections)
@@ -150,19 +153,19 @@ pub fn from_typed(typed: &RawValue, schema: &Schema) -> serde_json::Result<Strin
 
 type Object = std::collections::BTreeMap<String, Box<RawValue>>;
 
-fn respelled(bounds: &RawValue, columns: &[Column]) -> serde_json::Result<Box<RawValue>> {
+fn normalized(bounds: &RawValue, columns: &[Column]) -> serde_json::Result<Box<RawValue>> {
     let mut bounds: Object = serde_json::from_str(bounds.get())?;
     for column in columns {
         let Some(bound) = bounds.get_mut(column.physical_name()) else { continue };
         match &column.kind {
-            Kind::Struct(fields) => *bound = respelled(bound, fields)?,
+            ColumnType::Struct(fields) => *bound = normalized(bound, fields)?,
             // Spark would read a bound without a time zone in the session's time zone.
-            Kind::Simple(DataType::Timestamp(_, Some(_))) if !bound.get().ends_with("Z\"") => {
+            ColumnType::Simple(DataType::Timestamp(_, Some(_))) if !bound.get().ends_with("Z\"") => {
                 let Some(text) = bound.get().strip_suffix('"') else { continue };
                 *bound = RawValue::from_string(format!("{text}Z\""))?;
             }
             // No two engines encode binary bounds alike.
-            Kind::Simple(DataType::Binary) => {
+            ColumnType::Simple(DataType::Binary) => {
                 bounds.remove(column.physical_name());
             }
             _ => {}

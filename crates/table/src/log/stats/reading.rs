@@ -24,7 +24,7 @@ use crate::log::{FileId, Index, checkpoint, raw};
 use crate::store::Store;
 
 /// The statistics of each wanted column, for each file.
-pub type Found = Vec<(FileId, Vec<ColumnStats>)>;
+pub type StatsByFile = Vec<(FileId, Vec<ColumnStats>)>;
 type ByPath<'a> = HashMap<&'a str, FileId>;
 
 pub struct Reader<'a> {
@@ -43,17 +43,18 @@ impl<'a> Reader<'a> {
     }
 
     /// Each log file is read once.
-    pub fn read(&self, files: &[FileId]) -> Result<Found> {
+    pub fn read(&self, files: &[FileId]) -> Result<StatsByFile> {
         let files = files.iter().copied().sorted().dedup().collect_vec();
         let born = |file: &FileId| self.index.lives[*file].born();
-        let by_step = files.chunk_by(|first, second| born(first) == born(second)).collect_vec();
-        let log_files = by_step.iter().flat_map(|files| self.index.commits[born(&files[0])].files_of_adds());
+        let by_commit = files.chunk_by(|first, second| born(first) == born(second)).collect_vec();
+        let log_files = by_commit.iter().flat_map(|files| self.index.commits[born(&files[0])].files_of_adds());
         self.store.expect_log(log_files, self.progress);
-        let found: Vec<Result<Found>> = by_step.into_par_iter().map(|files| self.of_one_step(files)).collect();
+        let found: Vec<Result<StatsByFile>> =
+            by_commit.into_par_iter().map(|files| self.of_one_commit(files)).collect();
         found.into_iter().flatten_ok().collect()
     }
 
-    fn of_one_step(&self, files: &[FileId]) -> Result<Found> {
+    fn of_one_commit(&self, files: &[FileId]) -> Result<StatsByFile> {
         self.progress.check()?;
         let commit = &self.index.commits[self.index.lives[files[0]].born()];
         let mut wanted: ByPath<'_> = files.iter().map(|&id| (&*self.index.files[id].path, id)).collect();
@@ -84,7 +85,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the lines at some offsets, or all if there are none.
-    fn of_lines(&self, path: &str, offsets: &[u64], wanted: &ByPath<'_>) -> Result<Found> {
+    fn of_lines(&self, path: &str, offsets: &[u64], wanted: &ByPath<'_>) -> Result<StatsByFile> {
         #[derive(Deserialize)]
         struct Line<'a> {
             #[serde(borrow)]
@@ -121,18 +122,18 @@ impl<'a> Reader<'a> {
         self.paths.iter().map(|path| parsed.leaf(path)).collect()
     }
 
-    fn of_rows(&self, path: &str, wanted: &ByPath<'_>) -> Result<Found> {
+    fn of_rows(&self, path: &str, wanted: &ByPath<'_>) -> Result<StatsByFile> {
         let is_wanted = |names: &[String]| self.paths.iter().any(|path| names.iter().eq(physical_names(path)));
         let projection = Projection::open(self.store, path, self.progress, |leaf| match leaf {
             [action, field] => action == "add" && (field == "path" || field == "stats"),
             [action, field, _, names @ ..] => action == "add" && field == "stats_parsed" && is_wanted(names),
             _ => false,
         })?;
-        let shares = projection.fold(self.progress, |found, rows| self.take_in(rows, wanted, found))?;
+        let shares = projection.fold(self.progress, |found, rows| self.add_rows(rows, wanted, found))?;
         Ok(shares.into_iter().flatten().collect())
     }
 
-    fn take_in(&self, rows: &StructArray, wanted: &ByPath<'_>, found: &mut Found) -> Result<()> {
+    fn add_rows(&self, rows: &StructArray, wanted: &ByPath<'_>, found: &mut StatsByFile) -> Result<()> {
         let Some(add) = field_at(rows, ["add"]).and_then(AsArray::as_struct_opt) else { return Ok(()) };
         let Some(paths) = field_at(add, ["path"]).and_then(AsArray::as_string_opt::<i32>) else { return Ok(()) };
         let texts = field_at(add, ["stats"]).and_then(AsArray::as_string_view_opt);

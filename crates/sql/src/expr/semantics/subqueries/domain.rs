@@ -17,8 +17,8 @@ use datafusion::logical_expr::{
 use deltaglass_core::{Error, error};
 use itertools::Itertools;
 
-use super::seen_from_outside;
-use super::steps::{Names, columns_of, filtered, joined, projected, reads, with_columns};
+use super::resolve_outer_refs;
+use super::steps::{NameGenerator, columns_of, filtered, joined, projected, reads, with_columns};
 use crate::expr::semantics::each_part;
 use crate::expr::spark::Type;
 
@@ -26,7 +26,7 @@ pub struct Domain<'a> {
     outer: LogicalPlan,
     /// The parameters hold outer references, as they do inside the subquery.
     parameters: Vec<Expr>,
-    names: &'a Names,
+    names: &'a NameGenerator,
 }
 
 /// The rows that a plan gives for each value in the domain, and perhaps for other values too.
@@ -44,14 +44,14 @@ impl Keyed {
 }
 
 impl<'a> Domain<'a> {
-    pub fn of(inner: &LogicalPlan, outer: LogicalPlan, names: &'a Names) -> Result<Self> {
+    pub fn of(inner: &LogicalPlan, outer: LogicalPlan, names: &'a NameGenerator) -> Result<Self> {
         let is_own = |part: &Expr| matches!(part, Expr::OuterReferenceColumn(_, own) if outer.schema().has_column(own));
         let mut parameters = Vec::new();
         inner.apply(|step| {
             // The whole side of an equality is a parameter, so that the other side can stand in for it.
             if let LogicalPlan::Filter(filter) = step {
                 for (side, _) in equalities(&filter.predicate) {
-                    if !seen_from_outside(side.clone(), outer.schema())?.contains_outer() {
+                    if !resolve_outer_refs(side.clone(), outer.schema())?.contains_outer() {
                         parameters.push(side.clone());
                     }
                 }
@@ -84,11 +84,11 @@ impl<'a> Domain<'a> {
 
     /// The parameters as expressions over the outer rows.
     pub fn outer_values(&self) -> Result<Vec<Expr>> {
-        self.parameters.iter().map(|parameter| seen_from_outside(parameter.clone(), self.outer.schema())).collect()
+        self.parameters.iter().map(|parameter| resolve_outer_refs(parameter.clone(), self.outer.schema())).collect()
     }
 
     /// Extends each of `rows`, whose parameters are `values`, with the one row that `inner` gives for it.
-    pub fn beside(&self, rows: LogicalPlan, values: Vec<Expr>, inner: LogicalPlan) -> Result<LogicalPlan> {
+    pub fn join_scalar(&self, rows: LogicalPlan, values: Vec<Expr>, inner: LogicalPlan) -> Result<LogicalPlan> {
         let mut columns = columns_of(&rows);
         let keyed = match inner {
             // Where no row has a key, there is no group for it, but a count of no rows is still 0.
@@ -131,7 +131,7 @@ impl<'a> Domain<'a> {
             }
             LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty() => {
                 let Keyed { plan, keys } = self.values()?;
-                Ok(Keyed { plan: self.beside(plan, keys.clone(), LogicalPlan::Aggregate(aggregate))?, keys })
+                Ok(Keyed { plan: self.join_scalar(plan, keys.clone(), LogicalPlan::Aggregate(aggregate))?, keys })
             }
             LogicalPlan::Aggregate(aggregate) => self.grouped(aggregate),
             LogicalPlan::Distinct(Distinct::All(input)) => {
@@ -246,7 +246,7 @@ impl<'a> Domain<'a> {
             return Err(Error::internal("a limit is not a number.").into());
         };
         let mut order = order_of(&limit.input);
-        if !order.is_empty() && !ties_rows(&limit.input)? {
+        if !order.is_empty() && !is_row_correlated(&limit.input)? {
             let cause = error!(
                 Unsupported,
                 "Spark ignores the ORDER BY before a subquery's LIMIT where its WHERE tests the outer row alone.",
@@ -354,7 +354,7 @@ fn equalities(condition: &Expr) -> Vec<(&Expr, &Expr)> {
 }
 
 /// Whether a plan uses the outer row for more than tests that all its rows pass or fail together.
-fn ties_rows(plan: &LogicalPlan) -> Result<bool> {
+fn is_row_correlated(plan: &LogicalPlan) -> Result<bool> {
     plan.exists(|step| {
         Ok(match step {
             LogicalPlan::Filter(filter) => {

@@ -7,8 +7,8 @@ use datafusion::functions_aggregate::expr_fn::bool_or;
 use datafusion::logical_expr::expr::{Exists, InSubquery};
 use datafusion::logical_expr::{Expr, LogicalPlan, ident, lit, when};
 
-use super::Outer;
-use super::steps::{columns_of, filtered, seen_from_inside, subquery, total, with_columns};
+use super::OuterRows;
+use super::steps::{columns_of, filtered, global_aggregate, subquery, to_outer_refs, with_columns};
 
 pub struct Membership {
     is_found: Expr,
@@ -19,7 +19,7 @@ pub struct Membership {
     is_negated: bool,
 }
 
-impl Outer<'_> {
+impl OuterRows<'_> {
     /// The values of `(a, b) IN (…)` arrive as the arguments of one call.
     pub(super) fn membership(&mut self, test: InSubquery) -> Result<Membership> {
         let candidates = Arc::unwrap_or_clone(test.subquery.subquery);
@@ -31,13 +31,13 @@ impl Outer<'_> {
         let mut values = Vec::new();
         let mut equalities = Vec::new();
         for (value, column) in typed.into_iter().zip(&columns) {
-            let value = self.settled(value)?;
-            equalities.push(column.clone().eq(seen_from_inside(value.clone(), self.rows.schema())?));
+            let value = self.materialized(value)?;
+            equalities.push(column.clone().eq(to_outer_refs(value.clone(), self.rows.schema())?));
             values.push(value);
         }
         let is_open = if let ([value], [column]) = (&values[..], &columns[..]) {
             let call = bool_or(column.clone().is_null()).alias(self.names.fresh("has_null"));
-            let has_null = Expr::ScalarSubquery(subquery(total(candidates.clone(), call)?));
+            let has_null = Expr::ScalarSubquery(subquery(global_aggregate(candidates.clone(), call)?));
             // `has_null` is null where there are no candidates, and the result is then false.
             has_null.clone().is_not_null().and(has_null.or(value.clone().is_null()))
         } else {
@@ -48,7 +48,7 @@ impl Outer<'_> {
     }
 
     /// Stores a random value in a column, so that it can be read more than once.
-    fn settled(&mut self, value: Expr) -> Result<Expr> {
+    fn materialized(&mut self, value: Expr) -> Result<Expr> {
         let value = self.rewrite(value)?;
         if !value.is_volatile() {
             return Ok(value);

@@ -18,10 +18,12 @@ use deltaglass_core::error;
 use itertools::Itertools;
 
 use domain::Domain;
-use steps::{Names, columns_of, filtered, joined, outer_columns, projected, reads, total, with_columns};
+use steps::{
+    NameGenerator, columns_of, filtered, global_aggregate, joined, outer_columns, projected, reads, with_columns,
+};
 
 pub fn as_joins(plan: LogicalPlan) -> Result<LogicalPlan> {
-    let names = Names::default();
+    let names = NameGenerator::default();
     let plan = plan.transform_up_with_subqueries(|step| {
         if step.expressions().iter().any(has_subquery) {
             of_step(step, &names).map(Transformed::yes)
@@ -44,7 +46,7 @@ fn has_subquery(expression: &Expr) -> bool {
 }
 
 /// The node's subqueries must already be free of subqueries of their own.
-fn of_step(step: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
+fn of_step(step: LogicalPlan, names: &NameGenerator) -> Result<LogicalPlan> {
     let columns = columns_of(&step);
     let step = match step {
         LogicalPlan::Filter(Filter { predicate, input, .. }) => {
@@ -52,7 +54,7 @@ fn of_step(step: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
         }
         LogicalPlan::Join(join) => of_join(join, names)?,
         step => {
-            let mut outer = Outer::new(step.inputs()[0].clone(), names);
+            let mut outer = OuterRows::new(step.inputs()[0].clone(), names);
             let step = step.map_expressions(|expression| outer.rewrite(expression).map(Transformed::yes))?.data;
             step.map_children(|_| Ok(Transformed::yes(outer.rows.clone())))?.data.recompute_schema()?
         }
@@ -60,12 +62,12 @@ fn of_step(step: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
     if columns_of(&step) == columns { Ok(step) } else { projected(step, columns) }
 }
 
-fn of_filter(condition: Expr, input: LogicalPlan, names: &Names) -> Result<LogicalPlan> {
+fn of_filter(condition: Expr, input: LogicalPlan, names: &NameGenerator) -> Result<LogicalPlan> {
     // The plain tests come first, since they may be what joins the tables. Those on an outer row come last, where
     // they can become the keys of a join in their turn.
     let is_plain = |test: &Expr| !has_subquery(test) && !test.contains_outer();
     let (plain, others): (Vec<_>, Vec<_>) = split_conjunction_owned(condition).into_iter().partition(is_plain);
-    let mut outer = Outer::new(filtered(input, plain)?, names);
+    let mut outer = OuterRows::new(filtered(input, plain)?, names);
     let mut tests = Vec::new();
     for test in others {
         let test = match test {
@@ -79,12 +81,12 @@ fn of_filter(condition: Expr, input: LogicalPlan, names: &Names) -> Result<Logic
     filtered(outer.rows, tests)
 }
 
-fn of_join(mut join: Join, names: &Names) -> Result<LogicalPlan> {
+fn of_join(mut join: Join, names: &NameGenerator) -> Result<LogicalPlan> {
     let condition = join.filter.take().unwrap_or(lit(true));
     if join.join_type == JoinType::Inner {
         return of_filter(condition, LogicalPlan::Join(join), names);
     }
-    let mut sides = [&join.left, &join.right].map(|side| Outer::new(LogicalPlan::clone(side), names));
+    let mut sides = [&join.left, &join.right].map(|side| OuterRows::new(LogicalPlan::clone(side), names));
     let condition = condition.transform_down(|part| {
         let (subquery, mut used) = match &part {
             Expr::ScalarSubquery(subquery) => (subquery, Vec::new()),
@@ -111,17 +113,17 @@ fn of_join(mut join: Join, names: &Names) -> Result<LogicalPlan> {
 }
 
 /// The outer rows, to which their subqueries are joined one by one.
-struct Outer<'a> {
+struct OuterRows<'a> {
     /// The rows as they were before any subquery was joined to them.
     source: LogicalPlan,
     rows: LogicalPlan,
     /// Caches the expression that stands for each subquery that has been joined.
     values: Vec<(LogicalPlan, Expr)>,
-    names: &'a Names,
+    names: &'a NameGenerator,
 }
 
-impl<'a> Outer<'a> {
-    fn new(rows: LogicalPlan, names: &'a Names) -> Self {
+impl<'a> OuterRows<'a> {
+    fn new(rows: LogicalPlan, names: &'a NameGenerator) -> Self {
         Self { source: rows.clone(), rows, values: Vec::new(), names }
     }
 
@@ -135,7 +137,7 @@ impl<'a> Outer<'a> {
         };
         let (mut inner, tests) = without_outer_tests(LogicalPlan::clone(inner))?;
         let mut tests: Vec<Expr> =
-            tests.into_iter().map(|test| seen_from_outside(test, self.rows.schema())).try_collect()?;
+            tests.into_iter().map(|test| resolve_outer_refs(test, self.rows.schema())).try_collect()?;
         if reads(&inner, self.rows.schema()) {
             let domain = self.domain(&inner)?;
             let keyed = domain.keyed(inner)?;
@@ -156,12 +158,12 @@ impl<'a> Outer<'a> {
                     if negated { !has_rows } else { has_rows }
                 }
                 Expr::InSubquery(test) => {
-                    let spelled_out = self.membership(test)?.outcome()?;
-                    self.rewrite(spelled_out)?
+                    let expanded = self.membership(test)?.outcome()?;
+                    self.rewrite(expanded)?
                 }
                 Expr::IsTrue(ref tested) if let Expr::InSubquery(test) = &**tested => {
-                    let spelled_out = self.membership(test.clone())?.into_filter();
-                    self.rewrite(spelled_out)?
+                    let expanded = self.membership(test.clone())?.into_filter();
+                    self.rewrite(expanded)?
                 }
                 other => return Ok(Transformed::no(other)),
             };
@@ -174,7 +176,7 @@ impl<'a> Outer<'a> {
         if outer_columns(&inner).is_empty() {
             inner = LogicalPlanBuilder::from(inner).limit(0, Some(1))?.build()?;
         }
-        let counted = total(inner, count(lit(1_i64)).alias(self.names.fresh("count")))?;
+        let counted = global_aggregate(inner, count(lit(1_i64)).alias(self.names.fresh("count")))?;
         Ok(self.value(counted)?.gt(lit(0_i64)))
     }
 
@@ -199,12 +201,12 @@ impl<'a> Outer<'a> {
         match inner {
             LogicalPlan::Projection(projection) => {
                 let computed = projection.expr.into_iter().filter(|column| !matches!(column, Expr::Column(_)));
-                let computed = computed.map(|column| seen_from_outside(column, self.rows.schema())).try_collect()?;
+                let computed = computed.map(|column| resolve_outer_refs(column, self.rows.schema())).try_collect()?;
                 with_columns(self.with_row_of(Arc::unwrap_or_clone(projection.input))?, computed)
             }
             inner => {
                 let domain = self.domain(&inner)?;
-                domain.beside(self.rows.clone(), domain.outer_values()?, inner)
+                domain.join_scalar(self.rows.clone(), domain.outer_values()?, inner)
             }
         }
     }
@@ -237,7 +239,7 @@ fn without_outer_tests(plan: LogicalPlan) -> Result<(LogicalPlan, Vec<Expr>)> {
 }
 
 /// A reference to a row that lies further out stays as it is.
-fn seen_from_outside(expression: Expr, outer: &DFSchema) -> Result<Expr> {
+fn resolve_outer_refs(expression: Expr, outer: &DFSchema) -> Result<Expr> {
     super::each_part(expression, |part| match part {
         Expr::OuterReferenceColumn(_, column) if outer.has_column(&column) => Ok(Expr::Column(column)),
         other => Ok(other),

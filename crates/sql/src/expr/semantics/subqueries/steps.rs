@@ -10,11 +10,11 @@ use datafusion::logical_expr::{Aggregate, Expr, Filter, Join, LogicalPlan, Proje
 use crate::expr::semantics::each_part;
 
 #[derive(Default)]
-pub struct Names {
+pub struct NameGenerator {
     given: Cell<usize>,
 }
 
-impl Names {
+impl NameGenerator {
     /// Two `#` keep these names apart from the planner's, which have one.
     pub fn fresh(&self, stem: &str) -> String {
         self.given.set(self.given.get() + 1);
@@ -35,7 +35,7 @@ pub fn reads(plan: &LogicalPlan, outer: &DFSchema) -> bool {
     outer_columns(plan).iter().any(|column| outer.has_column(column))
 }
 
-pub fn seen_from_inside(expression: Expr, outer: &DFSchema) -> Result<Expr> {
+pub fn to_outer_refs(expression: Expr, outer: &DFSchema) -> Result<Expr> {
     each_part(expression, |part| match part {
         Expr::Column(column) => Ok(Expr::OuterReferenceColumn(outer.field_from_column(&column)?.clone(), column)),
         other => Ok(other),
@@ -60,7 +60,7 @@ pub fn filtered(input: LogicalPlan, tests: impl IntoIterator<Item = Expr>) -> Re
     Ok(LogicalPlan::Filter(Filter::try_new(condition, Arc::new(input))?))
 }
 
-pub fn total(input: LogicalPlan, call: Expr) -> Result<LogicalPlan> {
+pub fn global_aggregate(input: LogicalPlan, call: Expr) -> Result<LogicalPlan> {
     Ok(LogicalPlan::Aggregate(Aggregate::try_new(Arc::new(input), Vec::new(), vec![call])?))
 }
 

@@ -12,11 +12,11 @@ use datafusion::logical_expr::{AggregateUDF, Expr, cast, lit};
 use deltaglass_core::{Error, Result, bail};
 use itertools::{Itertools, izip};
 
-use super::arithmetic::{Exact, Operation};
+use super::arithmetic::{BigDecimal, Operation};
 use super::conditions::extreme;
 use super::structs::struct_of;
 use super::windows::{self, Window};
-use super::{Body, Library, arrays, call, library};
+use super::{Implementation, Library, arrays, call, library};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::coercion::require_ordered;
@@ -49,7 +49,8 @@ pub struct SortedBy {
 
 pub fn add(library: &mut Library) {
     library.aggregate("count(any, any...)", count_rows);
-    library.aggregate("count_if(boolean)", |call| Ok(call.clone().only(call.args[0].expr.clone()).count(lit(1_i64))));
+    library
+        .aggregate("count_if(boolean)", |call| Ok(call.clone().filter_by(call.args[0].expr.clone()).count(lit(1_i64))));
     library.aggregate("sum(any)", |call| call.sum());
     library.aggregate("avg|mean(any)", average);
     library.aggregate("min|max(any)", least_or_greatest);
@@ -74,7 +75,7 @@ pub fn add(library: &mut Library) {
 
 impl Aggregation {
     pub fn build(self) -> Result<Term> {
-        let (Call { args, .. }, Body::Aggregate(build)) = library().choose(&self.name, self.args)? else {
+        let (Call { args, .. }, Implementation::Aggregate(build)) = library().choose(&self.name, self.args)? else {
             return Err(Error::internal(format_args!("{} is not an aggregate", self.name)));
         };
         if !self.within_group.is_empty() && !ORDERED.contains(&self.name.as_str()) {
@@ -105,7 +106,7 @@ impl Aggregation {
         Term::new(self.apply(function, vec![self.args[0].expr.clone()]), self.args[0].kind.clone())
     }
 
-    pub fn only(mut self, condition: Expr) -> Self {
+    pub fn filter_by(mut self, condition: Expr) -> Self {
         self.filter = self.filter.into_iter().chain([condition]).reduce(Expr::and);
         self
     }
@@ -139,7 +140,7 @@ impl Aggregation {
     }
 
     /// DataFusion subtracts the rows that leave a sliding frame from its total, which is inexact for floats.
-    pub fn slides(&self) -> bool {
+    pub fn is_sliding(&self) -> bool {
         self.window.as_ref().is_some_and(|window| !window.frame.start_bound.is_unbounded())
     }
 
@@ -159,7 +160,7 @@ impl Aggregation {
             }
         };
         let value = if matches!(kind, Type::Decimal(..)) { value } else { value.cast(&kind)? };
-        if kind == Type::Double && self.slides() {
+        if kind == Type::Double && self.is_sliding() {
             let total = |row: &[Value]| row[0].items().iter().map(Value::float).reduce(|total, next| total + next);
             return Ok(Call::new("total", vec![self.collected(&value)?]).rows(kind, total));
         }
@@ -170,7 +171,7 @@ impl Aggregation {
     fn at_extreme(&self, value: &Term, key: &Term) -> Result<Term> {
         require_ordered(&key.kind)?;
         let is_least = self.name.starts_with("min");
-        let present = Self { is_distinct: false, ..self.clone() }.only(key.expr.clone().is_not_null());
+        let present = Self { is_distinct: false, ..self.clone() }.filter_by(key.expr.clone().is_not_null());
         if self.window.is_some() {
             let pairs =
                 present.collected(&struct_of(vec!["key".into(), "value".into()], vec![key.clone(), value.clone()]))?;
@@ -198,7 +199,7 @@ fn count_rows(mut call: Aggregation) -> Result<Term> {
     }
     let values = call.args.clone();
     for value in &values {
-        call = call.only(value.copy()?.expr.is_not_null());
+        call = call.filter_by(value.copy()?.expr.is_not_null());
     }
     let row = struct_of((0..values.len()).map(|at| at.to_string()).collect(), values);
     Ok(call.count(if call.is_distinct { row.expr } else { lit(1_i64) }))
@@ -210,8 +211,8 @@ fn average(mut whole: Aggregation) -> Result<Term> {
         Type::Decimal(precision, scale) => {
             let kind = decimals::bounded(i32::from(precision) + 4, i32::from(scale) + 4);
             Ok(Call::new("average", vec![whole.sum()?, count]).rows(kind.clone(), move |row| {
-                let total = Exact { digits: i256::from_i128(row[0].digits()), scale: scale.into() };
-                let count = Exact { digits: row[1].int().into(), scale: 0 };
+                let total = BigDecimal { digits: i256::from_i128(row[0].digits()), scale: scale.into() };
+                let count = BigDecimal { digits: row[1].int().into(), scale: 0 };
                 total.apply(Operation::Divide, &count, decimals::scale_of(&kind)).ok_or_else(|| overflow(&kind))
             }))
         }
@@ -220,7 +221,11 @@ fn average(mut whole: Aggregation) -> Result<Term> {
             // The sum refuses what is not a number.
             whole.sum()?;
             whole.args[0] = whole.args[0].clone().cast(&Type::Double)?;
-            if whole.slides() { call("/", vec![whole.sum()?, count]) } else { Ok(whole.of_first(average::avg_udaf())) }
+            if whole.is_sliding() {
+                call("/", vec![whole.sum()?, count])
+            } else {
+                Ok(whole.of_first(average::avg_udaf()))
+            }
         }
     }
 }
@@ -254,7 +259,7 @@ fn join_texts(call: Aggregation) -> Result<Term> {
     let mut parts = vec![text.clone()];
     parts.extend(call.within_group.iter().map(|key| key.value.clone()));
     let row = struct_of((0..parts.len()).map(|at| at.to_string()).collect(), parts);
-    let rows = call.in_row_order().only(text.copy()?.expr.is_not_null()).collected(&row)?;
+    let rows = call.in_row_order().filter_by(text.copy()?.expr.is_not_null()).collected(&row)?;
     let keys = call.within_group.iter().map(|key| (key.is_ascending, key.nulls_first)).collect_vec();
     let name = format!("listagg<{separator:?} {keys:?}>");
     let compare = move |left: &&Value, right: &&Value| {

@@ -5,7 +5,7 @@ use arrow::datatypes::i256;
 use datafusion::logical_expr::{Operator, binary_expr};
 use deltaglass_core::{Error, Result, error};
 
-use super::arrays::to_array;
+use super::arrays::to_first_type;
 use super::{Library, calendar};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::{Term, unified};
@@ -44,23 +44,23 @@ pub fn add(library: &mut Library) {
     ] {
         library.build(signature, move |mut call| {
             call.args = unified(call.args)?;
-            Ok(to_array(call, move |row| match operator {
+            Ok(to_first_type(call, move |row| match operator {
                 Operator::BitwiseAnd => row[0].int() & row[1].int(),
                 Operator::BitwiseOr => row[0].int() | row[1].int(),
                 _ => row[0].int() ^ row[1].int(),
             }))
         });
     }
-    library.build("~(integral)", |call| Ok(to_array(call, |row| !row[0].int())));
+    library.build("~(integral)", |call| Ok(to_first_type(call, |row| !row[0].int())));
     library.build("negative|positive|abs(any)", sign_change);
     library.build("<<|>>|>>>|shiftleft|shiftright|shiftrightunsigned(numeric, int)", shift);
 }
 
-pub fn by_zero() -> Error {
+pub fn division_by_zero() -> Error {
     error!(Invalid, "division by zero.", hint = "try_divide and try_mod give null for it.")
 }
 
-pub fn unfit(call: &Call) -> Error {
+pub fn type_mismatch(call: &Call) -> Error {
     error!(Invalid, "`{}` does not take {} and {}.", call.name, call.kind(0), call.kind(1), hint = "Cast one of them.")
 }
 
@@ -71,7 +71,7 @@ fn apply(operation: Operation, mut call: Call) -> Result<Term> {
     }
     let is_number = |kind: &Type| kind.is_numeric() || matches!(kind, Type::Null | Type::String);
     if !kinds.iter().all(is_number) || kinds == [Type::String, Type::String] {
-        return Err(unfit(&call));
+        return Err(type_mismatch(&call));
     }
     let is_exact = kinds.iter().all(|kind| decimals::shape(kind).is_some());
     if !is_exact || kinds.iter().all(Type::is_integral) {
@@ -81,7 +81,7 @@ fn apply(operation: Operation, mut call: Call) -> Result<Term> {
         return of_decimals(operation, call);
     }
     let kind = match (operation, call.kind(0)) {
-        (Quotient, kind) if kind.is_floating() => return Err(unfit(&call)),
+        (Quotient, kind) if kind.is_floating() => return Err(type_mismatch(&call)),
         (Quotient, _) => Type::Long,
         (Divide, _) | (_, Type::Null | Type::String) => Type::Double,
         (_, kind) => kind,
@@ -120,7 +120,7 @@ fn of_floats(operation: Operation, left: f64, right: f64) -> Result<f64> {
         Add => left + right,
         Subtract => left - right,
         Multiply => left * right,
-        _ if right == 0.0 => return Err(by_zero()),
+        _ if right == 0.0 => return Err(division_by_zero()),
         Divide | Quotient => left / right,
         Modulo if left % right < 0.0 => (left % right + right) % right,
         Remainder | Modulo => left % right,
@@ -132,7 +132,7 @@ pub fn of_integers(operation: Operation, left: i64, right: i64) -> Result<i64> {
         Add => left.checked_add(right),
         Subtract => left.checked_sub(right),
         Multiply => left.checked_mul(right),
-        _ if right == 0 => return Err(by_zero()),
+        _ if right == 0 => return Err(division_by_zero()),
         Divide | Quotient => left.checked_div(right),
         Modulo if left.wrapping_rem(right) < 0 => Some((left % right).wrapping_add(right) % right),
         Remainder | Modulo => Some(left.wrapping_rem(right)),
@@ -143,7 +143,7 @@ pub fn of_integers(operation: Operation, left: i64, right: i64) -> Result<i64> {
 fn of_decimals(operation: Operation, mut call: Call) -> Result<Term> {
     let mut shapes = Vec::new();
     for at in 0..2 {
-        let (precision, scale) = call.args[at].decimal_shape().ok_or_else(|| unfit(&call))?;
+        let (precision, scale) = call.args[at].decimal_shape().ok_or_else(|| type_mismatch(&call))?;
         call.cast(at, &decimals::bounded(precision, scale))?;
         shapes.push((precision - scale, scale));
     }
@@ -164,21 +164,21 @@ fn of_decimals(operation: Operation, mut call: Call) -> Result<Term> {
     }
     let result = call.rows(kind.clone(), move |row| {
         if row[1].digits() == 0 && !matches!(operation, Add | Subtract | Multiply) {
-            return Err(by_zero());
+            return Err(division_by_zero());
         }
-        let left = Exact { digits: i256::from_i128(row[0].digits()), scale: left_scale };
-        let right = Exact { digits: i256::from_i128(row[1].digits()), scale: right_scale };
+        let left = BigDecimal { digits: i256::from_i128(row[0].digits()), scale: left_scale };
+        let right = BigDecimal { digits: i256::from_i128(row[1].digits()), scale: right_scale };
         left.apply(operation, &right, kept_scale).ok_or_else(|| overflow(&kind))
     });
     if operation == Quotient { result.cast(&Type::Long) } else { Ok(result) }
 }
 
-pub struct Exact {
+pub struct BigDecimal {
     pub digits: i256,
     pub scale: i32,
 }
 
-impl Exact {
+impl BigDecimal {
     fn at_scale(&self, scale: i32) -> Option<i256> {
         self.digits.checked_mul(decimals::power_of_ten(scale - self.scale)?)
     }

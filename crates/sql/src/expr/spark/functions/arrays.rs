@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::Library;
 use super::conditions::extreme;
 use super::sequences::sequence;
-use crate::expr::spark::kernel::{Call, Outcome, check_bytes};
+use crate::expr::spark::kernel::{Call, RowResult, check_bytes};
 use crate::expr::spark::term::{Term, unified};
 use crate::expr::spark::values::coercion::{common, require_ordered};
 use crate::expr::spark::values::{Member, Type, Value};
@@ -23,7 +23,7 @@ pub fn add(library: &mut Library) {
         let kind = Type::array(call.kind(0));
         Ok(call.rows_with_nulls(kind, |row| -> Result<Value> {
             let count = row[1].int().max(0) as usize;
-            check_bytes(count.saturating_mul(row[0].weight()))?;
+            check_bytes(count.saturating_mul(row[0].byte_size()))?;
             Ok((!row[1].is_null()).then(|| vec![row[0].clone(); count]).into())
         }))
     });
@@ -48,7 +48,7 @@ fn add_elements(library: &mut Library) {
     library.build("element_at|try_element_at(array, int)", |call| {
         Ok(to_element(call, |row| {
             let items = row[0].items();
-            let at = place(items.len(), row[1].int())?;
+            let at = index_at(items.len(), row[1].int())?;
             at.map(|at| items[at].clone()).ok_or_else(|| out_of_bounds(row[1].int(), items.len()))
         }))
     });
@@ -85,12 +85,12 @@ fn add_searches(library: &mut Library) {
 
 fn add_edits(library: &mut Library) {
     library.build("reverse(array)", |call| {
-        Ok(to_array(call, |row| row[0].items().iter().rev().cloned().collect::<Value>()))
+        Ok(to_first_type(call, |row| row[0].items().iter().rev().cloned().collect::<Value>()))
     });
-    library.build("slice(array, int, int)", |call| Ok(to_array(call, slice)));
-    library.build("array_compact(array)", |call| Ok(to_array(call, |row| without(&row[0], &Value::Null))));
+    library.build("slice(array, int, int)", |call| Ok(to_first_type(call, slice)));
+    library.build("array_compact(array)", |call| Ok(to_first_type(call, |row| without(&row[0], &Value::Null))));
     library.build("array_remove(array, any)", |call| {
-        Ok(to_array(ordered(with_element(call, 1)?)?, |row| without(&row[0], &row[1])))
+        Ok(to_first_type(ordered(with_element(call, 1)?)?, |row| without(&row[0], &row[1])))
     });
     library.build("array_append|array_prepend(array, any)", |mut call| {
         let position = if call.name == "array_append" { -1_i64 } else { 1 };
@@ -103,7 +103,7 @@ fn add_edits(library: &mut Library) {
         Ok(call.rows_with_nulls(kind, insert))
     });
     library.build("sort_array(array, boolean = true)", |call| {
-        Ok(to_array(ordered(call)?, |row| {
+        Ok(to_first_type(ordered(call)?, |row| {
             let items = row[0].items().iter().cloned();
             items
                 .sorted_by(|left, right| if row[1].is_true() { left.cmp(right) } else { right.cmp(left) })
@@ -111,7 +111,7 @@ fn add_edits(library: &mut Library) {
         }))
     });
     library.build("array_sort(array)", |call| {
-        Ok(to_array(ordered(call)?, |row| {
+        Ok(to_first_type(ordered(call)?, |row| {
             let items = row[0].items().iter().cloned();
             items.sorted_by(|left, right| (left.is_null(), left).cmp(&(right.is_null(), right))).collect::<Value>()
         }))
@@ -119,25 +119,25 @@ fn add_edits(library: &mut Library) {
 }
 
 fn add_sets(library: &mut Library) {
-    library.build("array_distinct(array)", |call| Ok(to_array(ordered(call)?, |row| distinct(row[0].items()))));
+    library.build("array_distinct(array)", |call| Ok(to_first_type(ordered(call)?, |row| distinct(row[0].items()))));
     library.build("array_union(array, array)", |call| {
-        Ok(to_array(ordered(of_one_type(call)?)?, |row| distinct(joined(row).items())))
+        Ok(to_first_type(ordered(of_one_type(call)?)?, |row| distinct(joined(row).items())))
     });
     library.build("array_intersect|array_except(array, array)", |call| {
         let keeps_shared = call.name == "array_intersect";
-        Ok(to_array(ordered(of_one_type(call)?)?, move |row| {
+        Ok(to_first_type(ordered(of_one_type(call)?)?, move |row| {
             let others = set_of(&row[1]);
             distinct(row[0].items().iter().filter(|item| others.contains(item) == keeps_shared))
         }))
     });
 }
 
-pub fn to_array<R: Outcome>(call: Call, body: impl Fn(&[Value]) -> R + Send + Sync + 'static) -> Term {
+pub fn to_first_type<R: RowResult>(call: Call, body: impl Fn(&[Value]) -> R + Send + Sync + 'static) -> Term {
     let kind = call.kind(0);
     call.rows(kind, body)
 }
 
-pub fn to_element<R: Outcome>(call: Call, body: impl Fn(&[Value]) -> R + Send + Sync + 'static) -> Term {
+pub fn to_element<R: RowResult>(call: Call, body: impl Fn(&[Value]) -> R + Send + Sync + 'static) -> Term {
     let kind = call.kind(0).element();
     call.rows(kind, body)
 }
@@ -164,7 +164,7 @@ fn with_element(mut call: Call, at: usize) -> Result<Call> {
 }
 
 pub fn concat(call: Call) -> Result<Term> {
-    Ok(to_array(of_one_type(call)?, joined))
+    Ok(to_first_type(of_one_type(call)?, joined))
 }
 
 fn joined(arrays: &[Value]) -> Value {
@@ -198,7 +198,7 @@ pub fn out_of_bounds(index: i64, length: usize) -> Error {
 }
 
 /// Converts a position that counts from 1, or from the end if it is negative, to an index.
-pub fn place(length: usize, position: i64) -> Result<Option<usize>> {
+pub fn index_at(length: usize, position: i64) -> Result<Option<usize>> {
     // The kind is not `Invalid`, which a `try_` function would turn into null.
     if position == 0 {
         bail!(Denied, "0 is not a position here.", hint = "The first is 1, and the last is -1.");
@@ -209,7 +209,7 @@ pub fn place(length: usize, position: i64) -> Result<Option<usize>> {
 
 fn slice(row: &[Value]) -> Result<Value> {
     let items = row[0].items();
-    let start = place(items.len(), row[1].int())?.unwrap_or(items.len());
+    let start = index_at(items.len(), row[1].int())?.unwrap_or(items.len());
     let Ok(length) = usize::try_from(row[2].int()) else { bail!(Invalid, "the length of a slice cannot be negative.") };
     Ok(items[start..].iter().take(length).cloned().collect())
 }
@@ -220,7 +220,7 @@ fn insert(row: &[Value]) -> Result<Value> {
         return Ok(Value::Null);
     }
     let position = row[1].int();
-    place(0, position)?;
+    index_at(0, position)?;
     let skipped = position.unsigned_abs() as usize - 1;
     check_bytes(skipped * size_of::<Value>())?;
     let mut items = row[0].items().to_vec();

@@ -5,7 +5,7 @@ use deltaglass_core::Result;
 use deltaglass_core::model::civil::DAY_MICROS;
 
 use super::arithmetic::Operation::*;
-use super::arithmetic::{Exact, Operation, by_zero, of_integers, unfit};
+use super::arithmetic::{BigDecimal, Operation, division_by_zero, of_integers, type_mismatch};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::{Term, unified};
 use crate::expr::spark::values::{Type, Unit, Value, decimals, overflow, times};
@@ -34,7 +34,7 @@ pub fn apply(operation: Operation, mut call: Call) -> Result<Term> {
         Add if left.is_datetime() && right == Type::Null => Term::null(left),
         Multiply | Divide if is_interval(&left) && !is_interval(&right) => scaled(operation, call),
         Add | Subtract | Quotient => between(operation, call),
-        _ => Err(unfit(&call)),
+        _ => Err(type_mismatch(&call)),
     }
 }
 
@@ -59,7 +59,7 @@ fn moved(operation: Operation, mut call: Call) -> Result<Term> {
 
 /// Applies an operation to two times, or to two intervals.
 fn between(operation: Operation, mut call: Call) -> Result<Term> {
-    let refusal = unfit(&call);
+    let refusal = type_mismatch(&call);
     call.args = unified(call.args).map_err(|_| refusal.clone())?;
     let difference = |row: &[Value]| of_integers(Subtract, row[0].int(), row[1].int());
     let exact = move |row: &[Value]| of_integers(operation, row[0].int(), row[1].int());
@@ -79,21 +79,23 @@ fn scaled(operation: Operation, mut call: Call) -> Result<Term> {
         call.cast(1, &Type::Double)?;
     }
     if !call.kind(1).is_numeric() {
-        return Err(unfit(&call));
+        return Err(type_mismatch(&call));
     }
     let kind = if call.kind(0).is_in_months() { Type::YEAR_MONTH } else { Type::DAY_TIME };
     let scale = decimals::scale_of(&call.kind(1));
     Ok(call.rows(kind.clone(), move |row| {
         let length = row[0].int();
         let result = match row[1] {
-            Value::Float(0.0) | Value::Int(0) | Value::Decimal(0) if operation == Divide => return Err(by_zero()),
+            Value::Float(0.0) | Value::Int(0) | Value::Decimal(0) if operation == Divide => {
+                return Err(division_by_zero());
+            }
             Value::Float(factor) => {
                 let result = if operation == Divide { length as f64 / factor } else { length as f64 * factor };
                 result.is_finite().then(|| result.round() as i128)
             }
             _ => {
-                let factor = Exact { digits: i256::from_i128(row[1].digits()), scale };
-                Exact { digits: length.into(), scale: 0 }.apply(operation, &factor, 0)
+                let factor = BigDecimal { digits: i256::from_i128(row[1].digits()), scale };
+                BigDecimal { digits: length.into(), scale: 0 }.apply(operation, &factor, 0)
             }
         };
         result.and_then(|result| i64::try_from(result).ok()).ok_or_else(|| overflow(&kind))

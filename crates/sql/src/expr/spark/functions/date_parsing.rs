@@ -7,17 +7,17 @@ use super::date_patterns::{MONTHS, Part, Pattern};
 
 impl Pattern {
     /// The fields that the pattern leaves out are taken from 1970-01-01 00:00:00.
-    pub fn read(&self, text: &str, heeds_zone: bool) -> Option<i64> {
-        let mut found = Found::default();
+    pub fn read(&self, text: &str, uses_zone: bool) -> Option<i64> {
+        let mut found = DateFields::default();
         if !self.read_into(text, &mut found)?.is_empty() {
             return None;
         }
         let local = found.local()?;
-        found.zone.filter(|_| heeds_zone).map_or(Some(local), |zone| zone.to_utc(local))
+        found.zone.filter(|_| uses_zone).map_or(Some(local), |zone| zone.to_utc(local))
     }
 
     /// Returns the rest of the text.
-    fn read_into<'a>(&self, mut text: &'a str, found: &mut Found) -> Option<&'a str> {
+    fn read_into<'a>(&self, mut text: &'a str, found: &mut DateFields) -> Option<&'a str> {
         for (at, part) in self.0.iter().enumerate() {
             text = match part {
                 Part::Text(wanted) => without_prefix(text, wanted)?,
@@ -54,13 +54,13 @@ fn without_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
 }
 
 #[derive(Clone, Default)]
-struct Found {
+struct DateFields {
     /// Each number is stored under its pattern letter.
     numbers: Vec<(char, i64)>,
     zone: Option<Zone>,
 }
 
-impl Found {
+impl DateFields {
     fn get(&self, letter: char) -> Option<i64> {
         self.numbers.iter().find(|(known, _)| *known == letter).map(|(_, number)| *number)
     }

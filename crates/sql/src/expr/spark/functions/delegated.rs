@@ -43,18 +43,18 @@ pub fn add(library: &mut Library) {
             let signature = Signature::new(text);
             let function = FUNCTIONS.iter().find(|function| function.name() == signature.names()[0]);
             let function = function.ok_or_else(|| Error::internal(format_args!("{text} is missing")))?;
-            Ok(borrow(function, call, signature.result()?))
+            Ok(delegate(function, call, signature.result()?))
         });
     }
-    library.build("md5(binary)", |call| Ok(borrow(&crypto::md5(), call, Type::String)));
-    library.build("lower|lcase(string)", |call| Ok(borrow(&string::lower(), call, Type::String)));
-    library.build("upper|ucase(string)", |call| Ok(borrow(&string::upper(), call, Type::String)));
-    library.build("uuid(bigint?)", |call| Ok(borrow(&string::uuid(), without_seed(call)?, Type::String)));
-    library.build("rand|random(bigint?)", |call| Ok(borrow(&math::random(), without_seed(call)?, Type::Double)));
+    library.build("md5(binary)", |call| Ok(delegate(&crypto::md5(), call, Type::String)));
+    library.build("lower|lcase(string)", |call| Ok(delegate(&string::lower(), call, Type::String)));
+    library.build("upper|ucase(string)", |call| Ok(delegate(&string::upper(), call, Type::String)));
+    library.build("uuid(bigint?)", |call| Ok(delegate(&string::uuid(), without_seed(call)?, Type::String)));
+    library.build("rand|random(bigint?)", |call| Ok(delegate(&math::random(), without_seed(call)?, Type::Double)));
 }
 
-fn borrow(function: &ScalarUDF, call: Call, result: Type) -> Term {
-    Term::adopted(function.call(call.args.into_iter().map(|argument| argument.expr).collect()), result)
+fn delegate(function: &ScalarUDF, call: Call, result: Type) -> Term {
+    Term::with_layout_cast(function.call(call.args.into_iter().map(|argument| argument.expr).collect()), result)
 }
 
 fn without_seed(call: Call) -> Result<Call> {

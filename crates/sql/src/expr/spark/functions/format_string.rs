@@ -8,7 +8,7 @@ use regex::Regex;
 use super::Library;
 use super::math::with_commas;
 use crate::expr::spark::kernel::check_bytes;
-use crate::expr::spark::values::decimals::{self, Rounding, Written};
+use crate::expr::spark::values::decimals::{self, ParsedDecimal, Rounding};
 use crate::expr::spark::values::{Type, Value, display};
 
 pub fn add(library: &mut Library) {
@@ -98,7 +98,7 @@ impl Conversion<'_> {
 
 /// Java rounds a double's shortest digits, half up.
 fn fixed_point(number: f64, places: usize) -> Option<String> {
-    let written = Written::of_double(number.abs())?;
+    let written = ParsedDecimal::of_double(number.abs())?;
     let sign = if number.is_sign_negative() { "-" } else { "" };
     let plain = if written.scale > places as i32 {
         decimals::text(written.at_scale(places as i32, Rounding::HalfUp)?, places as i32)

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::json::plain_text;
 use super::structs::struct_of;
-use super::{Body, Library, call, library};
+use super::{Implementation, Library, call, library};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::json::{Grammar, Json, Shape};
@@ -42,7 +42,7 @@ pub fn add(library: &mut Library) {
 
 pub fn generate(name: &str, arguments: Vec<Term>) -> Result<Generated> {
     match library().choose(name, arguments)? {
-        (call, Body::Generator(build)) => build(call),
+        (call, Implementation::Generator(build)) => build(call),
         _ => Err(Error::internal(format_args!("{name} is not a generator"))),
     }
 }

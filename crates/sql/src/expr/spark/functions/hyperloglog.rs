@@ -19,10 +19,10 @@ const MIN_PRECISION: u32 = 4;
 const MAX_PRECISION: u32 = 22;
 
 pub fn add(library: &mut Library) {
-    library.aggregate("approx_count_distinct(any, double?)", count_roughly);
+    library.aggregate("approx_count_distinct(any, double?)", approx_count_distinct);
 }
 
-fn count_roughly(call: Aggregation) -> Result<Term> {
+fn approx_count_distinct(call: Aggregation) -> Result<Term> {
     let error = match call.args.get(1) {
         Some(error) => error.required_constant("the relative error")?.float(),
         None => DEFAULT_ERROR,
@@ -38,7 +38,7 @@ fn count_roughly(call: Aggregation) -> Result<Term> {
     let hashes = hashes::xxhash64_unless_null(call.args[0].clone())?;
     let call = Aggregation { is_distinct: false, ..call };
     // A sketch cannot forget the rows that leave a window.
-    if call.slides() {
+    if call.is_sliding() {
         let name = format!("estimate<{precision}>");
         return Ok(Call::new(&name, vec![call.collected(&hashes)?]).rows(Type::Long, move |row| {
             let mut sketch = Sketch::new(precision);

@@ -37,7 +37,8 @@ pub fn add(library: &mut Library) {
     // Databricks also takes a path into a string.
     library.build(":(string, string)", |call| {
         let typed = call.constant(1)?;
-        let Some(path) = parse_path(typed.text()).filter(|path| !path.iter().any(|step| matches!(step, Step::Each)))
+        let Some(path) =
+            parse_path(typed.text()).filter(|path| !path.iter().any(|step| matches!(step, PathStep::Each)))
         else {
             bail!(
                 Unsupported,
@@ -52,7 +53,7 @@ pub fn add(library: &mut Library) {
     });
 }
 
-enum Step {
+enum PathStep {
     Key(String),
     Index(usize),
     /// The wildcard `[*]`.
@@ -60,19 +61,19 @@ enum Step {
 }
 
 /// Parses a path such as `$.a[0]['b c']`.
-fn parse_path(path: &str) -> Option<Vec<Step>> {
+fn parse_path(path: &str) -> Option<Vec<PathStep>> {
     let mut rest = path.strip_prefix('$')?;
     let mut steps = Vec::new();
     while !rest.is_empty() {
         let step;
         (step, rest) = if let Some(after) = rest.strip_prefix('.') {
             let (key, after) = after.split_at(after.find(['.', '[']).unwrap_or(after.len()));
-            (Step::Key(Some(key.trim_start()).filter(|key| !key.is_empty())?.into()), after)
+            (PathStep::Key(Some(key.trim_start()).filter(|key| !key.is_empty())?.into()), after)
         } else if let Some(after) = rest.strip_prefix("['") {
-            after.split_once("']").map(|(key, after)| (Step::Key(key.into()), after))?
+            after.split_once("']").map(|(key, after)| (PathStep::Key(key.into()), after))?
         } else {
             let (index, after) = rest.strip_prefix('[')?.split_once(']')?;
-            (if index == "*" { Step::Each } else { Step::Index(index.parse().ok()?) }, after)
+            (if index == "*" { PathStep::Each } else { PathStep::Index(index.parse().ok()?) }, after)
         };
         steps.push(step);
     }
@@ -80,14 +81,14 @@ fn parse_path(path: &str) -> Option<Vec<Step>> {
 }
 
 /// Follows keys and indexes. Where a key repeats, its first value that is not null counts.
-fn follow<'a, 'b>(mut json: &'a Json<'b>, path: &[Step], is_same: fn(&str, &str) -> bool) -> Option<&'a Json<'b>> {
+fn follow<'a, 'b>(mut json: &'a Json<'b>, path: &[PathStep], is_same: fn(&str, &str) -> bool) -> Option<&'a Json<'b>> {
     for step in path {
         json = match (step, &json.shape) {
-            (Step::Key(wanted), Shape::Object(members)) => {
+            (PathStep::Key(wanted), Shape::Object(members)) => {
                 let found = members.iter().filter(|(key, _)| is_same(key, wanted)).map(|(_, value)| value);
                 found.min_by_key(|value| value.shape == Shape::Null)?
             }
-            (Step::Index(at), Shape::Array(items)) => items.get(*at)?,
+            (PathStep::Index(at), Shape::Array(items)) => items.get(*at)?,
             _ => return None,
         };
     }
@@ -113,17 +114,17 @@ pub fn plain_text(json: &Json<'_>) -> Option<String> {
     }
 }
 
-fn get_json_object(text: &str, path: &[Step]) -> Result<Option<String>> {
-    let mut stretches = path.split(|step| matches!(step, Step::Each));
+fn get_json_object(text: &str, path: &[PathStep]) -> Result<Option<String>> {
+    let mut stretches = path.split(|step| matches!(step, PathStep::Each));
     let before = stretches.next().unwrap_or_default();
     let after = stretches.next();
     if stretches.next().is_some() {
         bail!(Unsupported, "a JSON path with more than one [*] is not supported.", hint = "Use from_json.");
     }
     // A null under a key counts as missing, and one in an array does not.
-    let reach = |json: &Json<'_>, path: &[Step]| {
+    let reach = |json: &Json<'_>, path: &[PathStep]| {
         let found = follow(json, path, |key, wanted| key == wanted)?;
-        (found.shape != Shape::Null || !matches!(path.last(), Some(Step::Key(_)))).then(|| found.source.to_owned())
+        (found.shape != Shape::Null || !matches!(path.last(), Some(PathStep::Key(_)))).then(|| found.source.to_owned())
     };
     let Some(found) = Json::parse(text, Grammar::Paths).and_then(|whole| reach(&whole, before)) else {
         return Ok(None);
@@ -136,7 +137,7 @@ fn get_json_object(text: &str, path: &[Step]) -> Result<Option<String>> {
         reached.filter_map(|source| Some(Json::parse(&source, Grammar::Paths)?.compact(copied_number))).collect_vec();
     Ok(match &reached[..] {
         [] => None,
-        [only] if !matches!(before.last(), Some(Step::Index(_))) => Some(only.clone()),
+        [only] if !matches!(before.last(), Some(PathStep::Index(_))) => Some(only.clone()),
         several => Some(format!("[{}]", several.join(","))),
     })
 }
@@ -148,7 +149,7 @@ fn variant_get(call: Call) -> Result<Term> {
     }
     let path = Prepared::new(&call.args[1], |path| {
         let steps = parse_path(&path.replace("[\"", "['").replace("\"]", "']"));
-        let steps = steps.filter(|steps| !steps.iter().any(|step| matches!(step, Step::Each)));
+        let steps = steps.filter(|steps| !steps.iter().any(|step| matches!(step, PathStep::Each)));
         steps.ok_or_else(|| error!(Invalid, "'{path}' is not a path into a variant.", hint = "Write '$.a[0].b'."))
     })?;
     let is_try = call.is_try();

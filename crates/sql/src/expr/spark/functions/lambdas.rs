@@ -123,7 +123,7 @@ fn all_keys(maps: &[Value]) -> impl Iterator<Item = Value> {
 }
 
 fn zipped_by_key(row: &[Value]) -> Result<Calls> {
-    let find = |map: &Value, key: &Value| map.under(key).cloned();
+    let find = |map: &Value, key: &Value| map.map_get(key).cloned();
     Ok(all_keys(row).map(|key| vec![key.clone(), find(&row[0], &key).into(), find(&row[1], &key).into()]).collect())
 }
 
@@ -133,7 +133,7 @@ fn with_all_keys(row: &[Value], values: Vec<Value>) -> Result<Value> {
 
 fn all_pairs(row: &[Value]) -> Result<Calls> {
     let items = row[0].items();
-    check_bytes(items.len().saturating_mul(2 * row[0].weight()))?;
+    check_bytes(items.len().saturating_mul(2 * row[0].byte_size()))?;
     Ok((0..items.len())
         .flat_map(|later| items[..later].iter().map(move |item| vec![items[later].clone(), item.clone()]))
         .collect())

@@ -9,7 +9,7 @@ use deltaglass_core::{Result, bail};
 use super::Library;
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::{Term, unified};
-use crate::expr::spark::values::decimals::{self, Rounding, Written};
+use crate::expr::spark::values::decimals::{self, ParsedDecimal, Rounding};
 use crate::expr::spark::values::{Type, Value, display, overflow};
 
 pub fn add(library: &mut Library) {
@@ -91,7 +91,7 @@ fn round(call: Call, rounding: Rounding) -> Result<Term> {
     let kept = decimals::scale_of(&kind);
     Ok(call.rows(kind.clone(), move |row| -> Result<Value> {
         if let Value::Float(number) = row[0] {
-            let long = Written::of_double(number).filter(|written| written.scale > places);
+            let long = ParsedDecimal::of_double(number).filter(|written| written.scale > places);
             let digits = long.and_then(|written| written.at_scale(places, rounding));
             return Ok(digits.map_or(number + 0.0, |digits| decimals::double(digits, places)).into());
         }
@@ -180,7 +180,7 @@ fn format_number(call: Call) -> Result<Term> {
                 return Some(display::float_text(number).replace("Infinity", "∞"));
             }
             // A double has no digits past its shortest text, but it is rounded by its exact value.
-            Value::Float(number) if Written::of_double(number)?.scale > places => {
+            Value::Float(number) if ParsedDecimal::of_double(number)?.scale > places => {
                 format!("{number:.*}", places as usize)
             }
             Value::Float(number) => format!("{number}"),

@@ -3,19 +3,19 @@
 pub mod aggregates;
 mod arithmetic;
 mod arrays;
-mod borrowed;
 mod calendar;
 mod closures;
 pub mod conditions;
+mod date_parsing;
 mod date_patterns;
-mod date_reading;
 mod dates;
+mod delegated;
 mod encodings;
-mod estimates;
 mod format_string;
 mod from_json;
 pub mod generators;
 mod hashes;
+mod hyperloglog;
 mod json;
 pub mod lambdas;
 mod like;
@@ -35,7 +35,7 @@ use std::sync::{Arc, LazyLock};
 use deltaglass_core::{Error, Result, bail, error, words};
 use itertools::Itertools;
 
-use super::kernel::{Call, Outcome};
+use super::kernel::{Call, RowResult};
 use super::term::Term;
 use super::values::coercion::require_computable;
 use super::values::{Type, Value};
@@ -45,14 +45,14 @@ use signature::Signature;
 /// These functions do not look into their arguments, which may therefore be of any type.
 const ACCEPT_ANY_TYPE: [&str; 8] = ["isnull", "isnotnull", "typeof", "struct", "named_struct", "size", "[]", "count"];
 /// These functions only compare or pass on their arguments, which is all that a time in nanoseconds allows.
-const ORDINAL: &str = "= < <= > >= <=> equal_null between in when if case coalesce nvl ifnull nvl2 nullif greatest \
+const ACCEPT_NANOS: &str = "= < <= > >= <=> equal_null between in when if case coalesce nvl ifnull nvl2 nullif greatest \
     least min max min_by max_by first first_value any_value last last_value lag lead nth_value collect_list array_agg \
     collect_set approx_count_distinct grouping grouping_id array element_at explode explode_outer inline";
 
 type Build = Arc<dyn Fn(Call) -> Result<Term> + Send + Sync>;
 
 #[derive(Clone)]
-enum Body {
+enum Implementation {
     Scalar(Build),
     /// An aggregate or a window function.
     Aggregate(fn(Aggregation) -> Result<Term>),
@@ -62,7 +62,7 @@ enum Body {
 #[derive(Default)]
 pub struct Library {
     /// Each name's overloads, in the order in which they are tried.
-    forms: BTreeMap<&'static str, Vec<(Signature, Body)>>,
+    overloads: BTreeMap<&'static str, Vec<(Signature, Implementation)>>,
 }
 
 pub fn library() -> &'static Library {
@@ -72,11 +72,11 @@ pub fn library() -> &'static Library {
             aggregates::add,
             arithmetic::add,
             arrays::add,
-            borrowed::add,
+            delegated::add,
             conditions::add,
             dates::add,
             encodings::add,
-            estimates::add,
+            hyperloglog::add,
             format_string::add,
             from_json::add,
             generators::add,
@@ -100,55 +100,55 @@ pub fn library() -> &'static Library {
 
 pub fn call(name: &str, args: Vec<Term>) -> Result<Term> {
     match library().choose(name, args)? {
-        (call, Body::Scalar(build)) => build(call),
+        (call, Implementation::Scalar(build)) => build(call),
         _ => Err(Error::internal(format_args!("{name} is not a scalar function"))),
     }
 }
 
 impl Library {
-    fn insert(&mut self, text: &'static str, body: &Body) {
+    fn insert(&mut self, text: &'static str, body: &Implementation) {
         let signature = Signature::new(text);
         for name in signature.names() {
-            self.forms.entry(name).or_default().push((signature, body.clone()));
+            self.overloads.entry(name).or_default().push((signature, body.clone()));
         }
     }
 
     /// Adds a function that computes its own result type. See [`Signature`] for the text.
     fn build(&mut self, signature: &'static str, build: impl Fn(Call) -> Result<Term> + Send + Sync + 'static) {
-        self.insert(signature, &Body::Scalar(Arc::new(build)));
+        self.insert(signature, &Implementation::Scalar(Arc::new(build)));
     }
 
     /// Adds a function of one row, whose result is null if an argument is.
-    fn define<R: Outcome + 'static>(&mut self, signature: &'static str, body: fn(&[Value]) -> R) {
+    fn define<R: RowResult + 'static>(&mut self, signature: &'static str, body: fn(&[Value]) -> R) {
         self.build(signature, move |call| Ok(call.rows(Signature::new(signature).result()?, body)));
     }
 
-    fn define_with_nulls<R: Outcome + 'static>(&mut self, signature: &'static str, body: fn(&[Value]) -> R) {
+    fn define_with_nulls<R: RowResult + 'static>(&mut self, signature: &'static str, body: fn(&[Value]) -> R) {
         self.build(signature, move |call| Ok(call.rows_with_nulls(Signature::new(signature).result()?, body)));
     }
 
     fn aggregate(&mut self, signature: &'static str, build: fn(Aggregation) -> Result<Term>) {
-        self.insert(signature, &Body::Aggregate(build));
+        self.insert(signature, &Implementation::Aggregate(build));
     }
 
     fn generator(&mut self, signature: &'static str, build: fn(Call) -> Result<generators::Generated>) {
-        self.insert(signature, &Body::Generator(build));
+        self.insert(signature, &Implementation::Generator(build));
     }
 
-    fn body(&self, name: &str) -> Option<&Body> {
-        Some(&self.forms.get(name)?.first()?.1)
+    fn body(&self, name: &str) -> Option<&Implementation> {
+        Some(&self.overloads.get(name)?.first()?.1)
     }
 
     pub fn is_aggregate(&self, name: &str) -> bool {
-        matches!(self.body(name), Some(Body::Aggregate(_)))
+        matches!(self.body(name), Some(Implementation::Aggregate(_)))
     }
 
     pub fn is_generator(&self, name: &str) -> bool {
-        matches!(self.body(name), Some(Body::Generator(_)))
+        matches!(self.body(name), Some(Implementation::Generator(_)))
     }
 
     pub fn require(&self, name: &str) -> Result<()> {
-        if self.forms.contains_key(name) || lambdas::NAMES.contains(&name) {
+        if self.overloads.contains_key(name) || lambdas::NAMES.contains(&name) {
             return Ok(());
         }
         let hint = match (name, words::nearest(name, self.names())) {
@@ -161,22 +161,22 @@ impl Library {
 
     /// Lists the functions, without the operators.
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.forms.keys().copied().filter(|name| name.starts_with(char::is_alphabetic)).chain(lambdas::NAMES)
+        self.overloads.keys().copied().filter(|name| name.starts_with(char::is_alphabetic)).chain(lambdas::NAMES)
     }
 
     /// The SQL text of the defaults for the arguments after the first `given`.
     pub fn defaults(&self, name: &str, given: usize) -> Vec<&'static str> {
-        let form = self.forms.get(name).into_iter().flatten().find(|(signature, _)| signature.takes(given));
+        let form = self.overloads.get(name).into_iter().flatten().find(|(signature, _)| signature.takes(given));
         form.map(|(signature, _)| signature.defaults(given)).unwrap_or_default()
     }
 
     /// Picks the overload that takes the arguments as they are, or else the first that takes them converted.
-    fn choose(&self, name: &str, args: Vec<Term>) -> Result<(Call, &Body)> {
+    fn choose(&self, name: &str, args: Vec<Term>) -> Result<(Call, &Implementation)> {
         self.require(name)?;
         if !ACCEPT_ANY_TYPE.contains(&name) {
             args.iter().try_for_each(|argument| require_computable(&argument.kind))?;
             let has_nanos = |argument: &Term| argument.kind.find(Type::is_in_nanos).is_some();
-            if args.iter().any(has_nanos) && !ORDINAL.split(' ').contains(name) {
+            if args.iter().any(has_nanos) && !ACCEPT_NANOS.split(' ').contains(name) {
                 bail!(
                     Unsupported,
                     "`{name}` does not take a time in nanoseconds.",
@@ -184,12 +184,13 @@ impl Library {
                 );
             }
         }
-        let forms = self.forms.get(name).map_or(&[][..], Vec::as_slice);
+        let overloads = self.overloads.get(name).map_or(&[][..], Vec::as_slice);
         let found: Vec<Type> = args.iter().map(|argument| argument.kind.clone()).collect();
-        let fitting = forms.iter().filter_map(|(signature, body)| Some((signature.wanted(&found)?, signature, body)));
+        let fitting =
+            overloads.iter().filter_map(|(signature, body)| Some((signature.wanted(&found)?, signature, body)));
         let Some((wanted, signature, body)) = fitting.min_by_key(|(wanted, ..)| *wanted != found) else {
             let given = found.iter().join(", ");
-            let usage = forms.iter().map(|(signature, _)| signature.usage(name)).join(" or ");
+            let usage = overloads.iter().map(|(signature, _)| signature.usage(name)).join(" or ");
             let hint = if usage.is_empty() {
                 "It needs a lambda, such as `x -> x + 1`.".into()
             } else {

@@ -18,7 +18,7 @@ type Match = Vec<Option<Range<usize>>>;
 
 pub fn add(library: &mut Library) {
     library.build("rlike|regexp|regexp_like(string, string)", |call| {
-        with_regex(call, Type::Boolean, |regex, row| Ok(regex.is_match(row[0].text()).map_err(too_hard)?.into()))
+        with_regex(call, Type::Boolean, |regex, row| Ok(regex.is_match(row[0].text()).map_err(backtrack_error)?.into()))
     });
     library.build("regexp_count(string, string)", |call| {
         with_regex(call, Type::Int, |regex, row| Ok(matches(regex, row[0].text(), 0, usize::MAX)?.len().into()))
@@ -72,7 +72,7 @@ fn with_regex(call: Call, result: Type, body: fn(&Regex, &[Value]) -> Result<Val
     Ok(call.rows(result, move |row| body(&*regex.get(&row[1])?, row)))
 }
 
-fn too_hard(_: fancy_regex::Error) -> Error {
+fn backtrack_error(_: fancy_regex::Error) -> Error {
     error!(OverLimit, "a regular expression backtracks too far on some value.", hint = "Make it more specific.")
 }
 
@@ -85,7 +85,7 @@ fn matches(regex: &Regex, text: &str, mut start: usize, limit: usize) -> Result<
     let mut all = Vec::new();
     while all.len() < limit
         && start <= text.len()
-        && let Some(groups) = regex.captures_from_pos(text, start).map_err(too_hard)?
+        && let Some(groups) = regex.captures_from_pos(text, start).map_err(backtrack_error)?
     {
         let found: Match = groups.iter().map(|group| group.map(|group| group.range())).collect();
         start = whole(&found).end;

@@ -5,7 +5,7 @@
 
 use deltaglass_core::{Error, Result};
 
-use crate::expr::spark::syntax::{self, Form};
+use crate::expr::spark::syntax::{self, ExprKind};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::{Type, coercion};
 
@@ -63,7 +63,7 @@ impl Signature {
         let cast = arguments.into_iter().zip(wanted).map(|(argument, wanted)| argument.cast(wanted));
         let mut complete = cast.collect::<Result<Vec<Term>>>()?;
         for default in self.defaults(complete.len()) {
-            let Form::Literal(value, kind) = syntax::condition(default)?.form else {
+            let ExprKind::Literal(value, kind) = syntax::condition(default)?.form else {
                 return Err(Error::internal(format_args!("the default {default} is not a literal")));
             };
             complete.push(Term::literal(value, kind)?);

@@ -5,7 +5,7 @@ use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
 use super::aggregates::Aggregation;
-use super::arithmetic::by_zero;
+use super::arithmetic::division_by_zero;
 use super::{Library, call};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::Term;
@@ -47,7 +47,7 @@ fn is_of_population(call: &Aggregation) -> bool {
 
 fn variance(call: &Aggregation, value: &Term) -> Result<Term> {
     let lost = usize::from(!is_of_population(call));
-    if call.slides() || call.is_distinct {
+    if call.is_sliding() || call.is_distinct {
         return Ok(Call::new(&call.name, vec![call.collected(value)?]).rows(Type::Double, move |row| {
             let count = row[0].items().len();
             (count > lost).then(|| moment(row[0].items(), 2) * count as f64 / (count - lost) as f64)
@@ -58,7 +58,7 @@ fn variance(call: &Aggregation, value: &Term) -> Result<Term> {
 }
 
 fn covariance(call: &Aggregation) -> Result<Term> {
-    if call.slides() || call.is_distinct {
+    if call.is_sliding() || call.is_distinct {
         bail!(Unsupported, "{} with DISTINCT, or over a sliding window, is not supported.", call.name);
     }
     let function = if is_of_population(call) { covariance::covar_pop_udaf() } else { covariance::covar_samp_udaf() };
@@ -66,7 +66,8 @@ fn covariance(call: &Aggregation) -> Result<Term> {
 }
 
 fn correlation(call: Aggregation) -> Result<Term> {
-    let pairs = call.clone().only(call.args[0].expr.clone().is_not_null().and(call.args[1].expr.clone().is_not_null()));
+    let pairs =
+        call.clone().filter_by(call.args[0].expr.clone().is_not_null().and(call.args[1].expr.clone().is_not_null()));
     let parts = vec![
         covariance(&pairs)?,
         variance(&pairs, &call.args[0])?,
@@ -75,7 +76,7 @@ fn correlation(call: Aggregation) -> Result<Term> {
     ];
     Ok(Call::new("corr", parts).rows(Type::Double, |row| match (row[1].float() * row[2].float()).sqrt() {
         _ if row[3].int() < 2 => Ok(None),
-        0.0 => Err(by_zero()),
+        0.0 => Err(division_by_zero()),
         spread => Ok(Some(row[0].float() / spread)),
     }))
 }

@@ -11,7 +11,7 @@ use deltaglass_core::{Error, Result, bail};
 use itertools::Itertools;
 
 use super::Library;
-use super::arrays::{to_array, to_element};
+use super::arrays::{to_element, to_first_type};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::{Term, unified};
 use crate::expr::spark::values::coercion::{common, require_computable, require_ordered};
@@ -23,7 +23,7 @@ pub fn add(library: &mut Library) {
         Ok(struct_of(call.args.iter().enumerate().map(name).collect(), call.args))
     });
     library.build("named_struct(any, any, any...)", |call| {
-        let (names, fields) = in_turn(call)?;
+        let (names, fields) = split_alternating(call)?;
         let name = |name: &Term| match name.required_constant("a field's name")? {
             Value::Text(name) => Ok(name),
             _ => bail!(Invalid, "a field's name must be a string."),
@@ -37,7 +37,7 @@ pub fn add(library: &mut Library) {
     });
     library.build("element_at|try_element_at(map, any)", lookup);
     library.build("map_contains_key(map, any)", |call| {
-        Ok(with_key(call)?.rows(Type::Boolean, |row| row[0].under(&row[1]).is_some()))
+        Ok(with_key(call)?.rows(Type::Boolean, |row| row[0].map_get(&row[1]).is_some()))
     });
     library.define("size|cardinality(map) int", |row| row[0].entries().len());
     library.build("map_keys(map)", |call| {
@@ -59,7 +59,7 @@ pub fn add(library: &mut Library) {
 
 fn add_constructors(library: &mut Library) {
     library.build("map(any...)", |call| {
-        let (keys, values) = in_turn(call)?;
+        let (keys, values) = split_alternating(call)?;
         super::call("map_from_arrays", vec![super::call("array", keys)?, super::call("array", values)?])
     });
     library.build("map_from_arrays(array, array)", |call| {
@@ -81,11 +81,11 @@ fn add_constructors(library: &mut Library) {
     });
     library.build("map_concat(map, map...)", |mut call| {
         call.args = unified(call.args)?;
-        Ok(to_array(call, |row| map_of(row.iter().flat_map(Value::entries).cloned().collect())))
+        Ok(to_first_type(call, |row| map_of(row.iter().flat_map(Value::entries).cloned().collect())))
     });
 }
 
-fn in_turn(call: Call) -> Result<(Vec<Term>, Vec<Term>)> {
+fn split_alternating(call: Call) -> Result<(Vec<Term>, Vec<Term>)> {
     if !call.args.len().is_multiple_of(2) {
         bail!(Invalid, "{} takes an even number of arguments.", call.name);
     }
@@ -123,7 +123,7 @@ fn with_key(mut call: Call) -> Result<Call> {
 }
 
 fn lookup(call: Call) -> Result<Term> {
-    Ok(to_element(with_key(call)?, |row| row[0].under(&row[1]).cloned()))
+    Ok(to_element(with_key(call)?, |row| row[0].map_get(&row[1]).cloned()))
 }
 
 /// Resolves `whole.name` to a struct's field, that field of each element of an array, or a map's value.

@@ -68,7 +68,7 @@ fn add_parts(library: &mut Library) {
     library.define("split_part(string, string, int) string", |row| -> Result<Value> {
         let text = row[0].text();
         let parts: Vec<&str> = if row[1].text().is_empty() { vec![text] } else { text.split(row[1].text()).collect() };
-        Ok(arrays::place(parts.len(), row[2].int())?.map_or("", |at| parts[at]).into())
+        Ok(arrays::index_at(parts.len(), row[2].int())?.map_or("", |at| parts[at]).into())
     });
     library.define("trim(string) string", |row| row[0].text().trim_matches(' ').to_owned());
     library.define("ltrim(string) string", |row| row[0].text().trim_start_matches(' ').to_owned());

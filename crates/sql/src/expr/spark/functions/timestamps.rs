@@ -24,12 +24,12 @@ pub fn add(library: &mut Library) {
     });
     library.define("date_trunc(string, timestamp) timestamp", |row| start_of(row[0].text(), row[1].int()));
     library.build("timestampadd(string, bigint, datetime)", |call| {
-        let step = Step::named(&call)?;
+        let step = TimeUnit::named(&call)?;
         let kind = call.kind(2);
         Ok(call.rows(kind, move |row| step.add(row[2].int(), row[1].int())))
     });
     library.build("timestampdiff(string, timestamp, timestamp)", |call| {
-        let step = Step::named(&call)?;
+        let step = TimeUnit::named(&call)?;
         Ok(call.rows(Type::Long, move |row| step.count(row[1].int(), row[2].int())))
     });
     add_zones(library);
@@ -39,14 +39,17 @@ pub fn add(library: &mut Library) {
 
 fn add_zones(library: &mut Library) {
     library.define("current_timezone() string", |_| "UTC");
-    library
-        .define("from_utc_timestamp(timestamp, string) timestamp", |row| rezoned(row[0].int(), "UTC", row[1].text()));
-    library.define("to_utc_timestamp(timestamp, string) timestamp", |row| rezoned(row[0].int(), row[1].text(), "UTC"));
+    library.define("from_utc_timestamp(timestamp, string) timestamp", |row| {
+        convert_zone(row[0].int(), "UTC", row[1].text())
+    });
+    library.define("to_utc_timestamp(timestamp, string) timestamp", |row| {
+        convert_zone(row[0].int(), row[1].text(), "UTC")
+    });
     library.define("convert_timezone(string, timestamp_ntz) timestamp_ntz", |row| {
-        rezoned(row[1].int(), "UTC", row[0].text())
+        convert_zone(row[1].int(), "UTC", row[0].text())
     });
     library.define("convert_timezone(string, string, timestamp_ntz) timestamp_ntz", |row| {
-        rezoned(row[2].int(), row[0].text(), row[1].text())
+        convert_zone(row[2].int(), row[0].text(), row[1].text())
     });
 }
 
@@ -110,7 +113,7 @@ fn product(left: i64, right: i64) -> Result<i64> {
     of_integers(Operation::Multiply, left, right)
 }
 
-fn rezoned(local: i64, from: &str, to: &str) -> Result<i64> {
+fn convert_zone(local: i64, from: &str, to: &str) -> Result<i64> {
     let (from, to) = (Zone::parse(from)?, Zone::parse(to)?);
     from.to_utc(local).and_then(|utc| to.to_local(utc)).ok_or_else(|| overflow(&Type::Timestamp))
 }
@@ -140,9 +143,9 @@ fn read(mut call: Call, kind: Type) -> Result<Term> {
         return call.args.remove(0).convert(&kind, is_try);
     }
     let pattern = Prepared::new(&call.args[1], Pattern::for_reading)?;
-    let heeds_zone = kind == Type::Timestamp;
+    let uses_zone = kind == Type::Timestamp;
     Ok(call.rows(kind, move |row| {
-        pattern.get(&row[1])?.read(row[0].text(), heeds_zone).ok_or_else(|| {
+        pattern.get(&row[1])?.read(row[0].text(), uses_zone).ok_or_else(|| {
             let text = deltaglass_core::words::clipped(row[0].text(), 60);
             error!(
                 Invalid,
@@ -166,17 +169,17 @@ fn make_timestamp(row: &[Value]) -> Result<i64> {
             hint = "try_make_timestamp gives null for it."
         );
     };
-    rezoned(local, row.get(6).map_or("UTC", Value::text), "UTC")
+    convert_zone(local, row.get(6).map_or("UTC", Value::text), "UTC")
 }
 
 /// The unit of `timestampadd` and `timestampdiff`.
 #[derive(Clone, Copy)]
-enum Step {
+enum TimeUnit {
     Months(i64),
     Micros(i64),
 }
 
-impl Step {
+impl TimeUnit {
     fn named(call: &Call) -> Result<Self> {
         let name = call.constant(0)?.text().to_lowercase();
         Ok(match (name.as_str(), intervals::named(&name)) {

@@ -77,7 +77,7 @@ fn unframed(call: &Aggregation, function: Arc<WindowUDF>, arguments: Vec<Expr>) 
 }
 
 fn ranked(call: &Aggregation, function: Arc<WindowUDF>, arguments: Vec<Expr>, result: Type) -> Result<Term> {
-    Ok(Term::adopted(unframed(call, function, arguments)?, result))
+    Ok(Term::with_layout_cast(unframed(call, function, arguments)?, result))
 }
 
 fn shifted(call: Aggregation) -> Result<Term> {

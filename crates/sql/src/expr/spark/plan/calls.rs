@@ -8,13 +8,13 @@ use deltaglass_core::{Result, bail};
 use super::Planner;
 use super::expressions::{is_aggregate, refuse_windows};
 use super::rows::Attribute;
-use super::scope::Scope;
+use super::scope::NameScope;
 use crate::expr::spark::functions::aggregates::{Aggregation, SortedBy};
 use crate::expr::spark::functions::conditions::choose;
 use crate::expr::spark::functions::lambdas::{self, Lambda};
 use crate::expr::spark::functions::{self, library};
 use crate::expr::spark::kernel;
-use crate::expr::spark::syntax::{self, Call, Form, SortKey};
+use crate::expr::spark::syntax::{self, CallExpr, ExprKind, SortKey};
 use crate::expr::spark::term::{Term, is_input};
 use crate::expr::spark::values::Type;
 use crate::expr::spark::values::coercion::{require_computable, require_ordered};
@@ -24,7 +24,7 @@ pub const SESSION_FUNCTIONS: [&str; 6] =
     ["curdate", "current_date", "current_timestamp", "input_file_name", "localtimestamp", "now"];
 
 impl Planner<'_> {
-    pub fn call(&mut self, call: &Call, scope: Scope<'_>) -> Result<Term> {
+    pub fn call(&mut self, call: &CallExpr, scope: NameScope<'_>) -> Result<Term> {
         let name = call.name.as_str();
         if library().is_aggregate(name) {
             return self.aggregation(call, scope)?.build();
@@ -40,10 +40,10 @@ impl Planner<'_> {
             );
         }
         refuse_clauses(call)?;
-        if let ("not", [syntax::Expr { form: Form::InSubquery(value, query), .. }]) = (name, &call.arguments[..]) {
+        if let ("not", [syntax::Expr { form: ExprKind::InSubquery(value, query), .. }]) = (name, &call.arguments[..]) {
             return self.in_subquery(value, query, true, scope);
         }
-        if call.arguments.iter().any(|argument| matches!(argument.form, Form::Lambda { .. })) {
+        if call.arguments.iter().any(|argument| matches!(argument.form, ExprKind::Lambda { .. })) {
             return self.with_lambdas(call, scope);
         }
         if SESSION_FUNCTIONS.contains(&name) || (name == "unix_timestamp" && call.arguments.is_empty()) {
@@ -54,24 +54,25 @@ impl Planner<'_> {
         Ok(Term::new(result.expr, result.kind))
     }
 
-    pub fn arguments(&mut self, call: &Call, scope: Scope<'_>) -> Result<Vec<Term>> {
+    pub fn arguments(&mut self, call: &CallExpr, scope: NameScope<'_>) -> Result<Vec<Term>> {
         let mut arguments = Vec::new();
         for argument in &call.arguments {
             match &argument.form {
-                Form::Star { qualifier, except } if call.name.starts_with(char::is_alphabetic) => {
+                ExprKind::Star { qualifier, except } if call.name.starts_with(char::is_alphabetic) => {
                     arguments.extend(scope.star(qualifier, except)?.into_iter().map(|attribute| attribute.term));
                 }
-                Form::Named(value, name) if call.name == "struct" => {
+                ExprKind::Named(value, name) if call.name == "struct" => {
                     arguments.push(Term { name: Some(name.clone()), ..self.term(value, scope)? });
                 }
                 // In `status = "Paid"`, nobody means a column that is spelled `paid`.
-                Form::DoubleQuoted(text) if tests_column(call) && !scope.names().any(|name| name == text) => {
+                ExprKind::DoubleQuoted(text) if tests_column(call) && !scope.names().any(|name| name == text) => {
                     arguments.push(Term::literal(text.as_str(), Type::String)?);
                 }
                 _ => arguments.push(self.term(argument, scope)?),
             }
         }
-        let has_cut_time = call.arguments.iter().any(|argument| matches!(argument.form, Form::CutTimestamp(..)));
+        let has_cut_time =
+            call.arguments.iter().any(|argument| matches!(argument.form, ExprKind::TruncatedTimestamp(..)));
         if has_cut_time && arguments.iter().any(|argument| argument.kind.is_in_nanos()) {
             bail!(
                 Unsupported,
@@ -82,7 +83,7 @@ impl Planner<'_> {
         Ok(arguments)
     }
 
-    fn of_session(&mut self, call: &Call, scope: Scope<'_>) -> Result<Term> {
+    fn of_session(&mut self, call: &CallExpr, scope: NameScope<'_>) -> Result<Term> {
         if !call.arguments.is_empty() {
             bail!(Invalid, "{} takes no arguments.", call.name);
         }
@@ -101,9 +102,9 @@ impl Planner<'_> {
         }
     }
 
-    fn aggregation(&mut self, call: &Call, scope: Scope<'_>) -> Result<Aggregation> {
+    fn aggregation(&mut self, call: &CallExpr, scope: NameScope<'_>) -> Result<Aggregation> {
         // Inside an aggregate, a name means a column, even in `ORDER BY`.
-        let inside = Scope { prefers_aliases: scope.prefers_aliases && call.window.is_some(), ..scope };
+        let inside = NameScope { prefers_aliases: scope.prefers_aliases && call.window.is_some(), ..scope };
         let mut args = if is_count_of_rows(call) {
             vec![Term::literal(1_i64, Type::Long)?]
         } else {
@@ -152,8 +153,9 @@ impl Planner<'_> {
         })
     }
 
-    fn with_lambdas(&mut self, call: &Call, scope: Scope<'_>) -> Result<Term> {
-        let plain = call.arguments.iter().take_while(|argument| !matches!(argument.form, Form::Lambda { .. })).count();
+    fn with_lambdas(&mut self, call: &CallExpr, scope: NameScope<'_>) -> Result<Term> {
+        let plain =
+            call.arguments.iter().take_while(|argument| !matches!(argument.form, ExprKind::Lambda { .. })).count();
         let (plain, lambdas) = call.arguments.split_at(plain);
         let mut arguments = Vec::new();
         for argument in plain {
@@ -165,8 +167,8 @@ impl Planner<'_> {
         lambdas::apply(kernel::Call::new(&call.name, arguments), lambdas.len(), &mut bind)
     }
 
-    fn lambda(&mut self, lambda: &syntax::Expr, kinds: &[Type], scope: Scope<'_>) -> Result<Lambda> {
-        let Form::Lambda { parameters: names, body } = &lambda.form else {
+    fn lambda(&mut self, lambda: &syntax::Expr, kinds: &[Type], scope: NameScope<'_>) -> Result<Lambda> {
+        let ExprKind::Lambda { parameters: names, body } = &lambda.form else {
             bail!(Invalid, "a lambda is missing here.")
         };
         if names.len() > kinds.len() {
@@ -177,7 +179,7 @@ impl Planner<'_> {
             let column = ident(format!("\0parameter {}", visible.len()));
             visible.push(Attribute::new(name, Term::new(column, kind.clone())));
         }
-        let body = self.term(body, Scope { parameters: &visible, ..scope })?;
+        let body = self.term(body, NameScope { parameters: &visible, ..scope })?;
         let parameters: Vec<Term> = visible.drain(scope.parameters.len()..).map(|parameter| parameter.term).collect();
         let mut captured: Vec<Term> = Vec::new();
         body.expr.apply(|part| {
@@ -199,12 +201,12 @@ impl Planner<'_> {
     }
 }
 
-fn tests_column(call: &Call) -> bool {
+fn tests_column(call: &CallExpr) -> bool {
     matches!(call.name.as_str(), "=" | "<=>" | "in" | "like" | "ilike")
-        && matches!(call.arguments.first().map(|first| &first.form), Some(Form::Name(_) | Form::Call(_)))
+        && matches!(call.arguments.first().map(|first| &first.form), Some(ExprKind::Name(_) | ExprKind::Call(_)))
 }
 
-pub fn refuse_clauses(call: &Call) -> Result<()> {
+pub fn refuse_clauses(call: &CallExpr) -> Result<()> {
     let has_clause = call.filter.is_some() || call.window.is_some() || !call.within_group.is_empty();
     if has_clause || call.is_distinct || call.ignores_nulls {
         bail!(Invalid, "{} is not an aggregate, so it takes no DISTINCT, FILTER, OVER or the like.", call.name);
@@ -212,11 +214,11 @@ pub fn refuse_clauses(call: &Call) -> Result<()> {
     Ok(())
 }
 
-pub fn is_count_of_rows(call: &Call) -> bool {
+pub fn is_count_of_rows(call: &CallExpr) -> bool {
     let [only] = &call.arguments[..] else { return false };
     call.name == "count"
         && !call.is_distinct
-        && matches!(&only.form, Form::Star { qualifier, .. } if qualifier.is_empty())
+        && matches!(&only.form, ExprKind::Star { qualifier, .. } if qualifier.is_empty())
 }
 
 pub fn sort_key(value: Term, key: &SortKey) -> Result<Sort> {

@@ -9,15 +9,15 @@ use itertools::Itertools;
 const COMMUTING_CALLS: [&str; 7] =
     ["spark_+", "spark_*", "spark_&", "spark_|", "spark_^", "spark_greatest", "spark_least"];
 
-pub fn are_same(left: &Expr, right: &Expr) -> bool {
+pub fn are_equivalent(left: &Expr, right: &Expr) -> bool {
     !matches!(left, Expr::Column(_))
         && left.variant_name() == right.variant_name()
         && !left.is_volatile()
-        && spelling(left) == spelling(right)
+        && canonical_text(left) == canonical_text(right)
 }
 
 /// Formats an expression with its commutative operands sorted.
-fn spelling(expression: &Expr) -> String {
+fn canonical_text(expression: &Expr) -> String {
     use Operator::{And, Eq, Gt, GtEq, IsNotDistinctFrom, Multiply, Or, Plus};
     let mut operands = Vec::new();
     let _ = expression.apply_children(|operand| {
@@ -44,7 +44,7 @@ fn spelling(expression: &Expr) -> String {
         Expr::Not(_) | Expr::IsNull(_) | Expr::IsNotNull(_) => (expression.variant_name().into(), 1),
         other => return format!("{other:?}"),
     };
-    let mut operands = operands.into_iter().map(spelling).collect_vec();
+    let mut operands = operands.into_iter().map(canonical_text).collect_vec();
     operands[fixed..].sort();
     format!("{name}({})", operands.join(", "))
 }

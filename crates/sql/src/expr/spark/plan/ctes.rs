@@ -14,23 +14,23 @@ use itertools::Itertools;
 use super::Planner;
 use super::rows::{Attribute, Rows};
 use crate::expr::semantics::steps::projected;
-use crate::expr::spark::syntax::{Body, Definition, Query, SetOperator};
+use crate::expr::spark::syntax::{Cte, Query, QueryBody, SetOperator};
 use crate::expr::spark::values::Type;
 use crate::expr::spark::values::coercion::wider;
-use crate::expr::spark::{Recursion, Source};
+use crate::expr::spark::{CatalogTable, Recursion};
 
 /// This is Spark's default.
 const MAX_LEVELS: usize = 100;
 
 #[derive(Clone)]
-pub struct Defined {
-    definition: Arc<Definition>,
-    meaning: Meaning,
+pub struct CteBinding {
+    definition: Arc<Cte>,
+    state: CteState,
 }
 
 /// What a defined name stands for at one place.
 #[derive(Clone)]
-enum Meaning {
+enum CteState {
     Whole {
         is_used: bool,
     },
@@ -51,8 +51,8 @@ struct Level {
 }
 
 struct UnionParts<'q> {
-    first: &'q Body,
-    step: &'q Body,
+    first: &'q QueryBody,
+    step: &'q QueryBody,
     keeps_duplicates: bool,
 }
 
@@ -60,16 +60,16 @@ impl Planner<'_> {
     pub fn define(&mut self, query: &Query) {
         for definition in &query.with {
             let definition = Arc::new(definition.clone());
-            self.definitions.push(Defined { definition, meaning: Meaning::Whole { is_used: false } });
+            self.ctes.push(CteBinding { definition, state: CteState::Whole { is_used: false } });
         }
     }
 
-    pub fn defined_table(&mut self, name: &str) -> Result<Option<Rows>> {
-        let is_named = |own: &Defined| own.definition.alias.name.as_ref().is_some_and(|own| same_name(own, name));
-        let Some(at) = self.definitions.iter().rposition(is_named) else { return Ok(None) };
-        let Defined { definition, meaning } = self.definitions[at].clone();
-        let rows = match meaning {
-            Meaning::Whole { is_used } => {
+    pub fn cte_table(&mut self, name: &str) -> Result<Option<Rows>> {
+        let is_named = |own: &CteBinding| own.definition.alias.name.as_ref().is_some_and(|own| same_name(own, name));
+        let Some(at) = self.ctes.iter().rposition(is_named) else { return Ok(None) };
+        let CteBinding { definition, state } = self.ctes[at].clone();
+        let rows = match state {
+            CteState::Whole { is_used } => {
                 let random_calls = self.random_calls;
                 let rows = self.whole(name, at)?;
                 if is_used && self.random_calls > random_calls {
@@ -77,51 +77,51 @@ impl Planner<'_> {
                 }
                 rows
             }
-            Meaning::LastLevel(level) => self.level_scan(name, &level)?,
-            Meaning::Unfinished => bail!(
+            CteState::LastLevel(level) => self.level_scan(name, &level)?,
+            CteState::Unfinished => bail!(
                 Invalid,
                 "`{name}` can read itself only in the part after its UNION ALL.",
                 hint = "Write {name} AS (first rows UNION ALL a query on {name})."
             ),
-            Meaning::OutOfReach => return Err(misplaced(name, "another recursion")),
+            CteState::OutOfReach => return Err(misplaced(name, "another recursion")),
         };
         rows.named(&definition.alias).map(Some)
     }
 
     /// A definition sees only those before it, and perhaps itself.
     fn whole(&mut self, name: &str, at: usize) -> Result<Rows> {
-        let mut hidden = self.definitions.split_off(at);
-        hidden[0].meaning = Meaning::Whole { is_used: true };
+        let mut hidden = self.ctes.split_off(at);
+        hidden[0].state = CteState::Whole { is_used: true };
         let definition = hidden[0].definition.clone();
         let rows = if definition.is_recursive {
             self.recursive(name, &definition)?
         } else {
             self.query(&definition.query, None)?
         };
-        self.definitions.truncate(at);
-        self.definitions.extend(hidden);
+        self.ctes.truncate(at);
+        self.ctes.extend(hidden);
         Ok(rows)
     }
 
-    fn recursive(&mut self, name: &str, definition: &Arc<Definition>) -> Result<Rows> {
-        let at = self.definitions.len();
-        self.definitions.push(Defined { definition: definition.clone(), meaning: Meaning::Unfinished });
+    fn recursive(&mut self, name: &str, definition: &Arc<Cte>) -> Result<Rows> {
+        let at = self.ctes.len();
+        self.ctes.push(CteBinding { definition: definition.clone(), state: CteState::Unfinished });
         let Some(UnionParts { first, step, keeps_duplicates }) = self.enter_union(&definition.query) else {
-            self.definitions.truncate(at + 1);
+            self.ctes.truncate(at + 1);
             return self.query(&definition.query, None);
         };
-        let around = self.definitions[..at].to_vec();
-        for outer in &mut self.definitions[..at] {
-            if matches!(outer.meaning, Meaning::LastLevel(_)) {
-                outer.meaning = Meaning::OutOfReach;
+        let around = self.ctes[..at].to_vec();
+        for outer in &mut self.ctes[..at] {
+            if matches!(outer.state, CteState::LastLevel(_)) {
+                outer.state = CteState::OutOfReach;
             }
         }
         let first = self.body(first, &[], None)?.named(&definition.alias)?;
         let level = Level::like(&first.attributes)?;
-        self.definitions[at].meaning = Meaning::LastLevel(level.clone());
+        self.ctes[at].state = CteState::LastLevel(level.clone());
         let step = self.body(step, &[], None)?;
-        for (outer, before) in self.definitions.iter_mut().zip(around) {
-            if matches!(before.meaning, Meaning::LastLevel(_)) {
+        for (outer, before) in self.ctes.iter_mut().zip(around) {
+            if matches!(before.state, CteState::LastLevel(_)) {
                 *outer = before;
             }
         }
@@ -151,8 +151,8 @@ impl Planner<'_> {
         }
         self.define(query);
         match &query.body {
-            Body::Nested(inner) => self.enter_union(inner),
-            Body::Set { operator: SetOperator::Union, keeps_duplicates, left, right } => {
+            QueryBody::Nested(inner) => self.enter_union(inner),
+            QueryBody::Set { operator: SetOperator::Union, keeps_duplicates, left, right } => {
                 Some(UnionParts { first: left, step: right, keeps_duplicates: *keeps_duplicates })
             }
             _ => None,
@@ -160,7 +160,7 @@ impl Planner<'_> {
     }
 
     fn level_scan(&mut self, name: &str, level: &Level) -> Result<Rows> {
-        let source = Source { provider: level.table.clone(), schema: None, file_column: None };
+        let source = CatalogTable { provider: level.table.clone(), schema: None, file_column: None };
         let mut rows = self.scan(source, &[name.into()])?;
         for (attribute, (name, kind)) in rows.attributes.iter_mut().zip(&level.columns) {
             attribute.name = name.clone();
@@ -176,7 +176,7 @@ impl Level {
         let field =
             |(at, (name, kind)): (usize, &(String, Type))| Field::new(format!("{name}@{at}"), kind.arrow(), true);
         let schema = Schema::new(columns.iter().enumerate().map(field).collect_vec());
-        Ok(Self { table: Source::of_batch(RecordBatch::new_empty(schema.into()))?.provider, columns })
+        Ok(Self { table: CatalogTable::of_batch(RecordBatch::new_empty(schema.into()))?.provider, columns })
     }
 
     /// Casts and renames the columns of one side of the union to match this level.

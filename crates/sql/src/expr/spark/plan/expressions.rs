@@ -5,56 +5,58 @@ use deltaglass_core::model::schema::same_name;
 use deltaglass_core::{Result, bail, error};
 
 use super::rows::Rows;
-use super::scope::Scope;
+use super::scope::NameScope;
 use super::{Author, Planner};
 use crate::expr::spark::functions::conditions::connect;
 use crate::expr::spark::functions::structs::field;
-use crate::expr::spark::syntax::{self, Call, Form};
+use crate::expr::spark::syntax::{self, CallExpr, ExprKind};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::{Type, Value};
 
 impl Planner<'_> {
-    pub fn term(&mut self, expression: &syntax::Expr, scope: Scope<'_>) -> Result<Term> {
+    pub fn term(&mut self, expression: &syntax::Expr, scope: NameScope<'_>) -> Result<Term> {
         let checked = self.unchecked_term(&expression.form, scope).and_then(|term| term.check_size().map(|()| term));
         checked.map_err(|error| error.at(expression.position))
     }
 
-    fn unchecked_term(&mut self, form: &Form, scope: Scope<'_>) -> Result<Term> {
+    fn unchecked_term(&mut self, form: &ExprKind, scope: NameScope<'_>) -> Result<Term> {
         match form {
-            Form::Literal(value, kind) => Ok(Term { is_typed: true, ..Term::literal(value.clone(), kind.clone())? }),
-            Form::CutTimestamp(value, kind) => Term::literal(value.clone(), kind.clone()),
-            Form::DoubleQuoted(text) => self.double_quoted(text, scope),
-            Form::Name(parts) => self.name(parts, scope),
-            Form::Field(whole, name) => field(self.term(whole, scope)?, name),
-            Form::Call(call) => self.call(call, scope),
-            Form::Cast { value, to, is_try } => {
+            ExprKind::Literal(value, kind) => {
+                Ok(Term { is_sql_literal: true, ..Term::literal(value.clone(), kind.clone())? })
+            }
+            ExprKind::TruncatedTimestamp(value, kind) => Term::literal(value.clone(), kind.clone()),
+            ExprKind::DoubleQuoted(text) => self.double_quoted(text, scope),
+            ExprKind::Name(parts) => self.name(parts, scope),
+            ExprKind::Field(whole, name) => field(self.term(whole, scope)?, name),
+            ExprKind::Call(call) => self.call(call, scope),
+            ExprKind::Cast { value, to, is_try } => {
                 let cast = self.term(value, scope)?.convert(to, *is_try)?;
                 Ok(Term::new(cast.expr, cast.kind))
             }
-            Form::Subquery(query) => self.scalar_subquery(query, scope),
-            Form::Exists(query) => self.exists(query, scope),
-            Form::InSubquery(value, query) => self.in_subquery(value, query, false, scope),
-            Form::Star { .. } => bail!(Invalid, "`*` cannot stand here."),
-            Form::Lambda { .. } => bail!(Invalid, "a lambda can only be given to a function such as transform."),
-            Form::Named(_, name) => {
+            ExprKind::Subquery(query) => self.scalar_subquery(query, scope),
+            ExprKind::Exists(query) => self.exists(query, scope),
+            ExprKind::InSubquery(value, query) => self.in_subquery(value, query, false, scope),
+            ExprKind::Star { .. } => bail!(Invalid, "`*` cannot stand here."),
+            ExprKind::Lambda { .. } => bail!(Invalid, "a lambda can only be given to a function such as transform."),
+            ExprKind::Named(_, name) => {
                 bail!(Invalid, "the name `{name}` cannot be given here.", hint = "Is a comma missing?")
             }
         }
     }
 
-    fn name(&mut self, parts: &[String], scope: Scope<'_>) -> Result<Term> {
+    fn name(&mut self, parts: &[String], scope: NameScope<'_>) -> Result<Term> {
         if let Some(found) = scope.find(parts)? {
             return Ok(found);
         }
         let name = parts.join(".").to_lowercase();
         if matches!(name.as_str(), "current_date" | "current_timestamp") {
-            return self.call(&Call { name, ..Call::default() }, scope);
+            return self.call(&CallExpr { name, ..CallExpr::default() }, scope);
         }
         Err(scope.unknown(parts))
     }
 
     /// Refuses a column's name in double quotes: users of other engines mean the column, and Spark reads a string.
-    fn double_quoted(&self, text: &str, scope: Scope<'_>) -> Result<Term> {
+    fn double_quoted(&self, text: &str, scope: NameScope<'_>) -> Result<Term> {
         if self.author == Author::User && scope.names().any(|name| same_name(name, text)) {
             let as_name = text.replace('`', "``");
             let as_string = text.replace('\\', r"\\").replace('\'', r"\'");
@@ -68,14 +70,14 @@ impl Planner<'_> {
     }
 
     /// Resolves a term that may hold no aggregate or window function.
-    pub fn row_term(&mut self, expression: &syntax::Expr, scope: Scope<'_>) -> Result<Term> {
+    pub fn row_term(&mut self, expression: &syntax::Expr, scope: NameScope<'_>) -> Result<Term> {
         per_row(self.term(expression, scope)?, expression)
     }
 
     /// With `may_join`, equalities of columns are left unguarded, so that they can be a join's keys.
-    pub fn row_condition(&mut self, expression: &syntax::Expr, scope: Scope<'_>, may_join: bool) -> Result<Term> {
+    pub fn row_condition(&mut self, expression: &syntax::Expr, scope: NameScope<'_>, may_join: bool) -> Result<Term> {
         let condition = match &expression.form {
-            Form::Call(call) if may_join && call.name == "and" => {
+            ExprKind::Call(call) if may_join && call.name == "and" => {
                 let mut parts = Vec::new();
                 for part in &call.arguments {
                     parts.push(self.condition(part, scope)?);
@@ -87,14 +89,14 @@ impl Planner<'_> {
         per_row(condition, expression)
     }
 
-    pub fn condition(&mut self, expression: &syntax::Expr, scope: Scope<'_>) -> Result<Term> {
-        self.term(expression, Scope { is_filter: true, ..scope })?
+    pub fn condition(&mut self, expression: &syntax::Expr, scope: NameScope<'_>) -> Result<Term> {
+        self.term(expression, NameScope { is_filter: true, ..scope })?
             .into_condition()
             .map_err(|error| error.at(expression.position))
     }
 
     pub fn constant_term(&mut self, expression: &syntax::Expr) -> Result<Term> {
-        self.row_term(expression, Scope::of(&Rows::unit()?, None))
+        self.row_term(expression, NameScope::of(&Rows::unit()?, None))
     }
 
     /// Evaluates a whole number that is not negative, such as the argument of `LIMIT`.

@@ -12,7 +12,7 @@ use super::Planner;
 use super::calls::sort_key;
 use super::expressions::{is_window, refuse_windows};
 use super::rows::with_columns;
-use super::scope::Scope;
+use super::scope::NameScope;
 use crate::expr::spark::functions::windows::Window;
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::syntax::{self, Bound, Frame};
@@ -21,8 +21,8 @@ use crate::expr::spark::values::coercion::require_ordered;
 use crate::expr::spark::values::{Type, Unit, Value, overflow};
 
 impl Planner<'_> {
-    pub fn window(&mut self, window: &syntax::Window, scope: Scope<'_>) -> Result<Window> {
-        let window = defined(window, scope.windows)?;
+    pub fn window(&mut self, window: &syntax::Window, scope: NameScope<'_>) -> Result<Window> {
+        let window = resolve_window(window, scope.windows)?;
         let mut partition = Vec::new();
         for key in &window.partition {
             partition.push(self.window_key(key, scope)?.expr);
@@ -39,7 +39,7 @@ impl Planner<'_> {
         Ok(Window { partition, order: order.collect::<Result<_>>()?, frame })
     }
 
-    fn window_key(&mut self, key: &syntax::Expr, scope: Scope<'_>) -> Result<Term> {
+    fn window_key(&mut self, key: &syntax::Expr, scope: NameScope<'_>) -> Result<Term> {
         let key = self.term(key, scope)?;
         require_ordered(&key.kind)?;
         refuse_windows(&key, "a window")?;
@@ -61,7 +61,7 @@ impl Planner<'_> {
         match keys {
             [] => bail!(Invalid, "a RANGE frame needs an ORDER BY."),
             [key] if has_distance && (key.kind.is_datetime() || key.kind.is_integral()) => {
-                *key = as_count(key.clone(), [&start, &end].map(|bound| reach(bound, is_ascending)));
+                *key = as_count(key.clone(), [&start, &end].map(|bound| key_offset(bound, is_ascending)));
             }
             _ => {}
         }
@@ -179,7 +179,7 @@ impl Planner<'_> {
 }
 
 /// The offset that a bound adds to the current row's key.
-fn reach(bound: &WindowFrameBound, is_ascending: bool) -> i64 {
+fn key_offset(bound: &WindowFrameBound, is_ascending: bool) -> i64 {
     let ahead = match bound {
         WindowFrameBound::Preceding(ScalarValue::Int64(Some(distance))) => -distance,
         WindowFrameBound::Following(ScalarValue::Int64(Some(distance))) => *distance,
@@ -189,18 +189,18 @@ fn reach(bound: &WindowFrameBound, is_ascending: bool) -> i64 {
 }
 
 /// As in Spark, the ends of each row's range must fit the key's type.
-fn as_count(key: Term, reaches: [i64; 2]) -> Term {
+fn as_count(key: Term, offsets: [i64; 2]) -> Term {
     let kind = key.kind.clone();
-    Call::new(&format!("as_count{reaches:?}"), vec![key]).rows(Type::Long, move |row| -> Result<i64> {
-        for reach in reaches {
-            Value::Int(row[0].int().checked_add(reach).ok_or_else(|| overflow(&kind))?).fitted(&kind)?;
+    Call::new(&format!("as_count{offsets:?}"), vec![key]).rows(Type::Long, move |row| -> Result<i64> {
+        for key_offset in offsets {
+            Value::Int(row[0].int().checked_add(key_offset).ok_or_else(|| overflow(&kind))?).fitted(&kind)?;
         }
         Ok(row[0].int())
     })
 }
 
 /// Follows a window's name, if it has one, to its definition.
-pub fn defined<'a>(
+pub fn resolve_window<'a>(
     mut window: &'a syntax::Window,
     windows: &'a [(String, syntax::Window)],
 ) -> Result<&'a syntax::Window> {

@@ -9,10 +9,10 @@ use itertools::Itertools;
 
 use super::expressions::{is_aggregate, is_window, per_row};
 use super::rows::{Attribute, Rows, with_columns};
-use super::scope::{Scope, lookup};
+use super::scope::{NameScope, lookup};
 use super::{Planner, commuting};
 use crate::expr::semantics::steps::filtered;
-use crate::expr::spark::syntax::{self, Form, Grouping};
+use crate::expr::spark::syntax::{self, ExprKind, Grouping};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::coercion::require_ordered;
 use crate::expr::spark::values::{Type, Value};
@@ -38,7 +38,7 @@ struct Aggregated<'a> {
 
 impl Planner<'_> {
     /// The scope's aliases are the select list.
-    pub fn groups(&mut self, grouping: &Grouping, scope: Scope<'_>) -> Result<Groups> {
+    pub fn groups(&mut self, grouping: &Grouping, scope: NameScope<'_>) -> Result<Groups> {
         let (typed, sets) = match grouping {
             Grouping::All => {
                 let is_key = |term: &&Term| !term.contains(is_aggregate) && !term.contains(is_window);
@@ -53,8 +53,8 @@ impl Planner<'_> {
             let term = match (by_position(key, scope.aliases)?, &key.form) {
                 (Some(output), _) => output,
                 // An alias of a random value is grouped by as it is, and not drawn again.
-                (None, Form::Name(parts)) if lookup(&scope.rows.attributes, parts)?.is_none() => {
-                    self.term(key, Scope { prefers_aliases: true, ..scope })?
+                (None, ExprKind::Name(parts)) if lookup(&scope.rows.attributes, parts)?.is_none() => {
+                    self.term(key, NameScope { prefers_aliases: true, ..scope })?
                 }
                 _ => self.term(key, scope)?,
             };
@@ -182,13 +182,13 @@ impl Aggregated<'_> {
 
 /// Spark takes `a + b` and `b + a` for one key. That changes an answer only where some sets leave the key out.
 fn column_of(keys: &[(Expr, Expr)], expression: &Expr, has_sets: bool) -> Option<Expr> {
-    let is_same = |key: &Expr| key == expression || (has_sets && commuting::are_same(key, expression));
+    let is_same = |key: &Expr| key == expression || (has_sets && commuting::are_equivalent(key, expression));
     keys.iter().find(|(key, _)| is_same(key)).map(|(_, column)| column.clone())
 }
 
 /// The output that a bare number stands for, in `GROUP BY` and `ORDER BY`.
 pub fn by_position(key: &syntax::Expr, outputs: &[Attribute]) -> Result<Option<Term>> {
-    let Form::Literal(Value::Int(number), Type::Int) = key.form else { return Ok(None) };
+    let ExprKind::Literal(Value::Int(number), Type::Int) = key.form else { return Ok(None) };
     match usize::try_from(number - 1).ok().and_then(|at| outputs.get(at)) {
         Some(output) => Ok(Some(output.term.clone())),
         None => {

@@ -4,64 +4,64 @@ use deltaglass_core::model::schema::same_name;
 use itertools::Itertools;
 
 use super::calls::is_count_of_rows;
-use super::frames::defined;
+use super::frames::resolve_window;
 use super::rows::Attribute;
-use super::scope::Scope;
+use super::scope::NameScope;
 use crate::expr::spark::functions::library;
-use crate::expr::spark::syntax::{self, Bound, Call, Expr, Form, SortKey, Window};
+use crate::expr::spark::syntax::{self, Bound, CallExpr, Expr, ExprKind, SortKey, Window};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::{Type, Value, display};
 
 const RANKINGS: [&str; 6] = ["row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile"];
 /// Spark writes these names in capitals.
-const CAPITALS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh cot csc degrees dense_rank e exp \
+const UPPERCASE_NAMES: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh cot csc degrees dense_rank e exp \
     expm1 floor hypot log log10 log1p log2 percent_rank pi power radians rank rlike sec signum sin sinh sqrt tan tanh";
 
 /// A column keeps its name, also under a cast.
-pub fn of(expression: &Expr, scope: Scope<'_>) -> String {
+pub fn of(expression: &Expr, scope: NameScope<'_>) -> String {
     match &expression.form {
-        Form::Name(parts) if matches!(scope.find(parts), Ok(None)) => format!("{}()", parts[0].to_lowercase()),
-        Form::Name(parts) => parts[parts.len() - 1].clone(),
-        Form::Cast { value, .. } if is_column(value) => of(value, scope),
+        ExprKind::Name(parts) if matches!(scope.find(parts), Ok(None)) => format!("{}()", parts[0].to_lowercase()),
+        ExprKind::Name(parts) => parts[parts.len() - 1].clone(),
+        ExprKind::Cast { value, .. } if is_column(value) => of(value, scope),
         _ => text(expression, scope),
     }
 }
 
 fn is_column(expression: &Expr) -> bool {
     match &expression.form {
-        Form::Cast { value, .. } => is_column(value),
-        other => matches!(other, Form::Name(_)),
+        ExprKind::Cast { value, .. } => is_column(value),
+        other => matches!(other, ExprKind::Name(_)),
     }
 }
 
-fn text(expression: &Expr, scope: Scope<'_>) -> String {
+fn text(expression: &Expr, scope: NameScope<'_>) -> String {
     match &expression.form {
-        Form::Literal(value, kind) | Form::CutTimestamp(value, kind) => literal(value, kind),
-        Form::DoubleQuoted(text) => text.clone(),
-        Form::Name(parts) => {
+        ExprKind::Literal(value, kind) | ExprKind::TruncatedTimestamp(value, kind) => literal(value, kind),
+        ExprKind::DoubleQuoted(text) => text.clone(),
+        ExprKind::Name(parts) => {
             let is_parameter = scope.parameters.iter().any(|parameter| same_name(&parameter.name, &parts[0]));
             let tables = parts[..parts.len() - 1].iter().take_while(|part| scope.is_table(part)).count();
             let first = if is_parameter { "namedlambdavariable()" } else { &parts[tables] };
             [first].into_iter().chain(parts[tables + 1..].iter().map(String::as_str)).join(".")
         }
-        Form::Field(whole, name) => format!("{}.{name}", text(whole, scope)),
-        Form::Star { qualifier, except } => {
+        ExprKind::Field(whole, name) => format!("{}.{name}", text(whole, scope)),
+        ExprKind::Star { qualifier, except } => {
             scope.star(qualifier, except).into_iter().flatten().map(|own| own.name).join(", ")
         }
-        Form::Call(call) => of_call(call, scope),
-        Form::Cast { value, to, is_try } => {
+        ExprKind::Call(call) => of_call(call, scope),
+        ExprKind::Cast { value, to, is_try } => {
             format!("{}({} AS {})", if *is_try { "TRY_CAST" } else { "CAST" }, text(value, scope), type_text(to))
         }
-        Form::Lambda { parameters, body } => {
+        ExprKind::Lambda { parameters, body } => {
             let named = parameters.iter().map(|name| Attribute::new(name, Term::new(Default::default(), Type::Null)));
             let visible = scope.parameters.iter().cloned().chain(named).collect_vec();
-            let body = text(body, Scope { parameters: &visible, ..scope });
+            let body = text(body, NameScope { parameters: &visible, ..scope });
             format!("lambdafunction({body}{})", ", namedlambdavariable()".repeat(parameters.len()))
         }
-        Form::Named(value, name) => format!("{} AS {name}", text(value, scope)),
-        Form::Subquery(_) => "scalarsubquery()".into(),
-        Form::Exists(_) => "exists()".into(),
-        Form::InSubquery(value, _) => format!("({} IN (listquery()))", text(value, scope)),
+        ExprKind::Named(value, name) => format!("{} AS {name}", text(value, scope)),
+        ExprKind::Subquery(_) => "scalarsubquery()".into(),
+        ExprKind::Exists(_) => "exists()".into(),
+        ExprKind::InSubquery(value, _) => format!("({} IN (listquery()))", text(value, scope)),
     }
 }
 
@@ -86,7 +86,7 @@ fn literal(value: &Value, kind: &Type) -> String {
     }
 }
 
-fn of_call(call: &Call, scope: Scope<'_>) -> String {
+fn of_call(call: &CallExpr, scope: NameScope<'_>) -> String {
     let mut parts = call.arguments.iter().map(|argument| text(argument, scope)).collect_vec();
     if let Some(text) = of_operator(&call.name, &parts) {
         return text;
@@ -96,8 +96,11 @@ fn of_call(call: &Call, scope: Scope<'_>) -> String {
     }
     let defaults = library().defaults(&call.name, parts.len()).into_iter().flat_map(syntax::condition);
     parts.extend(defaults.map(|default| text(&default, scope)));
-    let name =
-        if CAPITALS.split(' ').contains(call.name.as_str()) { call.name.to_uppercase() } else { call.name.clone() };
+    let name = if UPPERCASE_NAMES.split(' ').contains(call.name.as_str()) {
+        call.name.to_uppercase()
+    } else {
+        call.name.clone()
+    };
     let mut header = format!("{name}({}{})", if call.is_distinct { "DISTINCT " } else { "" }, parts.join(", "));
     if !call.within_group.is_empty() {
         header += &format!(" WITHIN GROUP (ORDER BY {})", keys(&call.within_group, scope));
@@ -105,7 +108,7 @@ fn of_call(call: &Call, scope: Scope<'_>) -> String {
     if let Some(filter) = &call.filter {
         header += &format!(" FILTER (WHERE {})", text(filter, scope));
     }
-    if let Some(Ok(window)) = call.window.as_ref().map(|window| defined(window, scope.windows)) {
+    if let Some(Ok(window)) = call.window.as_ref().map(|window| resolve_window(window, scope.windows)) {
         header += &format!(" OVER ({})", of_window(window, &call.name, scope));
     }
     header
@@ -149,7 +152,7 @@ fn case(operand: Option<&String>, arms: &[String]) -> String {
     text + " END"
 }
 
-fn keys(keys: &[SortKey], scope: Scope<'_>) -> String {
+fn keys(keys: &[SortKey], scope: NameScope<'_>) -> String {
     let key = |key: &SortKey| {
         let direction = if key.is_ascending { "ASC" } else { "DESC" };
         format!("{} {direction} NULLS {}", text(&key.value, scope), if key.nulls_first { "FIRST" } else { "LAST" })
@@ -157,7 +160,7 @@ fn keys(keys: &[SortKey], scope: Scope<'_>) -> String {
     keys.iter().map(key).join(", ")
 }
 
-fn of_window(window: &Window, function: &str, scope: Scope<'_>) -> String {
+fn of_window(window: &Window, function: &str, scope: NameScope<'_>) -> String {
     let mut parts = Vec::new();
     if !window.partition.is_empty() {
         parts.push(format!("PARTITION BY {}", window.partition.iter().map(|key| text(key, scope)).join(", ")));

@@ -7,7 +7,7 @@ use deltaglass_core::model::schema::same_name;
 
 use super::Planner;
 use super::rows::{Attribute, Rows, Visibility};
-use super::scope::{Scope, lookup};
+use super::scope::{NameScope, lookup};
 use crate::expr::spark::functions::call;
 use crate::expr::spark::functions::conditions::coalesce;
 use crate::expr::spark::syntax::{Join, JoinCondition};
@@ -39,7 +39,7 @@ impl Planner<'_> {
         let pairs = LogicalPlanBuilder::from(left.plan.clone()).cross_join(right.plan.clone())?.build()?;
         let pairs = Rows::new(pairs, attributes);
         if let JoinCondition::On(condition) = &join.condition {
-            conditions.push(self.row_condition(condition, Scope::of(&pairs, outer), true)?.expr);
+            conditions.push(self.row_condition(condition, NameScope::of(&pairs, outer), true)?.expr);
         }
         if conditions.is_empty() {
             if join.kind == JoinType::Inner {
@@ -66,11 +66,11 @@ fn shared_names(left: &Rows, right: &Rows) -> Vec<String> {
 /// After `USING`, a side's own key is reached only through its table's name.
 fn take_key(rows: &mut Rows, name: &String) -> Result<Attribute> {
     let parts = std::slice::from_ref(name);
-    let term = lookup(&rows.attributes, parts)?.ok_or_else(|| Scope::of(rows, None).unknown(parts))?;
+    let term = lookup(&rows.attributes, parts)?.ok_or_else(|| NameScope::of(rows, None).unknown(parts))?;
     let mut key = Attribute::new(name, term);
     for attribute in &mut rows.attributes {
         if same_name(&attribute.name, name) && attribute.term.expr == key.term.expr {
-            attribute.visibility = Visibility::AfterItsTable;
+            attribute.visibility = Visibility::QualifiedOnly;
             key.name = attribute.name.clone();
         }
     }

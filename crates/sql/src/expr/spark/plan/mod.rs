@@ -2,7 +2,7 @@
 
 mod calls;
 mod commuting;
-mod definitions;
+mod ctes;
 mod expressions;
 mod frames;
 mod grouping;
@@ -21,15 +21,15 @@ use std::sync::Arc;
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::{EmptyRelation, Expr, LogicalPlan, LogicalPlanBuilder, ident};
 use deltaglass_core::model::schema::{Column, Schema};
-use deltaglass_core::{Result, guarded};
+use deltaglass_core::{Result, catch_panic};
 use hashbrown::HashSet;
 
 use super::values::Type;
 use super::{Catalog, syntax};
 use crate::expr::semantics;
-use definitions::Defined;
+use ctes::CteBinding;
 use rows::{Attribute, Rows};
-use scope::Scope;
+use scope::NameScope;
 
 pub use calls::SESSION_FUNCTIONS;
 
@@ -39,7 +39,7 @@ struct Planner<'a> {
     catalog: Option<&'a mut dyn Catalog>,
     author: Author,
     /// The tables of the enclosing `WITH` clauses, the innermost last.
-    definitions: Vec<Defined>,
+    ctes: Vec<CteBinding>,
     names_given: usize,
     /// The names that scans have been given so far.
     scans: HashSet<String>,
@@ -104,19 +104,19 @@ pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
 
 /// Plans a condition from a table's log, such as a constraint, in which text in double quotes is always a string.
 pub fn logged_condition(text: &str, schema: &Schema) -> Result<Expr> {
-    guarded(|| Ok(semantics::simplified(condition_by(Author::Log, text, schema)?, &schema.arrow)?))
+    catch_panic(|| Ok(semantics::simplified(condition_by(Author::Log, text, schema)?, &schema.arrow)?))
 }
 
 fn condition_by(author: Author, text: &str, schema: &Schema) -> Result<Expr> {
     let rows = rows_of(schema)?;
     let mut planner = Planner { author, ..Planner::new(None) };
-    Ok(planner.row_condition(&syntax::condition(text)?, Scope::of(&rows, None), false)?.expr)
+    Ok(planner.row_condition(&syntax::condition(text)?, NameScope::of(&rows, None), false)?.expr)
 }
 
 /// Plans a new value for one of a table's columns, in that column's type.
 pub fn assignment(text: &str, column: &Column, schema: &Schema) -> Result<Expr> {
     let rows = rows_of(schema)?;
-    let value = Planner::new(None).row_term(&syntax::condition(text)?, Scope::of(&rows, None))?;
+    let value = Planner::new(None).row_term(&syntax::condition(text)?, NameScope::of(&rows, None))?;
     Ok(value.cast(&Type::of_column(column))?.expr)
 }
 

@@ -5,18 +5,18 @@ use deltaglass_core::{Result, bail};
 
 use super::Planner;
 use super::rows::{Attribute, Rows};
-use super::scope::Scope;
+use super::scope::NameScope;
 use crate::expr::semantics::steps::projected;
-use crate::expr::spark::syntax::{Body, Query, SetOperator, SortKey};
+use crate::expr::spark::syntax::{Query, QueryBody, SetOperator, SortKey};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::coercion::{common, require_computable, require_ordered};
 
 impl Planner<'_> {
     pub fn query(&mut self, query: &Query, outer: Option<&Rows>) -> Result<Rows> {
-        let before = self.definitions.len();
+        let before = self.ctes.len();
         self.define(query);
         let rows = self.body(&query.body, &query.order, outer)?;
-        self.definitions.truncate(before);
+        self.ctes.truncate(before);
         let limit = query.limit.as_ref().map(|limit| self.count(limit)).transpose()?;
         let offset = query.offset.as_ref().map(|offset| self.count(offset)).transpose()?;
         if limit.is_none() && offset.is_none() {
@@ -27,11 +27,11 @@ impl Planner<'_> {
         Ok(rows)
     }
 
-    pub fn body(&mut self, body: &Body, order: &[SortKey], outer: Option<&Rows>) -> Result<Rows> {
+    pub fn body(&mut self, body: &QueryBody, order: &[SortKey], outer: Option<&Rows>) -> Result<Rows> {
         let rows = match body {
-            Body::Select(select) => return self.select(select, order, outer),
-            Body::Nested(query) => self.query(query, outer)?,
-            Body::Set { operator, keeps_duplicates, left, right } => {
+            QueryBody::Select(select) => return self.select(select, order, outer),
+            QueryBody::Nested(query) => self.query(query, outer)?,
+            QueryBody::Set { operator, keeps_duplicates, left, right } => {
                 let left = self.body(left, &[], outer)?;
                 let right = self.body(right, &[], outer)?;
                 self.set_operation(*operator, *keeps_duplicates, left, right)?
@@ -40,7 +40,7 @@ impl Planner<'_> {
         if order.is_empty() {
             return Ok(rows);
         }
-        let order = self.order(order, Scope { aliases: &rows.attributes, ..Scope::of(&rows, outer) })?;
+        let order = self.order(order, NameScope { aliases: &rows.attributes, ..NameScope::of(&rows, outer) })?;
         self.project(rows.plan, rows.attributes, order)
     }
 

@@ -10,7 +10,7 @@ use super::calls::refuse_clauses;
 use super::expressions::{is_aggregate, refuse_windows};
 use super::grouping::Groups;
 use super::rows::{Attribute, Rows, with_columns};
-use super::scope::Scope;
+use super::scope::NameScope;
 use super::{Planner, headers};
 use crate::expr::semantics::steps::filtered;
 use crate::expr::spark::functions::aggregates::Aggregation;
@@ -18,7 +18,7 @@ use crate::expr::spark::functions::conditions::choose;
 use crate::expr::spark::functions::generators::{Generated, generate};
 use crate::expr::spark::functions::structs::{nth_field, struct_of};
 use crate::expr::spark::functions::{call, library};
-use crate::expr::spark::syntax::{Alias, Call, Item, Pivot, Unpivot};
+use crate::expr::spark::syntax::{Alias, CallExpr, Item, Pivot, Unpivot};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::Type;
 
@@ -45,9 +45,9 @@ impl Generator {
 impl Planner<'_> {
     pub fn generator(
         &mut self,
-        call: &Call,
+        call: &CallExpr,
         names: &[String],
-        scope: Scope<'_>,
+        scope: NameScope<'_>,
     ) -> Result<(Generator, Vec<Attribute>)> {
         library().require(&call.name)?;
         if !library().is_generator(&call.name) {
@@ -85,12 +85,12 @@ impl Planner<'_> {
     pub fn lateral_view(
         &mut self,
         mut rows: Rows,
-        call: &Call,
+        call: &CallExpr,
         alias: &Alias,
         is_outer: bool,
         outer: Option<&Rows>,
     ) -> Result<Rows> {
-        let (mut generator, outputs) = self.generator(call, &alias.columns, Scope::of(&rows, outer))?;
+        let (mut generator, outputs) = self.generator(call, &alias.columns, NameScope::of(&rows, outer))?;
         generator.is_outer |= is_outer;
         let qualifier = Vec::from_iter(alias.name.clone());
         rows.attributes.extend(outputs.into_iter().map(|output| Attribute { qualifier: qualifier.clone(), ..output }));
@@ -101,7 +101,7 @@ impl Planner<'_> {
     /// `PIVOT` groups by every column that it does not use.
     pub fn pivot(&mut self, pivot: &Pivot, outer: Option<&Rows>) -> Result<Rows> {
         let rows = self.relation(&pivot.input, outer)?;
-        let scope = Scope::of(&rows, outer);
+        let scope = NameScope::of(&rows, outer);
         let column = self.row_term(&pivot.column, scope)?;
         let aggregates = self.named_terms(&pivot.aggregates, scope)?;
         if !aggregates.iter().all(|aggregate| aggregate.term.contains(is_aggregate)) {
@@ -111,9 +111,9 @@ impl Planner<'_> {
         let groups = Groups { keys: outputs.iter().map(|output| output.term.clone()).collect(), sets: None };
         // Spark gives null for a missing pair, and not a count of 0, but only where all results are this simple.
         let marks_missing = aggregates.iter().all(|own| own.term.kind.is_numeric() || own.term.kind == Type::Boolean);
-        for value in self.named_terms(&pivot.values, Scope::of(&Rows::unit()?, None))? {
+        for value in self.named_terms(&pivot.values, NameScope::of(&Rows::unit()?, None))? {
             let is_value = call("<=>", vec![column.copy()?, value.term.cast(&column.kind)?])?.expr;
-            let is_present = Aggregation::default().only(is_value.clone()).count(lit(1_i64)).expr.gt(lit(0_i64));
+            let is_present = Aggregation::default().filter_by(is_value.clone()).count(lit(1_i64)).expr.gt(lit(0_i64));
             for aggregate in &aggregates {
                 let mut term = restricted(aggregate.term.clone(), &is_value)?;
                 if marks_missing {
@@ -130,7 +130,7 @@ impl Planner<'_> {
 
     pub fn unpivot(&mut self, unpivot: &Unpivot, outer: Option<&Rows>) -> Result<Rows> {
         let rows = self.relation(&unpivot.input, outer)?;
-        let columns = self.named_terms(&unpivot.columns, Scope::of(&rows, outer))?;
+        let columns = self.named_terms(&unpivot.columns, NameScope::of(&rows, outer))?;
         let mut outputs = unused(&rows, columns.iter().map(|column| &column.term));
         let names = vec![unpivot.label_name.clone(), unpivot.value_name.clone()];
         let mut pairs = Vec::new();
@@ -143,7 +143,7 @@ impl Planner<'_> {
         Ok(Rows::new(filtered(generator.apply(rows.plan)?, has_value)?, outputs))
     }
 
-    fn named_terms(&mut self, items: &[Item], scope: Scope<'_>) -> Result<Vec<Attribute>> {
+    fn named_terms(&mut self, items: &[Item], scope: NameScope<'_>) -> Result<Vec<Attribute>> {
         let mut named = Vec::new();
         for item in items {
             let term = self.term(&item.value, scope)?;

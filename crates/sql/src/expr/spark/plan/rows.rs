@@ -35,7 +35,7 @@ pub struct Attribute {
 pub enum Visibility {
     Everywhere,
     /// One side's key in a join with `USING`.
-    AfterItsTable,
+    QualifiedOnly,
     /// `*` leaves the attribute out, as it does `_metadata`.
     ByName,
 }
@@ -76,7 +76,7 @@ impl Rows {
     }
 
     pub fn named(mut self, alias: &Alias) -> Result<Self> {
-        self.attributes.retain(|attribute| attribute.visibility != Visibility::AfterItsTable);
+        self.attributes.retain(|attribute| attribute.visibility != Visibility::QualifiedOnly);
         let listed: Vec<_> = self.attributes.iter_mut().filter(|attribute| attribute.is_listed()).collect();
         if !alias.columns.is_empty() && alias.columns.len() != listed.len() {
             bail!(Invalid, "{} names are given for {} columns.", alias.columns.len(), listed.len());

@@ -5,13 +5,13 @@ use deltaglass_core::{Error, Result, bail};
 use itertools::Itertools;
 
 use super::rows::{Attribute, Rows, Visibility};
-use crate::expr::semantics::steps::seen_from_inside;
+use crate::expr::semantics::steps::to_outer_refs;
 use crate::expr::spark::functions::structs::{field, nth_field};
 use crate::expr::spark::syntax::Window;
 use crate::expr::spark::term::Term;
 
 #[derive(Clone, Copy)]
-pub struct Scope<'a> {
+pub struct NameScope<'a> {
     pub rows: &'a Rows,
     /// The outputs of the select list.
     pub aliases: &'a [Attribute],
@@ -26,7 +26,7 @@ pub struct Scope<'a> {
     pub outer: Option<&'a Rows>,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> NameScope<'a> {
     pub fn of(rows: &'a Rows, outer: Option<&'a Rows>) -> Self {
         Self { rows, aliases: &[], prefers_aliases: false, is_filter: false, parameters: &[], windows: &[], outer }
     }
@@ -48,7 +48,7 @@ impl<'a> Scope<'a> {
         }
         let Some(outer) = self.outer else { return Ok(None) };
         let Some(term) = lookup(&outer.attributes, parts)? else { return Ok(None) };
-        Ok(Some(Term { expr: seen_from_inside(term.expr, outer.plan.schema())?, ..term }))
+        Ok(Some(Term { expr: to_outer_refs(term.expr, outer.plan.schema())?, ..term }))
     }
 
     pub fn unknown(&self, parts: &[String]) -> Error {
@@ -121,7 +121,7 @@ pub fn lookup(attributes: &[Attribute], parts: &[String]) -> Result<Option<Term>
         let is_meant = |attribute: &&Attribute| {
             same_name(&attribute.name, &parts[at])
                 && is_qualified_by(attribute, &parts[..at])
-                && (at > 0 || attribute.visibility != Visibility::AfterItsTable)
+                && (at > 0 || attribute.visibility != Visibility::QualifiedOnly)
         };
         let mut found = attributes.iter().filter(is_meant).collect_vec();
         if found.iter().any(|attribute| attribute.is_listed()) {
@@ -151,6 +151,6 @@ pub fn lookup(attributes: &[Attribute], parts: &[String]) -> Result<Option<Term>
 
 /// `parts[at]` is the attribute's name.
 fn with_fields(attribute: &Attribute, parts: &[String], at: usize) -> Result<Term> {
-    let whole = Term { name: Some(parts[at].clone()), is_typed: false, ..attribute.term.clone() };
+    let whole = Term { name: Some(parts[at].clone()), is_sql_literal: false, ..attribute.term.clone() };
     parts[at + 1..].iter().try_fold(whole, |whole, name| field(whole, name))
 }

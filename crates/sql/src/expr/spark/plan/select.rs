@@ -10,11 +10,11 @@ use super::expressions::{is_aggregate, is_window};
 use super::grouping::{Groups, by_position};
 use super::reshaping::Generator;
 use super::rows::{Attribute, Rows};
-use super::scope::{Scope, lookup};
+use super::scope::{NameScope, lookup};
 use super::{Planner, headers};
 use crate::expr::semantics::steps::filtered;
 use crate::expr::spark::functions::library;
-use crate::expr::spark::syntax::{self, Form, Grouping, Item, Select, SortKey, Source};
+use crate::expr::spark::syntax::{self, ExprKind, Grouping, Item, Select, SortKey, TableExpr};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::coercion::require_ordered;
 
@@ -45,11 +45,11 @@ impl Planner<'_> {
     pub fn select(&mut self, select: &Select, order: &[SortKey], outer: Option<&Rows>) -> Result<Rows> {
         let mut rows = select.from.as_ref().map_or_else(Rows::unit, |from| self.relation(from, outer))?;
         if let Some(filter) = &select.filter {
-            let may_join = select.from.as_ref().is_some_and(|from| matches!(from.source, Source::Join(_)));
-            let condition = self.row_condition(filter, Scope::of(&rows, outer), may_join)?;
+            let may_join = select.from.as_ref().is_some_and(|from| matches!(from.source, TableExpr::Join(_)));
+            let condition = self.row_condition(filter, NameScope::of(&rows, outer), may_join)?;
             rows.plan = filtered(rows.plan, Some(condition.expr))?;
         }
-        let scope = Scope { windows: &select.windows, ..Scope::of(&rows, outer) };
+        let scope = NameScope { windows: &select.windows, ..NameScope::of(&rows, outer) };
         let (mut clauses, groups) = self.clauses(select, order, scope)?;
         let is_grouped = groups.is_some() || clauses.having.is_some() || clauses.contain(is_aggregate);
         let keeps_order =
@@ -78,11 +78,16 @@ impl Planner<'_> {
         self.project(plan, clauses.outputs, clauses.order)
     }
 
-    fn clauses(&mut self, select: &Select, order: &[SortKey], scope: Scope<'_>) -> Result<(Clauses, Option<Groups>)> {
+    fn clauses(
+        &mut self,
+        select: &Select,
+        order: &[SortKey],
+        scope: NameScope<'_>,
+    ) -> Result<(Clauses, Option<Groups>)> {
         // Spark's `window(…)` makes a column, which would otherwise be reported as the thing that is missing.
         if let Some(Grouping::Keys(keys)) = &select.grouping {
             for key in keys {
-                if let Form::Call(call) = &key.form
+                if let ExprKind::Call(call) = &key.form
                     && call.name.ends_with("window")
                 {
                     library().require(&call.name).map_err(|error| error.at(key.position))?;
@@ -93,7 +98,7 @@ impl Planner<'_> {
         for item in &select.items {
             self.add_item(item, scope, &mut clauses).map_err(|error| error.at(item.value.position))?;
         }
-        let scope = Scope { aliases: &clauses.outputs, ..scope };
+        let scope = NameScope { aliases: &clauses.outputs, ..scope };
         let groups = select.grouping.as_ref().map(|grouping| self.groups(grouping, scope)).transpose()?;
         if let Some(having) = &select.having {
             let keys = groups.as_ref().map_or(&[][..], |groups| &groups.keys);
@@ -109,11 +114,11 @@ impl Planner<'_> {
         Ok((clauses, groups))
     }
 
-    fn add_item(&mut self, item: &Item, scope: Scope<'_>, clauses: &mut Clauses) -> Result<()> {
-        let scope = Scope { aliases: &clauses.outputs, ..scope };
+    fn add_item(&mut self, item: &Item, scope: NameScope<'_>, clauses: &mut Clauses) -> Result<()> {
+        let scope = NameScope { aliases: &clauses.outputs, ..scope };
         let outputs = match (&item.value.form, &item.names[..]) {
-            (Form::Star { qualifier, except }, []) => scope.star(qualifier, except)?,
-            (Form::Call(call), names) if library().is_generator(&call.name) => {
+            (ExprKind::Star { qualifier, except }, []) => scope.star(qualifier, except)?,
+            (ExprKind::Call(call), names) if library().is_generator(&call.name) => {
                 let (generator, outputs) = self.generator(call, names, scope)?;
                 clauses.generators.push(generator);
                 outputs
@@ -130,13 +135,13 @@ impl Planner<'_> {
     }
 
     /// In `HAVING`, a name means a grouping key first, then an alias, and then any other column.
-    fn having(&mut self, having: &syntax::Expr, keys: &[Term], scope: Scope<'_>) -> Result<Expr> {
+    fn having(&mut self, having: &syntax::Expr, keys: &[Term], scope: NameScope<'_>) -> Result<Expr> {
         let is_hidden = |output: &&Attribute| match lookup(&scope.rows.attributes, std::slice::from_ref(&output.name)) {
             Ok(Some(column)) => keys.iter().any(|key| key.expr == column.expr),
             _ => false,
         };
         let aliases: Vec<Attribute> = scope.aliases.iter().filter(|output| !is_hidden(output)).cloned().collect();
-        let condition = self.condition(having, Scope { aliases: &aliases, prefers_aliases: true, ..scope })?;
+        let condition = self.condition(having, NameScope { aliases: &aliases, prefers_aliases: true, ..scope })?;
         if condition.contains(is_window) {
             return Err(
                 error!(Invalid, "HAVING cannot test a window function.", hint = "Use QUALIFY.").at(having.position)
@@ -146,12 +151,12 @@ impl Planner<'_> {
     }
 
     /// The scope's aliases are the select list.
-    pub fn order(&mut self, keys: &[SortKey], scope: Scope<'_>) -> Result<Vec<Sort>> {
-        let scope = Scope { prefers_aliases: true, ..scope };
+    pub fn order(&mut self, keys: &[SortKey], scope: NameScope<'_>) -> Result<Vec<Sort>> {
+        let scope = NameScope { prefers_aliases: true, ..scope };
         if let [key] = keys
-            && let Form::Name(parts) = &key.value.form
+            && let ExprKind::Name(parts) = &key.value.form
             && parts.join(".").eq_ignore_ascii_case("all")
-            && (Scope { outer: None, ..scope }).find(parts)?.is_none()
+            && (NameScope { outer: None, ..scope }).find(parts)?.is_none()
         {
             return scope.aliases.iter().map(|output| sort_key(output.term.clone(), key)).collect();
         }

@@ -8,23 +8,23 @@ use deltaglass_core::{Result, bail, words};
 use super::Planner;
 use super::grouping::Groups;
 use super::rows::{Attribute, Rows};
-use super::scope::Scope;
+use super::scope::NameScope;
 use crate::expr::semantics::steps::{projected, subquery};
 use crate::expr::spark::functions::aggregates::Aggregation;
 use crate::expr::spark::functions::conditions::comparable;
 use crate::expr::spark::kernel::Call;
-use crate::expr::spark::syntax::{self, Form, Query};
+use crate::expr::spark::syntax::{self, ExprKind, Query};
 use crate::expr::spark::term::Term;
 
 impl Planner<'_> {
-    pub fn scalar_subquery(&mut self, query: &Query, scope: Scope<'_>) -> Result<Term> {
+    pub fn scalar_subquery(&mut self, query: &Query, scope: NameScope<'_>) -> Result<Term> {
         let rows = self.query(query, Some(scope.rows))?;
         let [column] = &rows.attributes[..] else {
             bail!(Invalid, "a subquery that stands for a value must give one column.")
         };
         let kind = column.term.kind.clone();
         let mut rows = self.project(rows.plan, rows.attributes, Vec::new())?;
-        if !is_total(&rows.plan) {
+        if !is_global_aggregate(&rows.plan) {
             rows = self.only_row(rows)?;
         }
         Ok(Term::new(Expr::ScalarSubquery(subquery(rows.plan)), kind))
@@ -46,7 +46,7 @@ impl Planner<'_> {
         self.project(plan, vec![Attribute::new("value", only)], Vec::new())
     }
 
-    pub fn exists(&mut self, query: &Query, scope: Scope<'_>) -> Result<Term> {
+    pub fn exists(&mut self, query: &Query, scope: NameScope<'_>) -> Result<Term> {
         let plan = self.query(query, Some(scope.rows))?.plan;
         Ok(Term::condition(Expr::Exists(Exists { subquery: subquery(plan), negated: false })))
     }
@@ -57,11 +57,11 @@ impl Planner<'_> {
         value: &syntax::Expr,
         query: &Query,
         is_negated: bool,
-        scope: Scope<'_>,
+        scope: NameScope<'_>,
     ) -> Result<Term> {
         let Rows { plan, attributes: mut columns, .. } = self.query(query, Some(scope.rows))?;
         let mut values = match &value.form {
-            Form::Call(row) if row.name == "struct" && columns.len() > 1 => self.arguments(row, scope)?,
+            ExprKind::Call(row) if row.name == "struct" && columns.len() > 1 => self.arguments(row, scope)?,
             _ => vec![self.term(value, scope)?],
         };
         if values.len() != columns.len() {
@@ -87,9 +87,9 @@ impl Planner<'_> {
     }
 }
 
-fn is_total(plan: &LogicalPlan) -> bool {
+fn is_global_aggregate(plan: &LogicalPlan) -> bool {
     match plan {
-        LogicalPlan::Projection(projection) => is_total(&projection.input),
+        LogicalPlan::Projection(projection) => is_global_aggregate(&projection.input),
         LogicalPlan::Aggregate(aggregate) => aggregate.group_expr.is_empty(),
         _ => false,
     }

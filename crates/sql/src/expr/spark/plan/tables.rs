@@ -17,7 +17,7 @@ use super::rows::{Attribute, Rows, Visibility};
 use super::{Planner, unique};
 use crate::expr::spark::functions::conditions::refuse_mixed_strings;
 use crate::expr::spark::functions::library;
-use crate::expr::spark::syntax::{self, Call, Form, Relation, Source};
+use crate::expr::spark::syntax::{self, CallExpr, ExprKind, Relation, TableExpr};
 use crate::expr::spark::term::{Term, unified};
 use crate::expr::spark::values::columns::column_of;
 use crate::expr::spark::values::{Type, Value};
@@ -48,43 +48,43 @@ impl Planner<'_> {
         }
     }
 
-    fn source(&mut self, source: &Source, outer: Option<&Rows>) -> Result<Rows> {
+    fn source(&mut self, source: &TableExpr, outer: Option<&Rows>) -> Result<Rows> {
         match source {
-            Source::Table(table) => {
+            TableExpr::Table(table) => {
                 if let [name] = &table[..]
-                    && let Some(rows) = self.defined_table(name)?
+                    && let Some(rows) = self.cte_table(name)?
                 {
                     return Ok(rows);
                 }
                 let source = self.catalog()?.rows(table, None)?;
                 self.scan(source, table)
             }
-            Source::Travel { table, to, is_version } => {
+            TableExpr::TimeTravel { table, to, is_version } => {
                 let at = self.version_or_time(to, Some(*is_version))?;
                 let source = self.catalog()?.rows(table, Some(at))?;
                 self.scan(source, table)
             }
-            Source::Listing(listing) => {
+            TableExpr::Listing(listing) => {
                 let source = self.catalog()?.listing(listing)?;
                 self.scan(source, &[])
             }
-            Source::Query(query) => self.query(query, outer),
-            Source::Values(rows) => self.values(rows),
-            Source::Function(call) => self.table_function(call, outer),
-            Source::Join(join) => self.join(join, outer),
-            Source::LateralView { input, generator, alias, is_outer } => {
+            TableExpr::Query(query) => self.query(query, outer),
+            TableExpr::Values(rows) => self.values(rows),
+            TableExpr::Function(call) => self.table_function(call, outer),
+            TableExpr::Join(join) => self.join(join, outer),
+            TableExpr::LateralView { input, generator, alias, is_outer } => {
                 let input = self.relation(input, outer)?;
-                let Form::Call(call) = &generator.form else {
+                let ExprKind::Call(call) = &generator.form else {
                     bail!(Invalid, "LATERAL takes a generator, such as explode.")
                 };
                 self.lateral_view(input, call, alias, *is_outer, outer).map_err(|error| error.at(generator.position))
             }
-            Source::Pivot(pivot) => self.pivot(pivot, outer),
-            Source::Unpivot(unpivot) => self.unpivot(unpivot, outer),
+            TableExpr::Pivot(pivot) => self.pivot(pivot, outer),
+            TableExpr::Unpivot(unpivot) => self.unpivot(unpivot, outer),
         }
     }
 
-    pub fn scan(&mut self, source: spark::Source, table: &[String]) -> Result<Rows> {
+    pub fn scan(&mut self, source: spark::CatalogTable, table: &[String]) -> Result<Rows> {
         let mut qualifier = table.to_vec();
         if let Some(last) = qualifier.last_mut() {
             last.truncate(last.rfind("@v").unwrap_or(last.len()));
@@ -143,14 +143,15 @@ impl Planner<'_> {
             columns.push((format!("col{}", at + 1), column_of(&Vec::from_iter(&values), &kind.arrow())?, true));
             kinds.push(kind);
         }
-        let mut rows = self.scan(spark::Source::of_batch(RecordBatch::try_from_iter_with_nullable(columns)?)?, &[])?;
+        let mut rows =
+            self.scan(spark::CatalogTable::of_batch(RecordBatch::try_from_iter_with_nullable(columns)?)?, &[])?;
         for (attribute, kind) in rows.attributes.iter_mut().zip(kinds) {
             attribute.term.kind = kind;
         }
         Ok(rows)
     }
 
-    fn table_function(&mut self, call: &Call, outer: Option<&Rows>) -> Result<Rows> {
+    fn table_function(&mut self, call: &CallExpr, outer: Option<&Rows>) -> Result<Rows> {
         match (call.name.as_str(), call.arguments.len()) {
             (name, _) if library().is_generator(name) => {
                 self.lateral_view(Rows::unit()?, call, &Default::default(), false, outer)
@@ -165,7 +166,7 @@ impl Planner<'_> {
         }
     }
 
-    fn changes(&mut self, call: &Call) -> Result<Rows> {
+    fn changes(&mut self, call: &CallExpr) -> Result<Rows> {
         let name = self.constant_term(&call.arguments[0])?.required_constant("the table's name")?;
         let table = match call.name.as_str() {
             "table_changes" => syntax::table_name(name.text())?,
@@ -177,7 +178,7 @@ impl Planner<'_> {
         self.scan(source, &table)
     }
 
-    fn range(&mut self, call: &Call) -> Result<Rows> {
+    fn range(&mut self, call: &CallExpr) -> Result<Rows> {
         let mut numbers = Vec::new();
         for argument in &call.arguments {
             match self.constant_term(argument)?.cast(&Type::Long)?.constant()? {
@@ -193,6 +194,6 @@ impl Planner<'_> {
         let schema = Arc::new(Schema::new(vec![Field::new("id", DataType::Int64, false)]));
         let bounds = GenSeriesArgs::Int64Args { start, end, step, include_end: false, name: "range" };
         let provider = Arc::new(GenerateSeriesTable::new(schema, bounds));
-        self.scan(spark::Source { provider, schema: None, file_column: None }, &[])
+        self.scan(spark::CatalogTable { provider, schema: None, file_column: None }, &[])
     }
 }

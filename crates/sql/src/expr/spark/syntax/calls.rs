@@ -3,7 +3,7 @@
 use deltaglass_core::{Result, error};
 
 use super::tokens::Parser;
-use super::{Bound, Call, Expr, Form, Frame, SortKey, Window};
+use super::{Bound, CallExpr, Expr, ExprKind, Frame, SortKey, Window};
 use crate::expr::spark::values::Type;
 
 /// Maps the functions whose first of three arguments is a bare unit to their canonical names.
@@ -38,7 +38,7 @@ impl Parser {
         let position = self.position();
         let name = self.name()?.to_lowercase();
         let form = self.bracketed(|parser| parser.inside_call(name))?;
-        let Form::Call(mut call) = form else { return Ok(Expr { form, position }) };
+        let ExprKind::Call(mut call) = form else { return Ok(Expr { form, position }) };
         if self.take("WITHIN GROUP") {
             call.within_group = self.bracketed(Self::order)?;
         }
@@ -47,23 +47,23 @@ impl Parser {
         }
         call.ignores_nulls |= self.take_any(&["IGNORE NULLS", "RESPECT NULLS"]) == Some("IGNORE NULLS");
         call.window = self.after("OVER", Self::window)?;
-        Ok(Expr { form: Form::Call(call), position })
+        Ok(Expr { form: ExprKind::Call(call), position })
     }
 
-    fn inside_call(&mut self, name: String) -> Result<Form> {
+    fn inside_call(&mut self, name: String) -> Result<ExprKind> {
         let position = self.position();
-        let mut call = Call { name, ..Call::default() };
+        let mut call = CallExpr { name, ..CallExpr::default() };
         call.arguments = match call.name.as_str() {
             "cast" | "try_cast" => {
                 let value = Box::new(self.expression()?);
                 self.expect("AS")?;
-                return Ok(Form::Cast { value, to: self.data_type()?, is_try: call.name == "try_cast" });
+                return Ok(ExprKind::Cast { value, to: self.data_type()?, is_try: call.name == "try_cast" });
             }
             name if CASTS.contains(&name) => {
                 let to = super::schema(name)?;
-                return Ok(Form::Cast { value: Box::new(self.expression()?), to, is_try: false });
+                return Ok(ExprKind::Cast { value: Box::new(self.expression()?), to, is_try: false });
             }
-            "exists" if self.sees_query() => return Ok(Form::Exists(Box::new(self.query()?))),
+            "exists" if self.sees_query() => return Ok(ExprKind::Exists(Box::new(self.query()?))),
             "any" | "some" | "all" if self.sees_query() => return Err(self.unsupported("ANY or ALL with a subquery")),
             "extract" if self.sees_at(1, "FROM") => {
                 let field = if self.sees_string(0) { self.string()? } else { self.name()? };
@@ -87,13 +87,13 @@ impl Parser {
         if let Some((_, name)) = WITH_UNIT.iter().find(|(alias, _)| *alias == call.name)
             && let [unit, _, _] = &mut call.arguments[..]
         {
-            let Form::Name(parts) = &unit.form else {
+            let ExprKind::Name(parts) = &unit.form else {
                 return Err(error!(Invalid, "the unit of {name} is a bare word, such as DAY.").at(unit.position));
             };
-            unit.form = Form::Literal(parts.join(".").to_uppercase().into(), Type::String);
+            unit.form = ExprKind::Literal(parts.join(".").to_uppercase().into(), Type::String);
             call.name = (*name).into();
         }
-        Ok(Form::Call(Box::new(call)))
+        Ok(ExprKind::Call(Box::new(call)))
     }
 
     /// Parses arguments that are separated by commas or by these keywords.
@@ -106,7 +106,7 @@ impl Parser {
     }
 
     /// The letters to remove come first, as in Spark's `trim(letters, text)`.
-    fn trim(&mut self) -> Result<Form> {
+    fn trim(&mut self) -> Result<ExprKind> {
         let name = match self.take_any(&["LEADING", "TRAILING", "BOTH"]) {
             Some("LEADING") => "ltrim",
             Some("TRAILING") => "rtrim",
@@ -114,7 +114,7 @@ impl Parser {
         };
         self.take("FROM");
         let arguments = self.separated(&["FROM"])?;
-        Ok(Form::Call(Box::new(Call { name: name.into(), arguments, ..Call::default() })))
+        Ok(ExprKind::Call(Box::new(CallExpr { name: name.into(), arguments, ..CallExpr::default() })))
     }
 
     pub fn argument(&mut self) -> Result<Expr> {
@@ -125,12 +125,12 @@ impl Parser {
         if self.sees_lambda() {
             let parameters = if self.sees("(") { self.bracketed_list(Self::name)? } else { vec![self.name()?] };
             self.expect("->")?;
-            return Ok(Expr { form: Form::Lambda { parameters, body: Box::new(self.expression()?) }, position });
+            return Ok(Expr { form: ExprKind::Lambda { parameters, body: Box::new(self.expression()?) }, position });
         }
         let value = self.expression()?;
         let name = if self.sees("IGNORE NULLS") { None } else { self.alias()? };
         Ok(match name {
-            Some(name) => Expr { form: Form::Named(Box::new(value), name), position },
+            Some(name) => Expr { form: ExprKind::Named(Box::new(value), name), position },
             None => value,
         })
     }

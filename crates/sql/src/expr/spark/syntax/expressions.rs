@@ -3,7 +3,7 @@
 use deltaglass_core::{Result, TextPosition};
 
 use super::tokens::Parser;
-use super::{Expr, Form};
+use super::{Expr, ExprKind};
 use crate::expr::limits::check_depth;
 use crate::sql_text::lexer::Class;
 
@@ -80,7 +80,7 @@ impl Parser {
 
     fn membership(&mut self, value: Expr, position: TextPosition) -> Result<Expr> {
         if self.sees_query() {
-            return Ok(Expr { form: Form::InSubquery(Box::new(value), Box::new(self.query()?)), position });
+            return Ok(Expr { form: ExprKind::InSubquery(Box::new(value), Box::new(self.query()?)), position });
         }
         let mut arguments = vec![value];
         arguments.extend(self.list(Self::expression)?);
@@ -118,9 +118,9 @@ impl Parser {
             check_depth(length)?;
             let right = self.binary(level + 1)?;
             left = match (operator, left.form) {
-                ("||", Form::Call(mut call)) if call.name == "||" => {
+                ("||", ExprKind::Call(mut call)) if call.name == "||" => {
                     call.arguments.push(right);
-                    Expr { form: Form::Call(call), position }
+                    Expr { form: ExprKind::Call(call), position }
                 }
                 (_, form) => {
                     let operands = vec![Expr { form, position: left.position }, right];
@@ -156,9 +156,9 @@ impl Parser {
                 self.expect("]")?;
                 Expr::call("[]", vec![value, index], position)
             } else if self.take(".") {
-                Expr { form: Form::Field(Box::new(value), self.name()?), position }
+                Expr { form: ExprKind::Field(Box::new(value), self.name()?), position }
             } else if self.take("::") {
-                Expr { form: Form::Cast { value: Box::new(value), to: self.data_type()?, is_try: false }, position }
+                Expr { form: ExprKind::Cast { value: Box::new(value), to: self.data_type()?, is_try: false }, position }
             } else if self.take(":") {
                 Expr::call(":", vec![value, Expr::text(self.json_path()?, position)], position)
             } else if self.sees("COLLATE") {
@@ -201,22 +201,22 @@ impl Parser {
             return self.call();
         } else if self.sees_name(0) && !self.sees("FROM") && !self.sees("SELECT") {
             let parts = self.dotted_name()?;
-            if self.take(". *") { self.star(parts)? } else { Form::Name(parts) }
+            if self.take(". *") { self.star(parts)? } else { ExprKind::Name(parts) }
         } else {
             return Err(self.expected("an expression"));
         };
         Ok(Expr { form, position })
     }
 
-    fn star(&mut self, qualifier: Vec<String>) -> Result<Form> {
+    fn star(&mut self, qualifier: Vec<String>) -> Result<ExprKind> {
         let has_exceptions = self.sees("EXCEPT (") && !self.sees_at(2, "SELECT") && self.take("EXCEPT");
         let except = if has_exceptions { self.bracketed_list(Self::name)? } else { Vec::new() };
-        Ok(Form::Star { qualifier, except })
+        Ok(ExprKind::Star { qualifier, except })
     }
 
     fn inside_brackets(&mut self, position: TextPosition) -> Result<Expr> {
         if self.sees_query() {
-            return Ok(Expr { form: Form::Subquery(Box::new(self.query()?)), position });
+            return Ok(Expr { form: ExprKind::Subquery(Box::new(self.query()?)), position });
         }
         let mut values = self.list(Self::argument)?;
         Ok(if values.len() == 1 { values.remove(0) } else { Expr::call("struct", values, position) })

@@ -2,23 +2,23 @@
 
 use deltaglass_core::{Result, error};
 
-use super::Form;
+use super::ExprKind;
 use super::tokens::Parser;
-use crate::expr::spark::values::decimals::{self, Rounding, Written};
+use crate::expr::spark::values::decimals::{self, ParsedDecimal, Rounding};
 use crate::expr::spark::values::{Type, Value, casts, intervals, nanos};
 use crate::sql_text::lexer::{Class, split_number};
 
 impl Parser {
-    pub fn literal(&mut self) -> Result<Option<Form>> {
+    pub fn literal(&mut self) -> Result<Option<ExprKind>> {
         let position = self.position();
         if self.peek(0).starts_with('"') && !self.sees_string(1) {
-            return Ok(Some(Form::DoubleQuoted(self.string()?)));
+            return Ok(Some(ExprKind::DoubleQuoted(self.string()?)));
         }
         let is_cut = self.peek(1).starts_with('\'') && nanos::is_finer_than_micros(self.peek(1));
         let found = self.typed_value().map_err(|error| error.at(position))?;
         Ok(found.map(|(value, kind)| match is_cut && kind.is_timestamp() {
-            true => Form::CutTimestamp(value, kind),
-            false => Form::Literal(value, kind),
+            true => ExprKind::TruncatedTimestamp(value, kind),
+            false => ExprKind::Literal(value, kind),
         }))
     }
 
@@ -28,7 +28,7 @@ impl Parser {
             self.number()?
         } else if self.sees_string(0) {
             (self.string()?.into(), Type::String)
-        } else if self.touches(1) && self.peek(1).starts_with('\'') && self.take("X") {
+        } else if self.is_adjacent(1) && self.peek(1).starts_with('\'') && self.take("X") {
             let digits = self.advance().trim_matches('\'').to_owned();
             let bytes = unhex(&digits).ok_or_else(|| error!(Invalid, "X'{digits}' is not hexadecimal."))?;
             (bytes.into(), Type::Binary)
@@ -61,7 +61,7 @@ impl Parser {
             "" if text.parse::<i64>().is_ok() => Type::Long,
             "" if text.contains(['e', 'E']) => Type::Double,
             "" | "BD" => {
-                let written = Written::parse(&text).ok_or_else(invalid)?;
+                let written = ParsedDecimal::parse(&text).ok_or_else(invalid)?;
                 let kind = written.kind().ok_or_else(invalid)?;
                 return Ok((written.at_scale(decimals::scale_of(&kind), Rounding::HalfUp).into(), kind));
             }
@@ -77,7 +77,7 @@ impl Parser {
     }
 
     fn sees_raw_string(&self, ahead: usize) -> bool {
-        self.sees_at(ahead, "R") && self.touches(ahead + 1) && self.is(ahead + 1, Class::Text)
+        self.sees_at(ahead, "R") && self.is_adjacent(ahead + 1) && self.is(ahead + 1, Class::Text)
     }
 
     pub fn sees_string(&self, ahead: usize) -> bool {

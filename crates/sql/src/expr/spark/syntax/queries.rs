@@ -4,7 +4,7 @@ use deltaglass_core::{Result, error};
 use itertools::Itertools;
 
 use super::tokens::Parser;
-use super::{Alias, Body, Definition, Expr, Form, Grouping, Item, Query, Relation, Select, SetOperator, Source};
+use super::{Alias, Cte, Expr, ExprKind, Grouping, Item, Query, QueryBody, Relation, Select, SetOperator, TableExpr};
 use crate::expr::limits::check_depth;
 
 /// Spark's own limit is about the same.
@@ -21,7 +21,7 @@ impl Parser {
             if let Some(clause) = ["SORT BY", "CLUSTER BY", "DISTRIBUTE BY"].iter().find(|clause| parser.sees(clause)) {
                 return Err(parser.unsupported(clause).with_hint("There are no partitions here: use ORDER BY."));
             }
-            if let Body::Select(select) = &mut body {
+            if let QueryBody::Select(select) = &mut body {
                 select.windows.extend(parser.named_windows()?);
             }
             let limit = if parser.take("LIMIT ALL") { None } else { parser.after("LIMIT", Self::expression)? };
@@ -29,24 +29,24 @@ impl Parser {
         })
     }
 
-    fn definitions(&mut self) -> Result<Vec<Definition>> {
+    fn definitions(&mut self) -> Result<Vec<Cte>> {
         // A table may be called `recursive`.
         let is_recursive = !self.sees_at(1, "AS") && !self.sees_at(1, "(") && self.take("RECURSIVE");
         self.list(|parser| parser.definition(is_recursive))
     }
 
-    fn definition(&mut self, is_recursive: bool) -> Result<Definition> {
+    fn definition(&mut self, is_recursive: bool) -> Result<Cte> {
         let name = Some(self.name()?);
         let columns =
             if self.sees("(") && !self.sees_at(1, "SELECT") { self.bracketed_list(Self::name)? } else { Vec::new() };
         let has_limit = is_recursive && self.take("MAX RECURSION LEVEL");
         let max_levels = if has_limit { Some(self.small_number()? as usize) } else { None };
         self.take("AS");
-        Ok(Definition { alias: Alias { name, columns }, query: self.bracketed(Self::query)?, is_recursive, max_levels })
+        Ok(Cte { alias: Alias { name, columns }, query: self.bracketed(Self::query)?, is_recursive, max_levels })
     }
 
     /// `INTERSECT` binds more tightly than the others.
-    fn set_operations(&mut self, keywords: &[&'static str]) -> Result<Body> {
+    fn set_operations(&mut self, keywords: &[&'static str]) -> Result<QueryBody> {
         let operand = |parser: &mut Self| match keywords {
             ["INTERSECT"] => parser.body(),
             _ => parser.set_operations(&["INTERSECT"]),
@@ -61,18 +61,18 @@ impl Parser {
             };
             check_depth(length)?;
             let keeps_duplicates = self.take_any(&["ALL", "DISTINCT"]) == Some("ALL");
-            body = Body::Set { operator, keeps_duplicates, left: Box::new(body), right: Box::new(operand(self)?) };
+            body = QueryBody::Set { operator, keeps_duplicates, left: Box::new(body), right: Box::new(operand(self)?) };
         }
         Ok(body)
     }
 
-    fn body(&mut self) -> Result<Body> {
+    fn body(&mut self) -> Result<QueryBody> {
         if self.sees("(") {
-            return Ok(Body::Nested(Box::new(self.bracketed(Self::query)?)));
+            return Ok(QueryBody::Nested(Box::new(self.bracketed(Self::query)?)));
         }
         let position = self.position();
         let select = if let Some(listing) = self.listing()? {
-            Select::all_of(Relation { source: Source::Listing(listing), alias: None, position })
+            Select::all_of(Relation { source: TableExpr::Listing(listing), alias: None, position })
         } else if self.sees("VALUES") || self.take("TABLE") {
             Select::all_of(self.relation()?)
         } else if self.take("FROM") {
@@ -81,7 +81,7 @@ impl Parser {
         } else {
             self.select()?
         };
-        Ok(Body::Select(Box::new(select)))
+        Ok(QueryBody::Select(Box::new(select)))
     }
 
     fn select(&mut self) -> Result<Select> {
@@ -124,7 +124,7 @@ impl Parser {
         let mut sets = vec![Vec::new()];
         let mut is_plain = true;
         loop {
-            let factor = if let Some(factor) = self.analytics(&mut keys)? {
+            let factor = if let Some(factor) = self.grouping_sets(&mut keys)? {
                 is_plain = false;
                 factor
             } else {
@@ -141,16 +141,16 @@ impl Parser {
             let singles: Sets = (0..keys.len()).map(|key| vec![key]).collect();
             return Ok(Grouping::Sets { sets: self.combinations(&singles, kind == "WITH CUBE")?, keys });
         }
-        if let Some(sets) = self.analytics(&mut keys)? {
+        if let Some(sets) = self.grouping_sets(&mut keys)? {
             return Ok(Grouping::Sets { keys, sets });
         }
         Ok(if is_plain { Grouping::Keys(keys) } else { Grouping::Sets { keys, sets } })
     }
 
     /// Parses `ROLLUP`, `CUBE` or `GROUPING SETS`, and adds its keys to `keys`.
-    fn analytics(&mut self, keys: &mut Vec<Expr>) -> Result<Option<Sets>> {
+    fn grouping_sets(&mut self, keys: &mut Vec<Expr>) -> Result<Option<Sets>> {
         let Some(kind) = self.take_any(&["ROLLUP (", "CUBE (", "GROUPING SETS ("]) else { return Ok(None) };
-        let parts = self.list(|parser| match parser.nested(|parser| parser.analytics(keys))? {
+        let parts = self.list(|parser| match parser.nested(|parser| parser.grouping_sets(keys))? {
             Some(sets) => Ok(sets),
             None => Ok(vec![parser.grouping_set(keys)?]),
         });
@@ -165,7 +165,7 @@ impl Parser {
         if !self.take("( )") {
             let is_bracketed = self.sees("(");
             match self.expression()? {
-                Expr { form: Form::Call(call), .. } if is_bracketed && call.name == "struct" => {
+                Expr { form: ExprKind::Call(call), .. } if is_bracketed && call.name == "struct" => {
                     keys.extend(call.arguments)
                 }
                 key => keys.push(key),

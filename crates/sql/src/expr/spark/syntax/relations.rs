@@ -4,7 +4,9 @@ use datafusion::common::JoinType;
 use deltaglass_core::{Result, TextPosition};
 
 use super::tokens::Parser;
-use super::{Alias, Body, Expr, Form, Join, JoinCondition, Pivot, Query, Relation, Select, Source, Unpivot};
+use super::{
+    Alias, Expr, ExprKind, Join, JoinCondition, Pivot, Query, QueryBody, Relation, Select, TableExpr, Unpivot,
+};
 use crate::expr::limits::check_depth;
 use crate::expr::spark::values::{Type, Value};
 
@@ -59,7 +61,7 @@ impl Parser {
         Ok(relation)
     }
 
-    fn join(&mut self, left: Relation, kind: JoinType, is_natural: bool) -> Result<Source> {
+    fn join(&mut self, left: Relation, kind: JoinType, is_natural: bool) -> Result<TableExpr> {
         if self.take("LATERAL") {
             if self.sees("(") || is_natural || kind != JoinType::Inner {
                 return Err(self.unsupported("LATERAL, other than in an inner join with a function such as explode,"));
@@ -69,7 +71,7 @@ impl Parser {
             if !self.take("ON TRUE") && self.sees("ON") {
                 return Err(self.unsupported("a condition on a LATERAL join"));
             }
-            return Ok(Source::LateralView { input: Box::new(left), generator, alias, is_outer: false });
+            return Ok(TableExpr::LateralView { input: Box::new(left), generator, alias, is_outer: false });
         }
         let right = self.relation()?;
         let condition = if is_natural {
@@ -81,28 +83,28 @@ impl Parser {
         } else {
             JoinCondition::None
         };
-        Ok(Source::Join(Box::new(Join { left, right, kind, condition })))
+        Ok(TableExpr::Join(Box::new(Join { left, right, kind, condition })))
     }
 
-    fn lateral_view(&mut self, input: Relation) -> Result<Source> {
+    fn lateral_view(&mut self, input: Relation) -> Result<TableExpr> {
         let is_outer = self.take("OUTER");
         let generator = self.call()?;
         let name = if self.sees("AS") || self.sees_clause() { None } else { self.alias()? };
         let has_columns = self.take("AS") || (self.word(0).is_some() && !self.sees_clause());
         let columns = if has_columns { self.list(Self::name)? } else { Vec::new() };
-        Ok(Source::LateralView { input: Box::new(input), generator, alias: Alias { name, columns }, is_outer })
+        Ok(TableExpr::LateralView { input: Box::new(input), generator, alias: Alias { name, columns }, is_outer })
     }
 
-    fn pivot(&mut self, input: Relation) -> Result<Source> {
+    fn pivot(&mut self, input: Relation) -> Result<TableExpr> {
         let aggregates = self.list(Self::item)?;
         self.expect("FOR")?;
         let column = self.primary()?;
         self.expect("IN")?;
         let values = self.bracketed_list(Self::item)?;
-        Ok(Source::Pivot(Box::new(Pivot { input, aggregates, column, values })))
+        Ok(TableExpr::Pivot(Box::new(Pivot { input, aggregates, column, values })))
     }
 
-    fn unpivot(&mut self, input: Relation, keeps_nulls: bool) -> Result<Source> {
+    fn unpivot(&mut self, input: Relation, keeps_nulls: bool) -> Result<TableExpr> {
         if self.sees("(") {
             return Err(self.unsupported("UNPIVOT into several columns of values"));
         }
@@ -111,16 +113,16 @@ impl Parser {
         let label_name = self.name()?;
         self.expect("IN")?;
         let columns = self.bracketed_list(Self::item)?;
-        Ok(Source::Unpivot(Box::new(Unpivot { input, value_name, label_name, columns, keeps_nulls })))
+        Ok(TableExpr::Unpivot(Box::new(Unpivot { input, value_name, label_name, columns, keeps_nulls })))
     }
 
     pub fn relation(&mut self) -> Result<Relation> {
         let position = self.position();
         let source = if self.take("VALUES") {
-            Source::Values(self.list(Self::row)?)
+            TableExpr::Values(self.list(Self::row)?)
         } else if self.take("(") {
             let source = if self.sees_query() {
-                Source::Query(Box::new(self.query()?))
+                TableExpr::Query(Box::new(self.query()?))
             } else {
                 let inner = self.nested(Self::from)?;
                 if self.take(")") && !self.sees("AS") && (self.word(0).is_none() || self.sees_clause()) {
@@ -131,18 +133,18 @@ impl Parser {
             self.expect(")")?;
             source
         } else if self.sees_at(1, "(") {
-            let Form::Call(call) = self.call()?.form else { return Err(self.expected("a table")) };
-            Source::Function(call)
+            let ExprKind::Call(call) = self.call()?.form else { return Err(self.expected("a table")) };
+            TableExpr::Function(call)
         } else {
             self.table()?
         };
         self.sampled_and_named(source, position)
     }
 
-    fn sampled_and_named(&mut self, mut source: Source, position: TextPosition) -> Result<Relation> {
+    fn sampled_and_named(&mut self, mut source: TableExpr, position: TextPosition) -> Result<Relation> {
         if self.take("TABLESAMPLE") {
             let mut alias = None;
-            if let Source::Table(table) | Source::Travel { table, .. } = &source {
+            if let TableExpr::Table(table) | TableExpr::TimeTravel { table, .. } = &source {
                 alias = Some(Alias { name: table.last().cloned(), columns: Vec::new() });
             }
             source = self.bracketed(|parser| parser.sample(Relation { source, alias: None, position }))?;
@@ -154,7 +156,7 @@ impl Parser {
         Ok(Relation { source, alias: self.table_alias()?, position })
     }
 
-    fn sample(&mut self, input: Relation) -> Result<Source> {
+    fn sample(&mut self, input: Relation) -> Result<TableExpr> {
         if self.sees("BUCKET") {
             return Err(self.unsupported("a sample by buckets"));
         }
@@ -164,7 +166,7 @@ impl Parser {
         }
         self.expect("PERCENT")?;
         let position = amount.position;
-        let hundred = Expr { form: Form::Literal(Value::Int(100), Type::Int), position };
+        let hundred = Expr { form: ExprKind::Literal(Value::Int(100), Type::Int), position };
         let drawn = Expr::call("*", vec![Expr::call("rand", Vec::new(), position), hundred], position);
         Ok(all_of(input, Some(Expr::call("<", vec![drawn, amount], position)), None))
     }
@@ -172,12 +174,12 @@ impl Parser {
     fn row(&mut self) -> Result<Vec<Expr>> {
         let is_bracketed = self.sees("(");
         Ok(match self.expression()? {
-            Expr { form: Form::Call(call), .. } if is_bracketed && call.name == "struct" => call.arguments,
+            Expr { form: ExprKind::Call(call), .. } if is_bracketed && call.name == "struct" => call.arguments,
             only => vec![only],
         })
     }
 
-    fn table(&mut self) -> Result<Source> {
+    fn table(&mut self) -> Result<TableExpr> {
         let position = self.position();
         let mut table = self.dotted_name()?;
         // `orders@v12` is short for a version. The catalog parses the suffix, which may also stand inside backticks.
@@ -191,10 +193,10 @@ impl Parser {
         {
             if self.take(&format!("{name} AS OF")) || self.take(&format!("FOR {name} AS OF")) {
                 let to = if is_version { self.primary() } else { self.value() };
-                return Ok(Source::Travel { table, to: to.map_err(|error| error.at(position))?, is_version });
+                return Ok(TableExpr::TimeTravel { table, to: to.map_err(|error| error.at(position))?, is_version });
             }
         }
-        Ok(Source::Table(table))
+        Ok(TableExpr::Table(table))
     }
 
     fn table_alias(&mut self) -> Result<Option<Alias>> {
@@ -204,7 +206,7 @@ impl Parser {
     }
 }
 
-fn all_of(input: Relation, filter: Option<Expr>, limit: Option<Expr>) -> Source {
-    let body = Body::Select(Box::new(Select { filter, ..Select::all_of(input) }));
-    Source::Query(Box::new(Query { with: Vec::new(), body, order: Vec::new(), limit, offset: None }))
+fn all_of(input: Relation, filter: Option<Expr>, limit: Option<Expr>) -> TableExpr {
+    let body = QueryBody::Select(Box::new(Select { filter, ..Select::all_of(input) }));
+    TableExpr::Query(Box::new(Query { with: Vec::new(), body, order: Vec::new(), limit, offset: None }))
 }

@@ -3,7 +3,7 @@
 use deltaglass_core::Result;
 
 use super::tokens::Parser;
-use super::{Listing, Statement, Topic};
+use super::{Listing, ListingTopic, Statement};
 use crate::expr::errors::{not_one_query, read_only};
 
 const WRITES: [&str; 13] = [
@@ -45,9 +45,9 @@ impl Parser {
         }
         self.take_before_name(&["TABLE"]);
         let topic = match self.take_before_name(&["HISTORY", "DETAIL", "EXTENDED", "FORMATTED"]) {
-            Some("HISTORY") => Topic::History,
-            Some("DETAIL") => Topic::Detail,
-            option => Topic::Columns { is_extended: option.is_some() },
+            Some("HISTORY") => ListingTopic::History,
+            Some("DETAIL") => ListingTopic::Detail,
+            option => ListingTopic::Columns { is_extended: option.is_some() },
         };
         Ok(Listing::Of { table: self.table_or_path()?, topic })
     }
@@ -80,9 +80,11 @@ impl Parser {
         };
         let topic = match what {
             "PARTITIONS" if self.sees("PARTITION") => return Err(self.unsupported("PARTITION after SHOW PARTITIONS")),
-            "PARTITIONS" => Topic::Partitions,
-            "TBLPROPERTIES" => Topic::Properties { key: self.sees("(").then(|| self.bracketed(key)).transpose()? },
-            _ => Topic::ColumnNames,
+            "PARTITIONS" => ListingTopic::Partitions,
+            "TBLPROPERTIES" => {
+                ListingTopic::Properties { key: self.sees("(").then(|| self.bracketed(key)).transpose()? }
+            }
+            _ => ListingTopic::ColumnNames,
         };
         Ok(Listing::Of { table, topic })
     }

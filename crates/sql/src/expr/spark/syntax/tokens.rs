@@ -109,7 +109,7 @@ impl Parser {
     }
 
     /// Whether no space lies between this token and the one before it.
-    pub fn touches(&self, ahead: usize) -> bool {
+    pub fn is_adjacent(&self, ahead: usize) -> bool {
         self.token(ahead).is_some_and(|token| !token.follows_space)
     }
 

@@ -13,15 +13,15 @@ pub struct Statement {
 
 #[derive(Debug, Clone)]
 pub struct Expr {
-    pub form: Form,
+    pub form: ExprKind,
     pub position: TextPosition,
 }
 
 #[derive(Debug, Clone)]
-pub enum Form {
+pub enum ExprKind {
     Literal(Value, Type),
     /// A literal that had more than six decimals, and has lost those as in Spark.
-    CutTimestamp(Value, Type),
+    TruncatedTimestamp(Value, Type),
     /// Text in double quotes. Spark reads a string, and most other engines a column's name.
     DoubleQuoted(String),
     /// A column, perhaps after its table and before its fields.
@@ -32,7 +32,7 @@ pub enum Form {
         except: Vec<String>,
     },
     /// A call of a function, or of an operator such as `+`, `in` or `[]`.
-    Call(Box<Call>),
+    Call(Box<CallExpr>),
     Cast {
         value: Box<Expr>,
         to: Type,
@@ -50,7 +50,7 @@ pub enum Form {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Call {
+pub struct CallExpr {
     /// The name is in lower case.
     pub name: String,
     pub arguments: Vec<Expr>,
@@ -94,8 +94,8 @@ pub enum Bound {
 
 #[derive(Debug, Clone)]
 pub struct Query {
-    pub with: Vec<Definition>,
-    pub body: Body,
+    pub with: Vec<Cte>,
+    pub body: QueryBody,
     pub order: Vec<SortKey>,
     pub limit: Option<Expr>,
     pub offset: Option<Expr>,
@@ -103,7 +103,7 @@ pub struct Query {
 
 /// One table of a `WITH` clause.
 #[derive(Debug, Clone)]
-pub struct Definition {
+pub struct Cte {
     pub alias: Alias,
     pub query: Query,
     pub is_recursive: bool,
@@ -111,10 +111,10 @@ pub struct Definition {
 }
 
 #[derive(Debug, Clone)]
-pub enum Body {
+pub enum QueryBody {
     Select(Box<Select>),
     Nested(Box<Query>),
-    Set { operator: SetOperator, keeps_duplicates: bool, left: Box<Body>, right: Box<Body> },
+    Set { operator: SetOperator, keeps_duplicates: bool, left: Box<QueryBody>, right: Box<QueryBody> },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -156,7 +156,7 @@ pub enum Grouping {
 
 #[derive(Debug, Clone)]
 pub struct Relation {
-    pub source: Source,
+    pub source: TableExpr,
     pub alias: Option<Alias>,
     pub position: TextPosition,
 }
@@ -168,13 +168,13 @@ pub struct Alias {
 }
 
 #[derive(Debug, Clone)]
-pub enum Source {
+pub enum TableExpr {
     Table(Vec<String>),
-    Travel { table: Vec<String>, to: Expr, is_version: bool },
+    TimeTravel { table: Vec<String>, to: Expr, is_version: bool },
     Listing(Listing),
     Query(Box<Query>),
     Values(Vec<Vec<Expr>>),
-    Function(Box<Call>),
+    Function(Box<CallExpr>),
     Join(Box<Join>),
     LateralView { input: Box<Relation>, generator: Expr, alias: Alias, is_outer: bool },
     Pivot(Box<Pivot>),
@@ -185,11 +185,11 @@ pub enum Source {
 #[derive(Debug, Clone)]
 pub enum Listing {
     Tables { pattern: Option<String> },
-    Of { table: Vec<String>, topic: Topic },
+    Of { table: Vec<String>, topic: ListingTopic },
 }
 
 #[derive(Debug, Clone)]
-pub enum Topic {
+pub enum ListingTopic {
     History,
     Detail,
     Columns { is_extended: bool },
@@ -233,18 +233,21 @@ pub struct Unpivot {
 
 impl Expr {
     pub fn call(name: &str, arguments: Vec<Expr>, position: TextPosition) -> Self {
-        Self { form: Form::Call(Box::new(Call { name: name.into(), arguments, ..Call::default() })), position }
+        Self {
+            form: ExprKind::Call(Box::new(CallExpr { name: name.into(), arguments, ..CallExpr::default() })),
+            position,
+        }
     }
 
     pub fn text(text: impl Into<String>, position: TextPosition) -> Self {
-        Self { form: Form::Literal(Value::Text(text.into()), Type::String), position }
+        Self { form: ExprKind::Literal(Value::Text(text.into()), Type::String), position }
     }
 }
 
 impl Select {
     /// Builds `SELECT * FROM relation`.
     pub fn all_of(relation: Relation) -> Self {
-        let star = Form::Star { qualifier: Vec::new(), except: Vec::new() };
+        let star = ExprKind::Star { qualifier: Vec::new(), except: Vec::new() };
         let items = vec![Item { value: Expr { form: star, position: relation.position }, names: Vec::new() }];
         Self { items, from: Some(relation), ..Self::default() }
     }

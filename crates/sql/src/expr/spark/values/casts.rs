@@ -5,7 +5,7 @@ use deltaglass_core::model::civil::{self, SECOND_MICROS};
 use deltaglass_core::model::spark_time;
 use deltaglass_core::{Error, Result, error, words};
 
-use super::decimals::{self, Rounding, Written};
+use super::decimals::{self, ParsedDecimal, Rounding};
 use super::{Type, Unit, Value, display, intervals, nanos, times, variants};
 
 const MICRO_PLACES: i32 = 6;
@@ -18,7 +18,7 @@ pub fn is_allowed(from: &Type, to: &Type) -> bool {
         (Opaque(_, stored), _) => *stored == DataType::Utf8 && *to == String,
         (Null, _) | (_, String) => true,
         (Nanos { .. }, other) | (other, Nanos { .. }) => other.is_datetime() || matches!(other, String | Nanos { .. }),
-        (Variant, _) => variants::can_give(to),
+        (Variant, _) => variants::can_cast_to(to),
         (_, Variant) => variants::can_hold(from),
         (Array(_), Array(_)) => is_allowed(&from.element(), &to.element()),
         (Map(..), Map(..)) => is_allowed(&from.key(), &to.key()) && is_allowed(&from.element(), &to.element()),
@@ -55,11 +55,11 @@ pub fn cast(value: &Value, from: &Type, to: &Type, is_try: bool) -> Result<Value
     match converted.and_then(|converted| converted.fitted(to).ok()) {
         Some(converted) => Ok(converted),
         None if is_try => Ok(Value::Null),
-        None => Err(unfit(&display::text(value, from), from, to)),
+        None => Err(cast_error(&display::text(value, from), from, to)),
     }
 }
 
-pub fn unfit(shown: &str, from: &Type, to: &Type) -> Error {
+pub fn cast_error(shown: &str, from: &Type, to: &Type) -> Error {
     let shown = words::clipped(shown, 60);
     if from.is_numeric() {
         error!(Invalid, "{shown} overflows the type {to}.", hint = "Use a wider type, or TRY_CAST to get null.")
@@ -106,7 +106,7 @@ fn parse(text: &str, to: &Type) -> Option<Value> {
         },
         Type::Float => f64::from(float.unwrap_or(trimmed).parse::<f32>().ok()?).into(),
         Type::Double => float.unwrap_or(trimmed).parse::<f64>().ok()?.into(),
-        Type::Decimal(_, scale) => Written::parse(trimmed)?.at_scale((*scale).into(), Rounding::HalfUp)?.into(),
+        Type::Decimal(_, scale) => ParsedDecimal::parse(trimmed)?.at_scale((*scale).into(), Rounding::HalfUp)?.into(),
         Type::Date => spark_time::parse_date(text)?.into(),
         Type::Timestamp | Type::TimestampNtz => times::parse_timestamp(text, *to == Type::Timestamp)?.into(),
         Type::Interval(first, last) => {
@@ -125,7 +125,7 @@ fn of_float(number: f64, to: &Type) -> Option<Value> {
     Some(match to {
         Type::Boolean => (number != 0.0).into(),
         Type::Float | Type::Double => number.into(),
-        Type::Decimal(_, scale) => match Written::of_double(number) {
+        Type::Decimal(_, scale) => match ParsedDecimal::of_double(number) {
             Some(written) => written.at_scale((*scale).into(), Rounding::HalfUp)?.into(),
             None => Value::Null,
         },

@@ -90,14 +90,14 @@ pub fn rescaled(digits: i256, from: i32, to: i32, rounding: Rounding) -> Option<
 }
 
 /// A number as it is written, such as `-1.50e3`.
-pub struct Written {
+pub struct ParsedDecimal {
     pub digits: i256,
     pub scale: i32,
     /// Leading zeros do not count.
     pub precision: i32,
 }
 
-impl Written {
+impl ParsedDecimal {
     pub fn parse(text: &str) -> Option<Self> {
         // Later digits lie far below the last that a decimal keeps.
         const KEPT: usize = 70;

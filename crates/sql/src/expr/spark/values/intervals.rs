@@ -5,7 +5,7 @@ use std::fmt::Write;
 use deltaglass_core::model::civil::{DAY_MICROS, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS};
 use deltaglass_core::{Result, bail, error};
 
-use super::decimals::{self, Rounding, Written};
+use super::decimals::{self, ParsedDecimal, Rounding};
 use super::{Type, Unit};
 
 const UNITS: [Unit; 6] = [Unit::Year, Unit::Month, Unit::Day, Unit::Hour, Unit::Minute, Unit::Second];
@@ -79,7 +79,7 @@ pub fn parse(text: &str, first: Unit, last: Unit) -> Option<i64> {
 
 /// Multiplies a unit's length by a number. Only seconds may have a fraction.
 fn amount(number: &str, length: i64) -> Option<i128> {
-    let written = Written::parse(number).filter(|written| written.scale == 0 || length == SECOND_MICROS)?;
+    let written = ParsedDecimal::parse(number).filter(|written| written.scale == 0 || length == SECOND_MICROS)?;
     decimals::rescaled(written.digits.checked_mul(length.into())?, written.scale, 0, Rounding::TowardZero)
 }
 

@@ -75,15 +75,15 @@ impl Value {
         if let Self::Map(entries) = self { entries } else { &[] }
     }
 
-    pub fn under(&self, key: &Value) -> Option<&Value> {
+    pub fn map_get(&self, key: &Value) -> Option<&Value> {
         self.entries().iter().find(|(own, _)| own == key).map(|(_, value)| value)
     }
 
     /// Estimates the bytes that the value takes in memory.
-    pub fn weight(&self) -> usize {
+    pub fn byte_size(&self) -> usize {
         let inside = match self {
-            Self::List(items) => items.iter().map(Self::weight).sum(),
-            Self::Map(entries) => entries.iter().map(|(key, value)| key.weight() + value.weight()).sum(),
+            Self::List(items) => items.iter().map(Self::byte_size).sum(),
+            Self::Map(entries) => entries.iter().map(|(key, value)| key.byte_size() + value.byte_size()).sum(),
             other => other.bytes().len(),
         };
         size_of::<Self>() + inside

@@ -30,13 +30,13 @@ pub fn text(micros: i64) -> String {
 }
 
 /// Casts a text to a timestamp. A time with no date is today's.
-pub fn parse_timestamp(text: &str, heeds_zone: bool) -> Option<i64> {
+pub fn parse_timestamp(text: &str, uses_zone: bool) -> Option<i64> {
     let text = trimmed(text);
     let mut time = Timestamp::parse(text);
-    if time.is_none() && heeds_zone && (text.contains(':') || text.starts_with('T')) {
+    if time.is_none() && uses_zone && (text.contains(':') || text.starts_with('T')) {
         let today = day_of(chrono::Utc::now().timestamp_micros());
         time = Timestamp::on_day(today, text.strip_prefix('T').unwrap_or(text));
     }
     let time = time.filter(|time| time.has_seconds || time.zone.is_none())?;
-    if heeds_zone { time.utc() } else { Some(time.local) }
+    if uses_zone { time.utc() } else { Some(time.local) }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use arrow::datatypes::{DataType, Field, IntervalUnit, TimeUnit};
-use deltaglass_core::model::schema::{Column, Kind};
+use deltaglass_core::model::schema::{Column, ColumnType};
 use deltaglass_core::types::{list_element, map_entries, type_name, utc_timestamp};
 use itertools::Itertools;
 use strum::{Display, EnumString};
@@ -192,19 +192,21 @@ impl Type {
         }
     }
 
-    fn of_kind(kind: &Kind) -> Self {
+    fn of_kind(kind: &ColumnType) -> Self {
         match kind {
-            Kind::Simple(data_type) => Self::of_arrow(data_type),
-            Kind::RowId | Kind::RowCommitVersion => Self::of_arrow(&kind.arrow()),
-            Kind::Variant | Kind::VariantBytes => Self::Variant,
-            Kind::AsText(_) => Self::String,
-            Kind::Nanos(nanos) => Self::Nanos { has_zone: matches!(nanos.stored(), DataType::Timestamp(_, Some(_))) },
-            Kind::Array(element) => Self::array(Self::of_kind(element)),
-            Kind::Map(key, value) => Self::map(Self::of_kind(key), Self::of_kind(value)),
-            Kind::Struct(columns) => {
+            ColumnType::Simple(data_type) => Self::of_arrow(data_type),
+            ColumnType::RowId | ColumnType::RowCommitVersion => Self::of_arrow(&kind.arrow()),
+            ColumnType::Variant | ColumnType::VariantBytes => Self::Variant,
+            ColumnType::AsText(_) => Self::String,
+            ColumnType::Nanos(nanos) => {
+                Self::Nanos { has_zone: matches!(nanos.stored(), DataType::Timestamp(_, Some(_))) }
+            }
+            ColumnType::Array(element) => Self::array(Self::of_kind(element)),
+            ColumnType::Map(key, value) => Self::map(Self::of_kind(key), Self::of_kind(value)),
+            ColumnType::Struct(columns) => {
                 Self::Struct(columns.iter().map(|column| Member::new(&column.name, Self::of_column(column))).collect())
             }
-            Kind::Named(name, _) | Kind::Unknown(name) => {
+            ColumnType::Named(name, _) | ColumnType::Unknown(name) => {
                 let units: Vec<Unit> = name.split(' ').filter_map(|word| word.parse().ok()).collect();
                 match (units.first(), units.last()) {
                     (Some(first), Some(last)) if Self::Interval(*first, *last).arrow() == kind.arrow() => {

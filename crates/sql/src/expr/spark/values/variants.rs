@@ -3,7 +3,7 @@
 use deltaglass_core::{Result, bail, error, words};
 use itertools::Itertools;
 
-use super::decimals::{self, Rounding, Written};
+use super::decimals::{self, ParsedDecimal, Rounding};
 use super::json::{self, Grammar, Json, Shape};
 use super::{Type, Value, casts, display};
 
@@ -15,7 +15,7 @@ pub fn can_hold(kind: &Type) -> bool {
     }
 }
 
-pub fn can_give(kind: &Type) -> bool {
+pub fn can_cast_to(kind: &Type) -> bool {
     let is_lost = |kind: &Type| match kind {
         Type::Map(key, _) => **key != Type::String,
         other => matches!(other, Type::Null | Type::Binary | Type::Interval(..)),
@@ -68,7 +68,7 @@ fn number(json: &Json<'_>) -> (Value, Type) {
     if let Ok(integer) = json.source.parse::<i64>() {
         return (integer.into(), Type::Long);
     }
-    if let Some(written) = Written::parse(json.source).filter(|_| !json.source.contains(['e', 'E']))
+    if let Some(written) = ParsedDecimal::parse(json.source).filter(|_| !json.source.contains(['e', 'E']))
         && let Some(kind) = written.kind()
     {
         return (written.at_scale(decimals::scale_of(&kind), Rounding::HalfUp).into(), kind);
@@ -118,5 +118,5 @@ pub fn convert(json: &Json<'_>, to: &Type, is_try: bool) -> Result<Value> {
     if kind != Type::Variant && casts::is_allowed(&kind, to) {
         return casts::cast(&value, &kind, to, is_try);
     }
-    if is_try { Ok(Value::Null) } else { Err(casts::unfit(json.source, &Type::Variant, to)) }
+    if is_try { Ok(Value::Null) } else { Err(casts::cast_error(json.source, &Type::Variant, to)) }
 }
