@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use deltaglass_core::{Progress, Result};
 use deltaglass_query::diff::files::FileDiff;
-use deltaglass_table::Config;
-use deltaglass_table::Table;
 use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::names::{LOG, commit_path};
+use deltaglass_table::{Config, Table};
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::metadata::PageIndexPolicy;
 use rayon::prelude::*;

@@ -7,10 +7,9 @@ use deltaglass_core::model::schema::{Schema, same_name};
 use deltaglass_core::{Progress, Result};
 use deltaglass_sql::expr::spark;
 use deltaglass_sql::sql_text::references::references;
-use deltaglass_table::Config;
-use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::{self, ListedTable};
 use deltaglass_table::store::Address;
+use deltaglass_table::{Config, Table};
 use itertools::Itertools;
 
 use crate::jobs::task::{Same, Task};
