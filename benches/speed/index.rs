@@ -7,10 +7,9 @@ use std::time::Instant;
 
 use deltaglass::views::files::{FileList, FileQuery};
 use deltaglass_core::{Error, Progress, Result};
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::names::{LOG, commit_path};
 use deltaglass_table::table::Update;
-use deltaglass_table::{Config, Table};
+use deltaglass_table::{CommitIndex, Config, Table};
 use serde_json::json;
 
 use crate::{median, percentile};

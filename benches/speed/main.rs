@@ -1,11 +1,10 @@
 //! Measures what timing the whole process cannot show. docs/performance.md has the instructions and the figures.
 
-mod floors;
 mod index;
 mod window;
 
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use deltaglass_core::Result;
@@ -14,14 +13,12 @@ const TABLES: [&str; 4] = ["long-log", "many-files", "big-rows", "wide"];
 
 type Part = fn(&Path) -> Result<()>;
 
-const PARTS: [(&str, Part); 7] = [
+const PARTS: [(&str, Part); 5] = [
     ("scrub", index::scrub),
     ("extend", index::extend),
     ("launch", window::launch),
     ("frames", window::frames),
     ("lakehouse", window::lakehouse),
-    ("floors", floors::all),
-    ("optimize", optimize),
 ];
 
 fn main() -> ExitCode {
@@ -34,18 +31,6 @@ fn main() -> ExitCode {
     match parts.try_for_each(|(_, run)| run(Path::new(tables))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => deltaglass_cli::report(&error),
-    }
-}
-
-/// Compares optimize with Python's deltalake, since this build compiles the Rust crate without optimisation.
-fn optimize(tables: &Path) -> Result<()> {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/optimize.py");
-    let mut python = Command::new("python3");
-    python.args([script, env!("CARGO_BIN_EXE_deltaglass")]).arg(tables.join("big-rows")).arg("user_id,amount");
-    if python.status()?.success() {
-        Ok(())
-    } else {
-        Err(deltaglass_core::Error::internal("optimize.py failed. It needs `pip install deltalake`."))
     }
 }
 

@@ -10,9 +10,8 @@ use deltaglass::shell::Window;
 use deltaglass::views::View;
 use deltaglass_core::{Error, Result};
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass_table::Config;
-use deltaglass_table::log::CommitIndex;
-use deltaglass_table::settings::{Home, Settings};
+use deltaglass_table::settings::Home;
+use deltaglass_table::{CommitIndex, Config, Settings};
 use egui::{Context, Event, RawInput, Rect, pos2, vec2};
 use strum::VariantArray;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::{Result, Version};
 use deltaglass_table::Table;
 use deltaglass_table::settings::{FORMAT, Home, SavedQuery, files};

@@ -3,9 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use deltaglass_table::log::{CommitIndex, FileId};
 use deltaglass_table::settings::Theme;
-use deltaglass_table::store::Address;
+use deltaglass_table::{Address, CommitIndex, FileId};
 
 use crate::grid::cell_filter::CellFilter;
 use crate::grid::sheet::Sheet;

@@ -1,10 +1,9 @@
 //! What each command does, and why one may not be available.
 
 use deltaglass_core::error;
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_query::report;
-use deltaglass_table::log::CommitIndex;
-use deltaglass_table::settings::Settings;
+use deltaglass_table::{CommitIndex, Settings};
 
 use super::opening::Destination;
 use super::{App, Command, Picture, Selection, WindowRequest};
@@ -14,8 +13,7 @@ use crate::grid::export::Export;
 use crate::lake::Lake;
 use crate::operations::form::Form;
 use crate::operations::{Maintenance, Operation, optimize, revert};
-use crate::session::Session;
-use crate::session::cursor::Cursor;
+use crate::session::{Cursor, Session};
 use crate::views::View;
 use crate::views::changes::chosen_key;
 use crate::widgets::clock::Clock;

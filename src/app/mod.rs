@@ -9,12 +9,11 @@ mod saver;
 
 use std::time::{Duration, Instant};
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::{Error, ErrorKind, Remedy, Result, signals, words};
-use deltaglass_table::Config;
 use deltaglass_table::discovery::lakehouse::Lakehouse;
-use deltaglass_table::settings::{Home, Settings, files};
-use deltaglass_table::store::Address;
+use deltaglass_table::settings::{Home, files};
+use deltaglass_table::{Address, Config, Settings};
 
 use crate::connections::cluster::ClusterForm;
 use crate::dialogs::Dialog;

@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
+use deltaglass_table::Address;
 use deltaglass_table::discovery::lakehouse;
 use deltaglass_table::settings::remember;
-use deltaglass_table::store::Address;
 use itertools::Itertools;
 
 use super::bookmarks::{Bookmark, Bookmarks};

@@ -3,19 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, Version};
 use deltaglass_learn::demo;
 use deltaglass_table::discovery::lakehouse::{self, Lakehouse};
 use deltaglass_table::discovery::location;
-use deltaglass_table::log::FileId;
 use deltaglass_table::log::names::LogListing;
 use deltaglass_table::settings::remember;
-use deltaglass_table::store::{Address, Store};
-use deltaglass_table::table::LogRange;
 use deltaglass_table::unity::{CatalogName, Child};
-use deltaglass_table::{Config, Table};
+use deltaglass_table::{Address, Config, FileId, LogRange, Store, Table};
 use parking_lot::Mutex;
 
 use super::{App, Selection};
@@ -23,8 +20,7 @@ use crate::jobs::{Job, finished};
 use crate::lake::Lake;
 use crate::lake::catalog_tree::CatalogTree;
 use crate::lake::folder::FolderTree;
-use crate::session::Session;
-use crate::session::cursor::Cursor;
+use crate::session::{Cursor, Session};
 use crate::views::View;
 use crate::views::trace::TracePreset;
 

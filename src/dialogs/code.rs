@@ -1,17 +1,15 @@
 //! Draws the dialog that copies the current view as code.
 
+use deltaglass_core::model::At;
 use deltaglass_core::model::definition::CHANGE_FEED;
-use deltaglass_core::model::time::At;
 use deltaglass_maintain::spark::code::Language;
 use egui::Ui;
 use strum::VariantArray;
 
 use super::CodeForm;
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 use crate::shell::Scene;
-use crate::widgets::controls::{choice, code_block, filled_button, row_from_right, wrapped_row};
-use crate::widgets::theme::colors;
-use crate::widgets::waiting::loaded;
+use crate::widgets::{choice, code_block, colors, filled_button, loaded, row_from_right, wrapped_row};
 
 pub fn show(ui: &mut Ui, form: &mut CodeForm, cursor: &Cursor, scene: &mut Scene) {
     super::draw::title(ui, "Copy as code");

@@ -9,10 +9,7 @@ use crate::grid::Grid;
 use crate::lake::batch;
 use crate::operations;
 use crate::shell::{Scene, palette, start};
-use crate::widgets::controls::{callout, entered, field, focus_all};
-use crate::widgets::ink::{dim, ink};
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::remedy_button;
+use crate::widgets::{Face, callout, colors, dim, entered, field, focus_all, ink, remedy_button};
 
 pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene) {
     // The dialog is taken out, so that it can borrow the rest of the state.

@@ -8,7 +8,7 @@ mod save;
 use std::path::Path;
 use std::sync::Arc;
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::{Error, bail};
 use deltaglass_maintain::spark::code::{Language, Request};
 use deltaglass_query::report::Report;
@@ -19,13 +19,11 @@ use crate::app::App;
 use crate::connections::bucket::ConnectForm;
 use crate::connections::catalog::CatalogForm;
 use crate::grid::export::Export;
-use crate::jobs::task::{Load, Task};
-use crate::jobs::{Job, Jobs, finished};
+use crate::jobs::{Job, Jobs, Load, Task, finished};
 use crate::lake::Lake;
 use crate::lake::batch::BatchForm;
 use crate::operations::Maintenance;
-use crate::session::Session;
-use crate::session::cursor::Cursor;
+use crate::session::{Cursor, Session};
 use crate::views::View;
 use memory::MemoryForm;
 

@@ -6,10 +6,10 @@ use egui::Ui;
 
 use super::{FORMATS, Payload, SaveForm};
 use crate::jobs::Jobs;
-use crate::widgets::controls::{chip, entered, field, filled_button, on_the_right, row, row_from_right, wrapped_row};
-use crate::widgets::ink::dim;
-use crate::widgets::theme::colors;
-use crate::widgets::waiting::{error_box, progress};
+use crate::widgets::{
+    chip, colors, dim, entered, error_box, field, filled_button, on_the_right, progress, row, row_from_right,
+    wrapped_row,
+};
 
 pub fn show(ui: &mut Ui, form: &mut SaveForm, jobs: &Jobs) {
     match &mut form.payload {

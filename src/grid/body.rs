@@ -8,8 +8,7 @@ use super::columns::{PADDING, face_of};
 use super::selection::Cell;
 use super::sheet::CellBlock;
 use super::{Grid, Viewport};
-use crate::widgets::ink::{Ink, ink};
-use crate::widgets::theme::{Face, colors, tint};
+use crate::widgets::{Face, Ink, colors, ink, tint};
 
 pub fn paint(ui: &Ui, grid: &Grid, block: &CellBlock, viewport: &Viewport, has_focus: bool) {
     let area = viewport.area;

@@ -9,8 +9,7 @@ use itertools::Itertools;
 
 use super::column_choices::ColumnChoices;
 use super::sheet::{CellBlock, CellText, Sheet};
-use crate::widgets::ink::{Ink, ink};
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, Ink, colors, ink};
 
 pub const PADDING: f32 = 10.0;
 /// The arrow of a sort has room of its own, so that a long name cannot cut it off.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 
 use super::sheet::Sheet;
-use crate::jobs::task::Same;
+use crate::jobs::Same;
 
 /// Blocks start small, since a match is often near, and grow until they take this much memory.
 const FIRST_BLOCK: u64 = 64;

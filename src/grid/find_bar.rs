@@ -11,13 +11,11 @@ use super::find::{self, CellPosition, Search};
 use super::selection::Cell;
 use super::sheet::Sheet;
 use crate::app::{Command, Selection};
-use crate::jobs::Jobs;
-use crate::jobs::task::{Load, Same, Task};
+use crate::jobs::{Jobs, Load, Same, Task};
 use crate::shell::Scene;
-use crate::widgets::controls::{entered, field, focus_all, link, on_the_left, on_the_right, padded, row};
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::progress;
+use crate::widgets::{
+    Face, colors, entered, field, focus_all, ink, link, on_the_left, on_the_right, padded, progress, row,
+};
 
 #[derive(Default)]
 pub struct FindBar {

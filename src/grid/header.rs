@@ -9,9 +9,7 @@ use super::sheet::Sheet;
 use crate::app::{Command, Selection};
 use crate::shell::Scene;
 use crate::widgets::focus::one_stop;
-use crate::widgets::ink::{ink, sort_arrow};
-use crate::widgets::list::list_row;
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, colors, ink, list_row, sort_arrow};
 
 pub fn show(
     ui: &Ui,

@@ -19,8 +19,7 @@ use egui::{Rect, Role, Sense, Ui, WidgetInfo};
 
 use crate::jobs::Jobs;
 use crate::shell::Scene;
-use crate::widgets::list::{RowArea, Scroll, scroll_bar};
-use crate::widgets::waiting::loaded;
+use crate::widgets::{RowArea, Scroll, loaded, scroll_bar};
 use column_choices::ColumnChoices;
 use columns::{Columns, Layout};
 use find::CellPosition;

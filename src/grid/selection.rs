@@ -11,9 +11,7 @@ use super::sheet::{CellBlock, Sheet};
 use super::{Grid, ROW, Viewport};
 use crate::app::{Command, Selection};
 use crate::shell::Scene;
-use crate::widgets::focus;
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, colors, focus, ink};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Cell {

@@ -5,20 +5,17 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use deltaglass_core::model::schema::ColumnType;
+use deltaglass_core::model::ColumnType;
 use deltaglass_core::model::text::{Cells, Nulls};
 use deltaglass_core::types::type_name;
 use deltaglass_core::{Progress, Result, bail, words};
-use deltaglass_query::diff::changes::Changes;
-use deltaglass_query::diff::view::ChangeView;
+use deltaglass_query::diff::{ChangeView, Changes};
 use deltaglass_query::rows::export::delimited;
-use deltaglass_query::rows::pager::Pager;
-use deltaglass_query::rows::{Mark, RowSource};
+use deltaglass_query::rows::{Mark, Pager, RowSource};
 use deltaglass_table::Snapshot;
 use hashbrown::HashSet;
 
-use crate::jobs::Jobs;
-use crate::jobs::task::{Load, Same, Task};
+use crate::jobs::{Jobs, Load, Same, Task};
 
 /// A cell shows this many characters. Copy and export give them all.
 pub const CELL_LIMIT: usize = 200;

@@ -11,8 +11,7 @@ use super::Grid;
 use super::sheet::Sheet;
 use crate::app::Command;
 use crate::shell::Scene;
-use crate::widgets::controls::{entered, field};
-use crate::widgets::ink::dim;
+use crate::widgets::{dim, entered, field};
 
 /// A search through a table's columns lists at most this many.
 const MAX_LISTED: usize = 60;

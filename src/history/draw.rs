@@ -2,7 +2,8 @@
 
 use deltaglass_core::words;
 use deltaglass_query::analysis::commit_summary;
-use deltaglass_table::log::{ActionSummary, CommitIndex};
+use deltaglass_table::CommitIndex;
+use deltaglass_table::log::ActionSummary;
 use deltaglass_table::table::availability::VersionState;
 use egui::{Align, Frame, Margin, Rect, Ui, vec2};
 
@@ -10,11 +11,7 @@ use crate::app::Command;
 use crate::session::Session;
 use crate::shell::Scene;
 use crate::views::trace::COUNT_ROWS;
-use crate::widgets::controls::{empty, field};
-use crate::widgets::focus;
-use crate::widgets::ink::{Ink, ink};
-use crate::widgets::list::{List, list_row};
-use crate::widgets::theme::{Face, Palette, colors};
+use crate::widgets::{Face, Ink, List, Palette, colors, empty, field, focus, ink, list_row};
 
 pub fn show(ui: &mut Ui, session: &mut Session, marks_breaks: bool, scene: &mut Scene) {
     Frame::new().inner_margin(Margin::symmetric(14, 0)).show(ui, |ui| {

@@ -8,13 +8,12 @@ use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::{Progress, Result};
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::analysis::stream::StreamOutcome;
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::{CommitIndex, Table};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::jobs::task::{Load, Same, Task};
-use crate::session::cursor::Cursor;
+use crate::jobs::{Load, Same, Task};
+use crate::session::Cursor;
 use crate::widgets::clock::Clock;
 
 #[derive(Default)]

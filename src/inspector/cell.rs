@@ -5,8 +5,7 @@ use std::sync::Arc;
 use deltaglass_core::words;
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::rows::Mark;
-use deltaglass_table::Table;
-use deltaglass_table::settings::Settings;
+use deltaglass_table::{Settings, Table};
 use egui::{CollapsingHeader, Ui};
 use similar::ChangeTag;
 
@@ -17,11 +16,7 @@ use crate::grid::sheet::Sheet;
 use crate::session::Session;
 use crate::shell::Scene;
 use crate::views::changes::chosen_key;
-use crate::widgets::controls::{card, choice, link, version_link};
-use crate::widgets::ink::{Ink, dim, ink, section};
-use crate::widgets::json;
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::loaded;
+use crate::widgets::{Face, Ink, card, choice, colors, dim, ink, json, link, loaded, section, version_link};
 
 /// The most events, cells of one event, or versions that copied the row, that are listed.
 const MAX_LISTED: usize = 50;

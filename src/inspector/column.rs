@@ -6,11 +6,7 @@ use egui::{Align, Ui, vec2};
 use crate::session::Session;
 use crate::shell::Scene;
 use crate::widgets::charts::histogram;
-use crate::widgets::facts::fact;
-use crate::widgets::ink::{Ink, dim, ink, section};
-use crate::widgets::list::cells;
-use crate::widgets::theme::{Face, colors, tint};
-use crate::widgets::waiting::loaded;
+use crate::widgets::{Face, Ink, cells, colors, dim, fact, ink, loaded, section, tint};
 
 pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
     let palette = colors(ui);

@@ -5,26 +5,23 @@ use deltaglass_core::secrets;
 use deltaglass_core::words::count;
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::analysis::stream::StreamOutcome;
-use deltaglass_table::Table;
-use deltaglass_table::settings::Settings;
 use deltaglass_table::table::availability::VersionState;
+use deltaglass_table::{Settings, Table};
 use egui::{CollapsingHeader, Ui};
 use serde_json::{Map, Value};
 
 use super::exact_json::exact_json;
 use crate::app::Command;
 use crate::operations::Operation;
-use crate::session::Session;
-use crate::session::cursor::Cursor;
+use crate::session::{Cursor, Session};
 use crate::shell::Scene;
 use crate::views::View;
 use crate::views::changes::ChangesView;
 use crate::views::changes::draw::net_sum;
-use crate::widgets::controls::{callout, card, guarded_button, link, version_link, wrapped_row};
-use crate::widgets::facts::{fact, fact_with};
-use crate::widgets::ink::{dim, ink, section};
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::loaded;
+use crate::widgets::facts::fact_with;
+use crate::widgets::{
+    Face, callout, card, colors, dim, fact, guarded_button, ink, link, loaded, section, version_link, wrapped_row,
+};
 
 /// These fields say who did what. They come first, in this order, and the others follow by name.
 const LEADING_FIELDS: [&str; 9] = [

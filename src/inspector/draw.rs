@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deltaglass_core::{secrets, words};
-use deltaglass_table::settings::Settings;
+use deltaglass_table::Settings;
 use egui::Ui;
 
 use super::{cell, column, commit, file};
@@ -11,11 +11,7 @@ use crate::app::{Command, Selection};
 use crate::session::Session;
 use crate::shell::Scene;
 use crate::views::log::draw::kind_color;
-use crate::widgets::controls::{on_the_left, on_the_right};
-use crate::widgets::ink::{Ink, body, ink, section};
-use crate::widgets::json;
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::loaded;
+use crate::widgets::{Face, Ink, body, colors, ink, json, loaded, on_the_left, on_the_right, section};
 
 pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut Scene) {
     ui.ctx().allow_widget_id_changes_in(ui.clip_rect());

@@ -5,20 +5,16 @@ use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::analysis::file_detail::FileDetail;
 use deltaglass_query::diff::files::FileEvent;
-use deltaglass_table::Table;
-use deltaglass_table::log::{CommitIndex, FileId};
 use deltaglass_table::store::file_name;
+use deltaglass_table::{CommitIndex, FileId, Table};
 use egui::Ui;
 
 use crate::app::Command;
 use crate::session::Session;
 use crate::shell::Scene;
 use crate::views::files::draw::short_path;
-use crate::widgets::controls::{version_link, wrapped_row};
-use crate::widgets::facts::{fact, fact_with};
-use crate::widgets::ink::{dim, ink, section};
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{error_box, loaded};
+use crate::widgets::facts::fact_with;
+use crate::widgets::{Face, colors, dim, error_box, fact, ink, loaded, section, version_link, wrapped_row};
 
 /// The most statistics or row groups that are listed.
 const MAX_LISTED: usize = 64;

@@ -9,12 +9,8 @@ use super::CellValue;
 use crate::grid::sheet::{CellText, Sheet};
 use crate::session::Session;
 use crate::shell::Scene;
-use crate::widgets::controls::field;
 use crate::widgets::facts::fact_in;
-use crate::widgets::ink::{Ink, dim, ink};
-use crate::widgets::json;
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::loaded;
+use crate::widgets::{Face, Ink, colors, dim, field, ink, json, loaded};
 
 /// At most this many columns are listed. The search finds the others.
 const MAX_LISTED: usize = 200;

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use deltaglass_core::{Progress, Result};
 use deltaglass_query::diff::row_history::{self, SelectedRow};
-use deltaglass_query::diff::view::{ChangeView, Show};
+use deltaglass_query::diff::{ChangeView, Show};
 use deltaglass_query::rows::{Mark, RowSource};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::{CommitIndex, Snapshot};
 
 use crate::grid::sheet::{CELL_LIMIT, CellBlock, CellText, Sheet};
 

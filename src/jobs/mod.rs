@@ -13,6 +13,9 @@ use deltaglass_table::Config;
 use parking_lot::Mutex;
 use poll_promise::Promise;
 
+pub use task::{Load, Same, Task};
+pub use version_task::VersionTask;
+
 /// A job asks before it downloads more than this.
 const DOWNLOAD_LIMIT: u64 = 1_000_000_000;
 

@@ -1,10 +1,10 @@
 //! A task about the selected version, which on a live table can move faster than the work.
 
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 
 use super::task::{Load, Task};
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 
 #[derive(Clone, PartialEq)]
 struct Key<Q> {

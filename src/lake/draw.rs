@@ -1,7 +1,7 @@
 //! Draws a lakehouse, either as a page of its own or as a tree beside an open table.
 
 use deltaglass_core::{Result, words};
-use deltaglass_table::store::Address;
+use deltaglass_table::Address;
 use egui::{Color32, Frame, Margin, Ui};
 
 use super::summary::TableSummary;
@@ -10,8 +10,7 @@ use crate::app::{App, Command};
 use crate::jobs::Jobs;
 use crate::shell::Scene;
 use crate::views::storage::draw::severity_color;
-use crate::widgets::controls::field;
-use crate::widgets::theme::Palette;
+use crate::widgets::{Palette, field};
 
 const SEARCH_HINT: &str = "Search the open schemas";
 

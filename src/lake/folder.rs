@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, catch_panic};
 use deltaglass_query::rows::{Direction, Sort};
+use deltaglass_table::Address;
 use deltaglass_table::discovery::lakehouse::{Lakehouse, ListedTable};
-use deltaglass_table::store::Address;
 use itertools::Itertools;
 
 use super::summary::{self, LakeTotals, TableSummary};

@@ -11,7 +11,7 @@ mod tree;
 
 use std::collections::BTreeSet;
 
-use deltaglass_table::store::Address;
+use deltaglass_table::Address;
 
 use crate::app::App;
 use crate::dialogs::Dialog;

@@ -10,9 +10,7 @@ use crate::app::Command;
 use crate::jobs::Jobs;
 use crate::shell::Scene;
 use crate::widgets::charts::{class_color, shares_tile, treemap};
-use crate::widgets::controls::{callout, on_the_left, padded, row_from_right};
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, callout, colors, ink, on_the_left, padded, row_from_right};
 
 /// This many tables get a tile, and the smaller ones share one.
 const MAX_TILES: usize = 60;

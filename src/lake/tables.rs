@@ -9,11 +9,10 @@ use super::folder::{FolderTree, LakeColumn};
 use super::summary::LakeTotals;
 use crate::app::Command;
 use crate::shell::Scene;
-use crate::widgets::controls::{empty, field, guarded_button, on_the_right, padded, row};
 use crate::widgets::focus::{self, one_stop};
-use crate::widgets::ink::ink;
-use crate::widgets::list::{List, cells, list_row, sort_heading};
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{
+    Face, List, cells, colors, empty, field, guarded_button, ink, list_row, on_the_right, padded, row, sort_heading,
+};
 
 pub const BATCH_BUTTONS: [(&str, BatchKind); 2] = [("Vacuum…", BatchKind::Vacuum), ("Optimize…", BatchKind::Optimize)];
 const ROW: f32 = 28.0;

@@ -1,17 +1,14 @@
 //! Draws a folder of tables as a narrow tree, beside the table that is open.
 
 use deltaglass_core::words;
-use deltaglass_table::store::Address;
+use deltaglass_table::Address;
 use egui::{Align, Ui, Vec2};
 
 use super::draw::health;
 use super::folder::{FolderTree, TreeLine};
 use crate::app::Command;
 use crate::shell::Scene;
-use crate::widgets::controls::empty;
-use crate::widgets::ink::ink;
-use crate::widgets::list::{List, cells, list_row};
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, List, cells, colors, empty, ink, list_row};
 
 pub fn show(ui: &mut Ui, lake: &mut FolderTree, open: &Address, inset: Vec2, scene: &mut Scene) {
     let lines = lake.lines();

@@ -7,14 +7,13 @@ use egui::{Align, CollapsingHeader, Color32, Ui, vec2};
 use super::{LessonsState, play, question};
 use crate::app::Command;
 use crate::jobs::Jobs;
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 use crate::shell::Scene;
-use crate::widgets::controls::{card, code_block, empty, filled_button, link, on_the_right, wrapped_row};
 use crate::widgets::focus::FocusGroup;
-use crate::widgets::ink::{Ink, dim, headline, ink};
-use crate::widgets::list::{cells, list_row};
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{error_box, progress};
+use crate::widgets::{
+    Face, Ink, card, cells, code_block, colors, dim, empty, error_box, filled_button, headline, ink, link, list_row,
+    on_the_right, progress, wrapped_row,
+};
 
 pub fn show(ui: &mut Ui, lessons: &mut LessonsState, cursor: Option<&Cursor>, jobs: &Jobs, scene: &mut Scene) {
     match lessons.lesson {

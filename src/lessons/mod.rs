@@ -7,18 +7,17 @@ mod question;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::{Error, Progress, Result, Version};
 use deltaglass_learn::lesson::LESSONS;
 use deltaglass_learn::play::WriteForm;
 use deltaglass_learn::sandbox::{Attempt, LessonProgress, Sandbox, StepResult};
-use deltaglass_table::store::Address;
+use deltaglass_table::Address;
 
 use crate::app::App;
 use crate::app::opening::{Destination, Place};
 use crate::jobs::{Job, Jobs, finished};
-use crate::session::Session;
-use crate::session::cursor::Cursor;
+use crate::session::{Cursor, Session};
 use crate::views::View;
 use crate::views::trace::TracePreset;
 

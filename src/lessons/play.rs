@@ -5,11 +5,8 @@ use egui::{TextEdit, Ui};
 use strum::VariantArray;
 
 use super::LessonsState;
-use crate::session::cursor::Cursor;
-use crate::widgets::controls::{choice, field, filled_button, wrapped_row};
-use crate::widgets::ink::{dim, section};
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::progress;
+use crate::session::Cursor;
+use crate::widgets::{Face, choice, colors, dim, field, filled_button, progress, section, wrapped_row};
 
 pub fn show(ui: &mut Ui, lessons: &mut LessonsState, cursor: &Cursor) {
     section(ui, "Free play");

@@ -6,9 +6,7 @@ use egui::Ui;
 use super::LessonsState;
 use super::draw::prose;
 use crate::jobs::Jobs;
-use crate::widgets::controls::{card, code_block, entered, field, row_from_right};
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, card, code_block, colors, entered, field, ink, row_from_right};
 
 pub fn show(ui: &mut Ui, lessons: &mut LessonsState, at: usize, jobs: &Jobs) {
     let palette = colors(ui);

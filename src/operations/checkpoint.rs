@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use deltaglass_core::{Progress, Result};
+use deltaglass_maintain::Runner;
 use deltaglass_maintain::checkpoint::{Checkpoint, INTENT};
-use deltaglass_maintain::write::gate::Runner;
 use deltaglass_table::Table;
 
 use super::OperationSpec;

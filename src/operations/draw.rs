@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use deltaglass_core::words;
-use deltaglass_maintain::Summary;
-use deltaglass_maintain::consent::Consent;
 use deltaglass_maintain::spark_job::for_copying;
+use deltaglass_maintain::{Consent, Summary};
 use egui::{Button, Response, ScrollArea, Ui};
 
 use super::form::{Field, Input, Planned};
@@ -14,14 +13,12 @@ use crate::app::Command;
 use crate::connections::cluster::ClusterForm;
 use crate::grid::Grid;
 use crate::grid::tools::{column_menu, list_checkbox};
-use crate::jobs::Jobs;
-use crate::jobs::task::{Load, Same};
+use crate::jobs::{Jobs, Load, Same};
 use crate::shell::Scene;
-use crate::widgets::controls::{callout, chip, field, filled_button, labelled, on_the_right, row, row_from_right};
-use crate::widgets::facts::fact;
-use crate::widgets::ink::{body, dim, ink};
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{error_box, loaded, progress};
+use crate::widgets::{
+    Face, body, callout, chip, colors, dim, error_box, fact, field, filled_button, ink, labelled, loaded, on_the_right,
+    progress, row, row_from_right,
+};
 
 const NOTES_HEIGHT: f32 = 220.0;
 /// The footer holds the buttons, and the field for the table's name.

@@ -4,12 +4,9 @@ use std::sync::Arc;
 
 use deltaglass_core::model::time;
 use deltaglass_core::{Error, Progress, Result};
-use deltaglass_maintain::consent::Consent;
 use deltaglass_maintain::spark::run::SparkRun;
-use deltaglass_maintain::write::gate::Runner;
-use deltaglass_maintain::{Plan, Summary};
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_maintain::{Consent, Plan, Runner, Summary};
+use deltaglass_table::{CommitIndex, Table};
 use egui::Ui;
 
 use crate::grid::Grid;

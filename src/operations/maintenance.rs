@@ -3,16 +3,13 @@
 use std::sync::Arc;
 
 use deltaglass_core::{Error, Progress, Remedy, Result};
-use deltaglass_maintain::Outcome;
-use deltaglass_maintain::consent::{Consent, Consents};
 use deltaglass_maintain::spark::connect::Cluster;
-use deltaglass_maintain::write::gate::Runner;
+use deltaglass_maintain::{Consent, Consents, Outcome, Runner};
 use deltaglass_table::Table;
 
 use super::form::{Field, Form, Planned};
 use super::restore::RestoreForm;
-use crate::jobs::task::{Load, Same, Task};
-use crate::jobs::{Job, Jobs};
+use crate::jobs::{Job, Jobs, Load, Same, Task};
 
 pub struct Maintenance {
     pub table: Arc<Table>,

@@ -11,11 +11,11 @@ mod retention;
 pub mod revert;
 pub mod vacuum;
 
-use deltaglass_maintain::write::gate::Intent;
-use deltaglass_table::settings::Settings;
+use deltaglass_maintain::Intent;
+use deltaglass_table::Settings;
 use strum::VariantArray;
 
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 use form::Form;
 
 pub use maintenance::Maintenance;

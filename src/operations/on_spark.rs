@@ -7,10 +7,7 @@ use egui::{CollapsingHeader, ScrollArea, Ui};
 use super::form::Planned;
 use crate::connections::cluster::{self, ClusterForm};
 use crate::jobs::Jobs;
-use crate::widgets::controls::{callout, code_block};
-use crate::widgets::ink::{dim, ink, section};
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::error_box;
+use crate::widgets::{Face, callout, code_block, colors, dim, error_box, ink, section};
 
 const STATEMENT_HEIGHT: f32 = 170.0;
 

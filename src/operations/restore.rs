@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::{Progress, Result, Version};
+use deltaglass_maintain::Runner;
 use deltaglass_maintain::restore::{INTENT, Restore};
-use deltaglass_maintain::write::gate::Runner;
-use deltaglass_table::Table;
-use deltaglass_table::settings::Settings;
+use deltaglass_table::{Settings, Table};
 
 use super::OperationSpec;
 use super::form::{Form, Planned};
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,

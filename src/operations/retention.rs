@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use deltaglass_core::model::time;
 use deltaglass_core::{Progress, Result};
+use deltaglass_maintain::Runner;
 use deltaglass_maintain::retention::{INTENT, Retention};
-use deltaglass_maintain::write::gate::Runner;
-use deltaglass_table::Table;
-use deltaglass_table::settings::Settings;
+use deltaglass_table::{Settings, Table};
 
 use super::OperationSpec;
 use super::form::{Field, Form, Input, Planned, retention_text};
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,

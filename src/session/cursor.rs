@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use deltaglass_core::{Result, Version};
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, VersionState};
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Table};
 
 use crate::jobs::Jobs;
 

@@ -7,12 +7,11 @@ pub mod overview;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::{Error, Progress, Result, Version};
-use deltaglass_table::Table;
-use deltaglass_table::log::{CommitIndex, FileId};
 use deltaglass_table::table::Update;
 use deltaglass_table::table::availability::{self, Availability};
+use deltaglass_table::{CommitIndex, FileId, Table};
 
 use crate::app::Selection;
 use crate::app::opening::Destination;
@@ -21,13 +20,13 @@ use crate::grid::column_choices::ColumnChoices;
 use crate::grid::sheet::Sheet;
 use crate::history::History;
 use crate::inspector::Inspector;
-use crate::jobs::Jobs;
-use crate::jobs::task::{Same, Task};
+use crate::jobs::{Jobs, Same, Task};
 use crate::operations::Operation;
 use crate::views::{View, Views};
-use cursor::Cursor;
 use follower::Follower;
 use overview::Overview;
+
+pub use cursor::Cursor;
 
 pub struct Session {
     pub cursor: Cursor,

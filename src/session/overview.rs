@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use deltaglass_core::words;
-use deltaglass_maintain::write::gate::Runner;
+use deltaglass_maintain::Runner;
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::analysis::inventory::Amount;
 use deltaglass_query::analysis::stream::{StreamOutcome, changes_schema};
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::{CommitIndex, Table};
 use strum::VariantArray;
 
 use crate::operations::Operation;

@@ -15,7 +15,8 @@ use std::collections::HashMap;
 use deltaglass_core::environment::has_display;
 use deltaglass_core::signals::Signals;
 use deltaglass_core::{Result, bail, error};
-use deltaglass_table::settings::{Settings, Theme};
+use deltaglass_table::Settings;
+use deltaglass_table::settings::Theme;
 use egui::{Context, Rect, Ui, ViewportBuilder, ViewportCommand, ViewportId};
 
 use crate::allocator::PurgeControl;

@@ -1,6 +1,6 @@
 //! The palette, which finds commands and tables, and the shortcut sheet.
 
-use deltaglass_table::store::Address;
+use deltaglass_table::Address;
 use egui::{Align, Key, Modifiers, Ui};
 use egui_extras::Column;
 use itertools::Itertools;
@@ -9,11 +9,8 @@ use super::Scene;
 use super::menus::{self, MenuEntry};
 use crate::app::{App, Command};
 use crate::lake::Lake;
-use crate::widgets::controls::{entered, field};
-use crate::widgets::ink::{dim, ink};
-use crate::widgets::list::{List, cells, list_row};
 use crate::widgets::table::{table, text_cell};
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, List, cells, colors, dim, entered, field, ink, list_row};
 
 /// The palette lists at most this many tables. Typing more narrows them down.
 const MAX_TABLES: usize = 30;

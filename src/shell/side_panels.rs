@@ -3,7 +3,7 @@
 
 use egui::{CursorIcon, Rect, Role, Sense, Stroke, Ui, UiBuilder, WidgetInfo};
 
-use crate::widgets::theme::colors;
+use crate::widgets::colors;
 
 const MIN_WIDTH: f32 = 200.0;
 /// A panel can always have this share of the window, and more while both leave the centre this wide.

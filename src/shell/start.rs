@@ -1,16 +1,15 @@
 //! The ways to open a table: the first screen, and the body of the Open dialog.
 
-use deltaglass_table::store::Address;
+use deltaglass_table::Address;
 use egui::{Align, ScrollArea, Ui, vec2};
 use itertools::Itertools;
 
 use super::Scene;
 use crate::app::{App, Command};
-use crate::widgets::controls::{entered, field, filled_button, on_the_right, row, wrapped_row};
 use crate::widgets::focus::FocusGroup;
-use crate::widgets::ink::{dim, ink, section};
-use crate::widgets::list::{cells, list_row};
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{
+    Face, cells, colors, dim, entered, field, filled_button, ink, list_row, on_the_right, row, section, wrapped_row,
+};
 
 const MAX_RECENT: usize = 7;
 

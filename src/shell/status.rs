@@ -13,11 +13,7 @@ use super::side_panels::{Side, within};
 use crate::app::{App, Command};
 use crate::dialogs::Dialog;
 use crate::session::Session;
-use crate::widgets::controls::{filled_button, on_the_left, on_the_right};
-use crate::widgets::ink::ink;
-use crate::widgets::list::hotspot;
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::remedy_button;
+use crate::widgets::{Face, colors, filled_button, hotspot, ink, on_the_left, on_the_right, remedy_button};
 
 const NOTICE_DURATION: Duration = Duration::from_secs(4);
 

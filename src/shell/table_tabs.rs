@@ -1,16 +1,13 @@
 //! The open tables, as tabs in the top bar.
 
 use deltaglass_core::words;
-use deltaglass_table::store::Address;
+use deltaglass_table::Address;
 use egui::{Align, CornerRadius, Popup, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
 use super::Scene;
 use crate::app::{App, Command};
-use crate::widgets::controls::chip;
 use crate::widgets::focus::FocusGroup;
-use crate::widgets::ink::{Ink, ink};
-use crate::widgets::list::hotspot;
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, Ink, chip, colors, hotspot, ink};
 
 const HEIGHT: f32 = 30.0;
 const CLOSE: f32 = 22.0;

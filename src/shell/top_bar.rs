@@ -1,7 +1,7 @@
 //! The open tables and their totals, the operations' buttons, and the menus.
 
 use deltaglass_core::words;
-use deltaglass_table::store::Address;
+use deltaglass_table::Address;
 use egui::{Button, Frame, Margin, Panel, Ui};
 use strum::VariantArray;
 
@@ -9,9 +9,7 @@ use super::{Scene, menus, table_tabs};
 use crate::app::{App, Command};
 use crate::operations::Operation;
 use crate::session::Session;
-use crate::widgets::controls::{command_button, on_the_left, on_the_right, pill};
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, colors, command_button, ink, on_the_left, on_the_right, pill};
 
 pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
     let frame = Frame::new().fill(colors(ui).panel).inner_margin(Margin::symmetric(14, 0));

@@ -11,9 +11,7 @@ use crate::dialogs::Dialog;
 use crate::grid::Grid;
 use crate::timeline::{Timeline, TimelineOptions};
 use crate::views::{self, View};
-use crate::widgets::controls::{choice, empty, link, on_the_right, padded, row};
-use crate::widgets::theme::colors;
-use crate::widgets::waiting::progress;
+use crate::widgets::{choice, colors, empty, link, on_the_right, padded, progress, row};
 use crate::{history, inspector, lake, lessons};
 
 /// What only drawing needs to remember.

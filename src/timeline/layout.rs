@@ -2,12 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, VersionState};
+use deltaglass_table::{CommitIndex, Table};
 use egui::Rangef;
 
-use crate::jobs::task::Same;
+use crate::jobs::Same;
 use crate::session::Session;
 use crate::session::overview::{Bar, Overview};
 

@@ -4,8 +4,7 @@ use egui::{Align, Color32, Painter, Rect};
 
 use super::layout::Bucket;
 use crate::session::overview::Bar;
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, Palette};
+use crate::widgets::{Face, Palette, ink};
 
 pub struct LegendEntry {
     mark: &'static str,

@@ -8,15 +8,14 @@ mod race;
 use deltaglass_core::words;
 use deltaglass_learn::sandbox::Attempt;
 use deltaglass_query::analysis::commit_summary;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use deltaglass_table::table::availability::VersionState;
 use egui::{CursorIcon, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
 use crate::app::{Command, Picture};
 use crate::session::Session;
 use crate::shell::Scene;
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, colors, ink};
 use layout::{Axis, Buckets};
 
 pub struct TimelineOptions<'a> {

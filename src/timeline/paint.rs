@@ -3,7 +3,7 @@
 use deltaglass_core::model::time;
 use deltaglass_core::words;
 use deltaglass_query::trace::curve::Curve;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use deltaglass_table::table::availability::VersionState;
 use egui::epaint::QuadraticBezierShape;
 use egui::{Align, Color32, Painter, Rangef, Rect, Shape, Stroke, Ui, pos2, vec2};
@@ -17,8 +17,7 @@ use crate::session::overview::RestoreArc;
 use crate::views::trace::chart::round_up;
 use crate::widgets::charts::{diamond, hatch, step_line};
 use crate::widgets::clock::Clock;
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, Palette, colors, tint};
+use crate::widgets::{Face, Palette, colors, ink, tint};
 
 struct Canvas<'a> {
     painter: Painter,

@@ -4,8 +4,7 @@ use deltaglass_learn::sandbox::Attempt;
 use egui::{Align, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
 
 use super::layout::Axis;
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, colors, ink};
 
 const LANE: f32 = 22.0;
 

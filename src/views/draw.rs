@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use deltaglass_core::words;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use egui::{Align, Stroke, Ui, UiBuilder, vec2};
 use strum::VariantArray;
 
@@ -12,12 +12,10 @@ use crate::app::{App, Command};
 use crate::grid::Grid;
 use crate::session::Session;
 use crate::shell::Scene;
-use crate::widgets::controls::{callout, chip, link, on_the_left, on_the_right, padded, row};
 use crate::widgets::focus::FocusGroup;
-use crate::widgets::ink::ink;
-use crate::widgets::list::hotspot;
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::remedy_button;
+use crate::widgets::{
+    Face, callout, chip, colors, hotspot, ink, link, on_the_left, on_the_right, padded, remedy_button, row,
+};
 
 pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<View, Grid>, scene: &mut Scene) {
     let folder = app.folder_of_tables();

@@ -14,8 +14,7 @@ pub mod trace;
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 
-use deltaglass_table::settings::Settings;
-use deltaglass_table::store::Address;
+use deltaglass_table::{Address, Settings};
 use egui::Ui;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -5,8 +5,7 @@ use std::ops::Range;
 use chrono::{Datelike, Local, NaiveDate, NaiveDateTime, TimeDelta};
 use deltaglass_core::model::time;
 use deltaglass_core::model::typed_time::PartialDate;
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::{CommitIndex, Table};
 
 /// The zone that commit times are shown in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,8 +1,7 @@
 //! Buttons, fields, pills and cards in the product's look.
 
 use deltaglass_core::words;
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::{CommitIndex, Table};
 use egui::text::{CCursor, CCursorRange};
 use egui::{Align, Button, Color32, Frame, Key, Layout, Margin, Response, RichText, Stroke, TextEdit, Ui, vec2};
 

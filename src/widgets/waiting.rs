@@ -10,8 +10,7 @@ use super::controls::{callout, on_the_left, row, row_from_right};
 use super::ink::ink;
 use super::theme::{Face, colors};
 use crate::app::Command;
-use crate::jobs::Busy;
-use crate::jobs::task::Load;
+use crate::jobs::{Busy, Load};
 use crate::shell::Scene;
 
 /// An answer that comes within a few frames replaces the old one without a flicker.

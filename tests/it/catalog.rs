@@ -5,7 +5,7 @@ use std::fs;
 use deltaglass::app::Command;
 use deltaglass::operations::Operation;
 use deltaglass::views::View;
-use deltaglass_table::settings::Settings;
+use deltaglass_table::Settings;
 use egui::Key;
 use serde_json::{Value, json};
 

@@ -6,9 +6,8 @@ use deltaglass::app::Command;
 use deltaglass::views::View;
 use deltaglass_core::ErrorKind;
 use deltaglass_learn::vectors;
-use deltaglass_maintain::Plan;
 use deltaglass_maintain::checkpoint::Checkpoint;
-use deltaglass_maintain::consent::Consents;
+use deltaglass_maintain::{Consents, Plan};
 use deltaglass_table::log::folder;
 use serde_json::{Value, json};
 

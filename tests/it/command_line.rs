@@ -7,9 +7,8 @@ mod secrets;
 
 use std::fs;
 
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, VersionState};
+use deltaglass_table::{CommitIndex, Table};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use crate::support::*;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, ListArray, RecordBatch, StringArray};
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::Field;
-use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::rows::Spool;
 use serde_json::json;
 
 use crate::support::*;

@@ -3,16 +3,14 @@
 use std::fs;
 use std::sync::Arc;
 
-use deltaglass_core::model::time::{self, At};
+use deltaglass_core::model::{At, time};
 use deltaglass_learn::vectors;
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
+use deltaglass_maintain::{Consents, Plan};
 use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_query::analysis::{doctor, file_detail};
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::pager::Pager;
-use deltaglass_table::log::{CommitIndex, FileId};
+use deltaglass_query::rows::{Pager, RowSource};
+use deltaglass_table::{CommitIndex, FileId};
 use parquet::data_type::{Int96, Int96Type};
 use serde_json::{Value, json};
 

@@ -5,20 +5,20 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use deltaglass_core::model::time::{At, DAY};
+use deltaglass_core::model::At;
+use deltaglass_core::model::time::DAY;
 use deltaglass_core::{ErrorKind, Result};
-use deltaglass_maintain::Plan;
 use deltaglass_maintain::checkpoint::Checkpoint;
-use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::retention::Retention;
 use deltaglass_maintain::revert::{self, Revert};
 use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_maintain::{Consents, Plan};
 use deltaglass_query::analysis::doctor::{self, Severity};
-use deltaglass_table::Table;
-use deltaglass_table::store::{Phase, Store, StoreCall};
+use deltaglass_table::store::{Phase, StoreCall};
 use deltaglass_table::table::availability::require_on_disk;
+use deltaglass_table::{Store, Table};
 
 use crate::optimize_features::{tracked, tracked_rows};
 use crate::support::*;

@@ -1,12 +1,10 @@
 //! Skipping files never changes what a filter finds.
 
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
-use deltaglass_query::rows::filter::Filter;
-use deltaglass_query::rows::pager::Pager;
-use deltaglass_table::log::FileId;
+use deltaglass_maintain::{Consents, Plan};
+use deltaglass_query::rows::{Filter, Pager};
+use deltaglass_table::FileId;
 use itertools::Itertools;
 
 use crate::support::*;

@@ -2,12 +2,11 @@
 
 use deltaglass_core::ErrorKind;
 use deltaglass_core::model::file_size::parse_size;
-use deltaglass_core::model::time::{self, At};
+use deltaglass_core::model::{At, time};
 use deltaglass_query::analysis::explain;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::actions::Actions;
 use deltaglass_table::log::names::LogName;
-use deltaglass_table::store::Store;
+use deltaglass_table::{CommitIndex, Store};
 use serde_json::json;
 
 use crate::support::*;

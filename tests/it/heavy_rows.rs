@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, ListArray, RecordBatch};
 use arrow::datatypes::Int64Type;
-use deltaglass_query::rows::file::{Access, BATCH_BYTES, FileReader};
+use deltaglass_query::rows::file::BATCH_BYTES;
+use deltaglass_query::rows::{Access, FileReader};
 use itertools::Itertools;
 use serde_json::json;
 

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use deltaglass::app::Command;
 use deltaglass_maintain::batch::{Batch, BatchOperation};
-use deltaglass_maintain::consent::Consents;
-use deltaglass_maintain::write::gate::Runner;
+use deltaglass_maintain::{Consents, Runner};
 use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::find_tables;
 use itertools::Itertools;

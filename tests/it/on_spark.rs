@@ -4,15 +4,13 @@ use deltaglass::app::Command;
 use deltaglass::operations::Operation;
 use deltaglass::views::View;
 use deltaglass_core::ErrorKind;
-use deltaglass_core::model::time::At;
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::consent::Consents;
+use deltaglass_core::model::At;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::spark::run::{SparkRun, dry_run};
 use deltaglass_maintain::vacuum::{FileToDelete, Reason};
-use deltaglass_maintain::write::gate::Runner;
+use deltaglass_maintain::{Consents, Plan, Runner};
 use serde_json::json;
 
 use crate::support::driver::Driver;

@@ -6,7 +6,7 @@ mod lookups;
 
 use deltaglass_core::model::row_tracking;
 use deltaglass_learn::vectors;
-use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_query::rows::{Access, FileReader};
 use egui::Key;
 use itertools::Itertools;
 use serde_json::{Value, json};

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::*;
 use arrow::datatypes::Int32Type;
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::pager::Pager;
+use deltaglass_query::rows::{Pager, RowSource};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::file::metadata::KeyValue;

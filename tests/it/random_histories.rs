@@ -4,17 +4,14 @@ use std::collections::BTreeMap;
 
 use deltaglass_core::block_on;
 use deltaglass_core::model::definition::CHANGE_FEED;
-use deltaglass_core::model::time::{self, At};
+use deltaglass_core::model::{At, time};
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::vacuum::{self, Vacuum};
-use deltaglass_query::diff::changes::Changes;
-use deltaglass_query::diff::feed::Feed;
-use deltaglass_query::diff::row_diff::NetChange;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_maintain::{Consents, Plan};
+use deltaglass_query::diff::{Changes, Feed, NetChange};
+use deltaglass_table::CommitIndex;
 use fastrand::Rng;
 use itertools::Itertools;
 

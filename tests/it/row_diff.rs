@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
 use arrow::datatypes::Int64Type;
-use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::diff::NetChange;
 use serde_json::json;
 
 use crate::support::*;

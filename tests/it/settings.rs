@@ -4,7 +4,8 @@ use std::fs;
 
 use deltaglass::app::Command;
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass_table::settings::{Home, SavedQuery, Settings, Theme};
+use deltaglass_table::Settings;
+use deltaglass_table::settings::{Home, SavedQuery, Theme};
 use serde_json::{Value, json};
 
 use crate::support::driver::Driver;

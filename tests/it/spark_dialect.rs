@@ -3,7 +3,7 @@
 mod plans;
 
 use deltaglass_core::ErrorKind;
-use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::Filter;
 use deltaglass_sql::expr::spark;
 use itertools::Itertools;
 use serde_json::json;

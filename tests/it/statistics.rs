@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::sync::Arc;
 
 use arrow::json::ReaderBuilder;
-use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::Filter;
 use deltaglass_table::Snapshot;
 use parquet::arrow::ArrowWriter;
 use serde_json::{Value, json};

@@ -9,10 +9,9 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DataType, Field, Fields, Schema};
 use deltaglass_core::ErrorKind;
 use deltaglass_core::types::map_entries;
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_maintain::{Consents, Plan};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use serde_json::{Value, json};
 

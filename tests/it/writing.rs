@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use deltaglass_core::ErrorKind;
-use deltaglass_core::model::protocol::Effect;
-use deltaglass_maintain::write::gate::{self, Intent};
+use deltaglass_core::model::Effect;
+use deltaglass_maintain::Intent;
+use deltaglass_maintain::write::gate;
 use deltaglass_query::analysis::stream::StreamOutcome;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use serde_json::{Value, json};
 

@@ -4,18 +4,15 @@ use std::sync::Arc;
 
 use deltaglass_core::{Error, Result, bail, words};
 use deltaglass_maintain::batch::{Batch, BatchOperation, TablePlan};
-use deltaglass_maintain::consent::{self, Consent, Consents};
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::spark::run::SparkRun;
 use deltaglass_maintain::spark_job::for_copying;
-use deltaglass_maintain::write::gate::{Intent, Runner};
-use deltaglass_maintain::{Outcome, Plan, Summary};
+use deltaglass_maintain::{Consent, Consents, Intent, Outcome, Plan, Runner, Summary, consent};
 use deltaglass_query::analysis::inventory::Amount;
 use deltaglass_sql::sql_text::lexer::{Class, Lexeme, lexemes};
-use deltaglass_table::Table;
 use deltaglass_table::discovery::location;
-use deltaglass_table::settings::{Home, Settings};
-use deltaglass_table::table::LogRange;
+use deltaglass_table::settings::Home;
+use deltaglass_table::{LogRange, Settings, Table};
 use serde_json::Value;
 
 use crate::flags::WriteArguments;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use deltaglass_core::model::file_size::parse_size;
-use deltaglass_core::model::time::{self, At};
+use deltaglass_core::model::{At, time};
 use deltaglass_core::secrets;
 use deltaglass_maintain::spark::code::Language;
 use deltaglass_table::settings::parse_memory;

@@ -1,11 +1,11 @@
 //! How buckets and the catalog are reached in this run, and the `cache` command.
 
 use deltaglass_core::{Result, bail, words};
-use deltaglass_table::Config;
 use deltaglass_table::bucket::{Connection, ObjectUrl, SignIn};
 use deltaglass_table::discovery::location;
-use deltaglass_table::settings::{Home, Settings};
+use deltaglass_table::settings::Home;
 use deltaglass_table::unity::CatalogConnection;
+use deltaglass_table::{Config, Settings};
 use serde_json::json;
 
 use crate::flags::{BucketFlags, Style};

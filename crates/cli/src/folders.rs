@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use deltaglass_core::{Error, ErrorKind, Result, catch_panic, error, words};
-use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::{self, ListedTable};
 use deltaglass_table::discovery::location;
-use deltaglass_table::table::LogRange;
+use deltaglass_table::{LogRange, Table};
 
 use crate::terminal::Terminal;
 

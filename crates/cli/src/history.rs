@@ -6,11 +6,10 @@ use deltaglass_core::model::time;
 use deltaglass_core::{ErrorKind, Result, words};
 use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_query::sql::describe::HistoryRow;
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::table::Update;
 use deltaglass_table::table::availability::{Availability, VersionState};
 use deltaglass_table::table::watch::Watch;
-use deltaglass_table::table::{LogRange, Update};
+use deltaglass_table::{CommitIndex, LogRange, Table};
 use serde::Serialize;
 use serde_json::value::RawValue;
 

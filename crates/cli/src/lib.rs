@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use clap::CommandFactory;
 use deltaglass_core::environment::has_display;
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::signals::Signals;
 use deltaglass_core::{Error, ErrorKind, Result, STACK_BYTES, catch_panic};
 use deltaglass_learn::demo;
@@ -29,10 +29,8 @@ use deltaglass_maintain::batch::BatchOperation;
 use deltaglass_maintain::spark::code;
 use deltaglass_maintain::{optimize, revert};
 use deltaglass_table::discovery::location;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::settings::Home;
-use deltaglass_table::table::LogRange;
-use deltaglass_table::{Config, Snapshot, Table};
+use deltaglass_table::{CommitIndex, Config, LogRange, Snapshot, Table};
 
 use apply::WriteCommand;
 use arguments::Command;

@@ -2,20 +2,20 @@
 
 use std::io::Write;
 
-use deltaglass_core::model::definition::{Definition, plain_text};
-use deltaglass_core::model::partition::Partition;
+use deltaglass_core::model::definition::plain_text;
+use deltaglass_core::model::{Definition, Partition};
 use deltaglass_core::{Result, Version, secrets, words};
 use deltaglass_maintain::spark::code::{self, Language, Request};
 use deltaglass_query::analysis::explain::{self, Explained};
 use deltaglass_query::analysis::stream::StreamOutcome;
-use deltaglass_query::diff::files::FileDiff;
+use deltaglass_query::diff::FileDiff;
 use deltaglass_query::sql::describe;
 use deltaglass_table::discovery::lakehouse::{self, ListedTable};
 use deltaglass_table::discovery::location;
-use deltaglass_table::log::{FileId, folder};
-use deltaglass_table::store::Address;
-use deltaglass_table::table::{LogRange, latest_versions};
+use deltaglass_table::log::folder;
+use deltaglass_table::table::latest_versions;
 use deltaglass_table::unity::{Child, Kind};
+use deltaglass_table::{Address, FileId, LogRange};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};

@@ -1,6 +1,6 @@
 //! The commands that change a table: each prints its plan, and applies it only with `--yes`.
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::{Result, words};
 use deltaglass_maintain::Plan;
 use deltaglass_maintain::batch::{BatchOperation, TablePlan};

@@ -7,9 +7,8 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use deltaglass_core::model::text::cell;
 use deltaglass_core::{ErrorKind, Progress, Result, bail, error, words};
-use deltaglass_query::rows::Visit;
 use deltaglass_query::rows::export::{self, Format, Sink};
-use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::rows::{Spool, Visit};
 
 use crate::columns::{Heading, Layout};
 use crate::flags::OutputFlags;

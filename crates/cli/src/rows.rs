@@ -1,26 +1,18 @@
 //! The commands that print rows.
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::{Error, Remedy, Result, bail};
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::spark::query::SparkQuery;
-use deltaglass_query::diff::blame::{Blame, Gaps};
-use deltaglass_query::diff::changes::Changes;
+use deltaglass_query::diff::blame::Gaps;
 use deltaglass_query::diff::compare::Comparison;
-use deltaglass_query::diff::feed::Feed;
-use deltaglass_query::diff::key;
 use deltaglass_query::diff::pairing::{self, KeyChoice};
-use deltaglass_query::diff::row_diff::NetChange;
-use deltaglass_query::diff::view::{ChangeView, Show};
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::filter::Filter;
-use deltaglass_query::rows::pager::Pager;
+use deltaglass_query::diff::{Blame, ChangeView, Changes, Feed, NetChange, Show, key};
+use deltaglass_query::rows::{Filter, Pager, RowSource};
 use deltaglass_query::sql::{Query, QueryScope};
-use deltaglass_table::Config;
 use deltaglass_table::discovery::location;
-use deltaglass_table::store::Address;
-use deltaglass_table::table::LogRange;
 use deltaglass_table::table::availability::require_on_disk;
+use deltaglass_table::{Address, Config, LogRange};
 use serde_json::json;
 
 use crate::flags::{Between, TableAt};

@@ -6,10 +6,8 @@ use std::sync::Arc;
 use deltaglass_core::{Result, bail, words};
 use deltaglass_query::report::Report;
 use deltaglass_query::trace::{Trace, TraceQuery, bisect};
-use deltaglass_table::log::CommitIndex;
-use deltaglass_table::table::LogRange;
 use deltaglass_table::table::availability::Availability;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, LogRange, Snapshot, Table};
 use serde_json::json;
 
 use crate::flags::{Between, Style, VersionRange};

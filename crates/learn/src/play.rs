@@ -3,7 +3,7 @@
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, binary_expr, lit};
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_core::{Result, bail};
 use deltaglass_sql::expr;
 use deltaglass_sql::expr::semantics::functions::{Function, as_written};

@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use deltaglass_core::words::count;
 use deltaglass_core::{Error, Progress, Result, Version, bail};
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::consent::Consents;
+use deltaglass_maintain::{Consents, Plan};
 use deltaglass_query::rows::export::delimited;
 use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_table::{Config, Table};

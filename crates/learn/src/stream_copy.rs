@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use deltaglass_core::{Error, Progress, Result, Version, absent_as_none};
 use deltaglass_query::analysis::stream::StreamOutcome;
-use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::diff::NetChange;
 use deltaglass_table::settings::files::{read_json, write_json};
 use deltaglass_table::{Config, Table};
 use serde::{Deserialize, Serialize};

@@ -2,13 +2,12 @@
 
 use std::io::Write;
 
-use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::model::Effect;
 use deltaglass_core::{Progress, Result};
+use deltaglass_maintain::Intent;
 use deltaglass_maintain::write::actions::{Action, Add, Remove};
-use deltaglass_maintain::write::gate::Intent;
 use deltaglass_maintain::write::{CommitInfo, Transaction};
-use deltaglass_query::rows::file::{Access, FileReader};
-use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::{Access, FileReader, Filter};
 use deltaglass_table::Snapshot;
 use deltaglass_table::log::deletion_vector::MAGIC;
 use deltaglass_table::log::raw;

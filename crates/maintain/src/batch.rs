@@ -6,15 +6,12 @@ use deltaglass_core::words::{self, count};
 use deltaglass_core::{Progress, Result, catch_panic};
 use deltaglass_query::analysis::inventory::{Amount, Neighbours};
 use deltaglass_table::discovery::lakehouse::ListedTable;
-use deltaglass_table::store::Address;
-use deltaglass_table::{Config, Table};
+use deltaglass_table::{Address, Config, Table};
 use rayon::prelude::*;
 
-use crate::consent::{Consent, Consents};
 use crate::optimize::{self, Optimize};
 use crate::vacuum::{self, Vacuum};
-use crate::write::gate::{Intent, Runner};
-use crate::{Outcome, Plan, Summary};
+use crate::{Consent, Consents, Intent, Outcome, Plan, Runner, Summary};
 
 #[derive(Clone)]
 pub enum BatchOperation {

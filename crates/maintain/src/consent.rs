@@ -1,11 +1,11 @@
 //! What the user must agree to before a plan is applied. A plan lists what it needs, and applying it checks the list.
 
-use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::model::Effect;
 use deltaglass_core::{Error, Result, error, words};
 use deltaglass_table::Table;
 
 use crate::write::concurrent_writers;
-use crate::write::gate::{Intent, Runner};
+use crate::{Intent, Runner};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Consent {

@@ -15,15 +15,13 @@ pub mod write;
 
 use deltaglass_core::{Error, Progress, Result, Version, catch_panic, words};
 use deltaglass_sql::sql_text::{self, quoted_name};
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::{CommitIndex, Table};
 use itertools::Itertools;
 
-use consent::{Consent, Consents};
-use spark_job::SparkJob;
-use write::gate::{Intent, Runner};
-
+pub use consent::{Consent, Consents};
 pub use deltaglass_table::table::spark_location;
+pub use spark_job::SparkJob;
+pub use write::gate::{Intent, Runner};
 
 /// A plan is made from the log alone. It opens the data files unasked only up to this many files and bytes.
 const FEW_FILES: usize = 64;

@@ -3,18 +3,16 @@
 use std::sync::Arc;
 
 use deltaglass_core::model::definition::{FILE_RETENTION, LOG_RETENTION};
-use deltaglass_core::model::protocol::Effect;
-use deltaglass_core::model::time;
+use deltaglass_core::model::{Effect, time};
 use deltaglass_core::words::span;
 use deltaglass_core::{Progress, Result, bail};
 use deltaglass_table::{Snapshot, Table};
 use serde_json::{Value, json};
 
-use crate::spark_job::{ExpectedEffect, SparkJob};
+use crate::spark_job::ExpectedEffect;
 use crate::write::actions::Action;
-use crate::write::gate::{Intent, Runner};
 use crate::write::{CommitInfo, Transaction};
-use crate::{Outcome, Permit, Plan, Summary, spark_name};
+use crate::{Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary, spark_name};
 
 pub const INTENT: Intent = Intent { verb: "change the retention of", effects: &[Effect::SetsProperties] };
 

@@ -3,8 +3,7 @@
 use deltaglass_core::model::definition::FILE_RETENTION;
 use deltaglass_core::model::time;
 use deltaglass_core::words;
-use deltaglass_table::log::CommitIndex;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Table};
 
 use crate::vacuum::FileToDelete;
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::Address;
 use crate::bucket::Registry;
-use crate::store::Address;
 use crate::unity::Catalog;
 
 /// Clones share their state, so a change reaches the tables that are already open.

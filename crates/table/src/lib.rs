@@ -10,6 +10,10 @@ pub mod table;
 pub mod unity;
 
 pub use config::Config;
+pub use log::{Commit, CommitIndex, DataFile, FileId, Totals};
+pub use settings::Settings;
+pub use store::{Address, Store};
+pub use table::LogRange;
 pub use table::{Snapshot, Table};
 
 /// Replaces a leading `~` with the user's home folder.

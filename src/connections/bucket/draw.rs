@@ -8,13 +8,10 @@ use strum::VariantArray;
 use super::{BrowsedFolder, ConnectForm, OptionField, Service};
 use crate::app::{App, Command};
 use crate::shell::Scene;
-use crate::widgets::controls::{
-    callout, choice, entered, field, filled_button, labelled, on_the_right, rest_of_row, row, secret_field,
+use crate::widgets::{
+    Face, List, callout, cells, choice, colors, dim, entered, error_box, field, filled_button, ink, labelled, list_row,
+    on_the_right, progress, rest_of_row, row, secret_field,
 };
-use crate::widgets::ink::{dim, ink};
-use crate::widgets::list::{List, cells, list_row};
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{error_box, progress};
 
 pub const LABEL_WIDTH: f32 = 100.0;
 const ROW_HEIGHT: f32 = 26.0;

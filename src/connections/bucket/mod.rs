@@ -7,18 +7,17 @@ use std::sync::Arc;
 
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, bail, error};
+use deltaglass_table::Address;
 use deltaglass_table::bucket::{self, Bucket, Cloud, Connection, ObjectUrl, Registry, SignIn};
 use deltaglass_table::discovery::browsing::{self, FolderContents};
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::names::LOG;
-use deltaglass_table::store::Address;
 use futures::future;
 use strum::VariantArray;
 
 use crate::app::{App, Command};
 use crate::dialogs::Dialog;
-use crate::jobs::Jobs;
-use crate::jobs::task::{Load, Same, Task};
+use crate::jobs::{Jobs, Load, Same, Task};
 
 /// Telling a table from a folder costs a request, so only this many are marked.
 const MARKED_FOLDERS: usize = 64;

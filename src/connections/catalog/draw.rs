@@ -7,12 +7,10 @@ use super::{CatalogForm, CredentialSource, TestResult};
 use crate::app::{App, Command};
 use crate::connections::bucket::draw::{LABEL_WIDTH, profile_menu, remark};
 use crate::shell::Scene;
-use crate::widgets::controls::{
-    choice, entered, field, filled_button, labelled, on_the_right, rest_of_row, row, secret_field,
+use crate::widgets::{
+    Face, choice, colors, dim, entered, error_box, field, filled_button, ink, labelled, on_the_right, progress,
+    rest_of_row, row, secret_field,
 };
-use crate::widgets::ink::{dim, ink};
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{error_box, progress};
 
 pub fn show(ui: &mut Ui, form: &mut CatalogForm, app: &App, scene: &mut Scene) {
     crate::dialogs::draw::title(ui, "Connect to a Unity Catalog");

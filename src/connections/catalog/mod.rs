@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Result, bail};
-use deltaglass_table::store::Address;
+use deltaglass_table::Address;
 use deltaglass_table::unity::{self, Catalog, CatalogConnection, CatalogName, Secret};
 
 use crate::app::opening::Destination;
 use crate::app::{App, Command};
 use crate::dialogs::Dialog;
-use crate::jobs::Jobs;
-use crate::jobs::task::{Load, Same, Task};
+use crate::jobs::{Jobs, Load, Same, Task};
 use crate::lake::Lake;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

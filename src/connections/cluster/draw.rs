@@ -11,9 +11,9 @@ use crate::app::Command;
 use crate::connections::bucket::draw::LABEL_WIDTH;
 use crate::jobs::Jobs;
 use crate::shell::Scene;
-use crate::widgets::controls::{field, filled_button, labelled, rest_of_row, row_from_right, secret_field};
-use crate::widgets::ink::{dim, ink};
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{
+    Face, colors, dim, field, filled_button, ink, labelled, rest_of_row, row_from_right, secret_field,
+};
 
 pub fn show(ui: &mut Ui, form: &mut ClusterForm, runs_query: bool, jobs: &Jobs, scene: &mut Scene) {
     crate::dialogs::draw::title(ui, if runs_query { "Run the query on Spark" } else { "Spark cluster" });

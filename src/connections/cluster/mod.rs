@@ -7,8 +7,7 @@ use deltaglass_table::unity::Secret;
 
 use crate::app::App;
 use crate::dialogs::Dialog;
-use crate::jobs::Jobs;
-use crate::jobs::task::{Load, Task};
+use crate::jobs::{Jobs, Load, Task};
 use crate::views::View;
 
 #[derive(Default)]

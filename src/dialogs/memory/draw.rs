@@ -6,10 +6,7 @@ use super::MemoryForm;
 use crate::app::Command;
 use crate::jobs::Jobs;
 use crate::shell::Scene;
-use crate::widgets::controls::{choice, entered, field, filled_button, row_from_right, wrapped_row};
-use crate::widgets::ink::dim;
-use crate::widgets::theme::colors;
-use crate::widgets::waiting::error_box;
+use crate::widgets::{choice, colors, dim, entered, error_box, field, filled_button, row_from_right, wrapped_row};
 
 pub fn show(ui: &mut Ui, form: &mut MemoryForm, jobs: &Jobs, scene: &mut Scene) {
     crate::dialogs::draw::title(ui, "Memory for queries");

@@ -7,8 +7,7 @@ use deltaglass_query::sql::memory;
 use deltaglass_table::settings::parse_memory;
 
 use crate::app::App;
-use crate::jobs::Jobs;
-use crate::jobs::task::Task;
+use crate::jobs::{Jobs, Task};
 
 #[derive(Default)]
 pub struct MemoryForm {

@@ -1,8 +1,8 @@
 //! Draws the plan of a vacuum or an optimize of many tables, with a row for each.
 
 use deltaglass_core::words::{self, count};
+use deltaglass_maintain::Consent;
 use deltaglass_maintain::batch::{BatchPlan, BatchRow};
-use deltaglass_maintain::consent::Consent;
 use egui::{Align, Color32, Rect, Sense, Ui};
 
 use super::{BatchForm, BatchKind};
@@ -10,11 +10,10 @@ use crate::app::Command;
 use crate::jobs::Jobs;
 use crate::operations::draw::form_field;
 use crate::shell::Scene;
-use crate::widgets::controls::{CONTROL_HEIGHT, callout, field, filled_button, row, row_from_right};
-use crate::widgets::ink::{body, dim, ink};
-use crate::widgets::list::{List, cells};
-use crate::widgets::theme::{Face, Palette, colors};
-use crate::widgets::waiting::{loaded, progress};
+use crate::widgets::{
+    CONTROL_HEIGHT, Face, List, Palette, body, callout, cells, colors, dim, field, filled_button, ink, loaded,
+    progress, row, row_from_right,
+};
 
 const ROW: f32 = 24.0;
 

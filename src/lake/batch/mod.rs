@@ -7,14 +7,12 @@ use std::sync::Arc;
 use deltaglass_core::model::file_size::parse_size;
 use deltaglass_core::model::time;
 use deltaglass_maintain::batch::{Batch, BatchOperation, BatchPlan};
-use deltaglass_maintain::consent::{Consent, Consents};
 use deltaglass_maintain::optimize::Options;
-use deltaglass_maintain::write::gate::Runner;
+use deltaglass_maintain::{Consent, Consents, Runner};
+use deltaglass_table::Address;
 use deltaglass_table::discovery::lakehouse::ListedTable;
-use deltaglass_table::store::Address;
 
-use crate::jobs::task::{Load, Task};
-use crate::jobs::{Job, Jobs};
+use crate::jobs::{Job, Jobs, Load, Task};
 use crate::operations::form::{Field, Input, if_typed};
 use crate::operations::vacuum::CHOICES;
 

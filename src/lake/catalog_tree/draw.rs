@@ -1,7 +1,7 @@
 //! Draws catalogs, schemas and tables as a tree.
 
 use deltaglass_core::{Error, words};
-use deltaglass_table::store::Address;
+use deltaglass_table::Address;
 use deltaglass_table::unity::{CatalogName, Child, Kind};
 use egui::{Align, Rect, Ui, Vec2};
 
@@ -9,10 +9,7 @@ use super::{CatalogLine, CatalogTree};
 use crate::app::Command;
 use crate::jobs::Jobs;
 use crate::shell::Scene;
-use crate::widgets::controls::{on_the_left, padded, row_from_right};
-use crate::widgets::ink::{dim, ink};
-use crate::widgets::list::{List, cells, list_row, row_link};
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, List, cells, colors, dim, ink, list_row, on_the_left, padded, row_from_right, row_link};
 
 pub fn heading(ui: &mut Ui, tree: &CatalogTree, jobs: &Jobs, scene: &mut Scene) {
     let title = match tree.top.parts().len() {

@@ -9,8 +9,7 @@ use deltaglass_core::Error;
 use deltaglass_core::runtime::network;
 use deltaglass_table::unity::{CatalogName, Child};
 
-use crate::jobs::Jobs;
-use crate::jobs::task::Task;
+use crate::jobs::{Jobs, Task};
 
 pub enum CatalogLine {
     /// A listing, and the child's position in it.

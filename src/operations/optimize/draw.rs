@@ -10,8 +10,7 @@ use egui::{Sense, Ui, vec2};
 use crate::operations::draw::figures;
 use crate::operations::form::Preview;
 use crate::widgets::charts::{histogram, value_ranges};
-use crate::widgets::ink::{ink, section};
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, colors, ink, section};
 
 /// How many files there are in each power of two of size.
 type SizeBins = [u64; 64];

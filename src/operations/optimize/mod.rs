@@ -4,18 +4,18 @@ mod draw;
 
 use std::sync::Arc;
 
-use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::FieldPath;
 use deltaglass_core::model::file_size::parse_size;
 use deltaglass_core::{Progress, Result, words};
+use deltaglass_maintain::Runner;
 use deltaglass_maintain::optimize::{INTENT, Optimize, Options};
-use deltaglass_maintain::write::gate::Runner;
 use deltaglass_maintain::write::stored;
 use deltaglass_sql::sql_text;
 use deltaglass_table::Table;
 
 use super::OperationSpec;
 use super::form::{Field, Form, Input, Planned, if_typed};
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,

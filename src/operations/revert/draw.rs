@@ -12,10 +12,7 @@ use crate::jobs::Jobs;
 use crate::operations::form::{Form, Input, Preview};
 use crate::shell::Scene;
 use crate::widgets::charts::stack;
-use crate::widgets::controls::{chip, wrapped_row};
-use crate::widgets::ink::{Ink, dim, ink};
-use crate::widgets::list::{List, cells};
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, Ink, List, cells, chip, colors, dim, ink, wrapped_row};
 
 const HEIGHT: f32 = 174.0;
 const ROW: f32 = 26.0;

@@ -5,21 +5,19 @@ mod draw;
 use std::ops::Range;
 use std::sync::Arc;
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::words::count;
 use deltaglass_core::{Progress, Result, Version};
+use deltaglass_maintain::Runner;
 use deltaglass_maintain::revert::{INTENT, Options, Revert};
-use deltaglass_maintain::write::gate::Runner;
-use deltaglass_query::diff::view::{ChangeView, Show};
+use deltaglass_query::diff::{ChangeView, Show};
 use deltaglass_query::rows::row_condition;
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
-use deltaglass_table::settings::Settings;
+use deltaglass_table::{CommitIndex, Settings, Table};
 
 use super::OperationSpec;
 use super::form::{Field, Form, Input, Planned, if_typed};
 use crate::grid::sheet::Sheet;
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 use crate::views::changes::{RowDiff, chosen_key};
 
 pub const SPEC: OperationSpec = OperationSpec {

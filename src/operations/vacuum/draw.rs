@@ -7,17 +7,14 @@ use deltaglass_core::words::{self, count};
 use deltaglass_maintain::vacuum::{Reason, Vacuum};
 use deltaglass_maintain::{Plan, Summary};
 use deltaglass_query::analysis::inventory::{Amount, Class, SizeByClass};
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::{CommitIndex, Table};
 use egui::{Align, Color32, Ui};
 use egui_extras::Column;
 
 use crate::operations::form::Preview;
 use crate::widgets::charts::{class_color, storage_bar};
-use crate::widgets::ink::ink;
-use crate::widgets::list::{List, cells};
 use crate::widgets::table::{number_cell, table, text_cell};
-use crate::widgets::theme::{Face, Palette, colors};
+use crate::widgets::{Face, List, Palette, cells, colors, ink};
 
 pub struct Deletions {
     pub plan: Arc<Vacuum>,

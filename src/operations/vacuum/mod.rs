@@ -6,16 +6,15 @@ use std::sync::Arc;
 
 use deltaglass_core::model::time;
 use deltaglass_core::{Progress, Result};
+use deltaglass_maintain::Runner;
 use deltaglass_maintain::vacuum::{self, INTENT, Vacuum};
-use deltaglass_maintain::write::gate::Runner;
 use deltaglass_query::analysis::inventory::{Depth, Inventory, Neighbours};
-use deltaglass_table::Table;
-use deltaglass_table::settings::Settings;
+use deltaglass_table::{Settings, Table};
 use parking_lot::Mutex;
 
 use super::OperationSpec;
 use super::form::{Field, Form, Input, Planned, if_typed, retention_text};
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_core::words::{self, count};
-use deltaglass_query::diff::changes::{Changes, NetSum};
-use deltaglass_query::diff::view::Show;
-use deltaglass_table::settings::Settings;
+use deltaglass_query::diff::{Changes, NetSum, Show};
+use deltaglass_table::Settings;
 use egui::Ui;
 
 use super::{ChangesView, RowDiff, settings_key};
@@ -14,19 +13,16 @@ use crate::app::Command;
 use crate::grid::Grid;
 use crate::grid::sheet::Sheet;
 use crate::grid::tools::{column_menu, list_checkbox, sort_button};
-use crate::jobs::task::Load;
+use crate::jobs::Load;
 use crate::operations::revert::RevertScope;
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 use crate::shell::Scene;
 use crate::views::ViewContext;
-use crate::widgets::controls::{
-    callout, chip, empty, entry_field, guarded_button, link, on_the_left, on_the_right, padded, row, wrapped_row,
-};
 use crate::widgets::entry::Entry;
-use crate::widgets::ink::{Ink, ink};
-use crate::widgets::old_sql;
-use crate::widgets::theme::{Face, Palette, colors};
-use crate::widgets::waiting::loaded;
+use crate::widgets::{
+    Face, Ink, Palette, callout, chip, colors, empty, entry_field, guarded_button, ink, link, loaded, old_sql,
+    on_the_left, on_the_right, padded, row, wrapped_row,
+};
 
 /// The columns that changed most get a chip.
 const MAX_CHIPS: usize = 8;

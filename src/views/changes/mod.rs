@@ -4,30 +4,20 @@ pub mod draw;
 
 use std::sync::Arc;
 
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_core::{ErrorKind, Progress, Result, bail};
-use deltaglass_query::diff::changes::{Changes, NetSum};
 use deltaglass_query::diff::compare::Comparison;
-use deltaglass_query::diff::feed::Feed;
-use deltaglass_query::diff::key_set;
 use deltaglass_query::diff::pairing::{self, KeyChoice, Paired};
-use deltaglass_query::diff::row_diff::NetChange;
-use deltaglass_query::diff::view::{ChangeView, Show};
-use deltaglass_query::rows::Sort;
-use deltaglass_query::rows::filter::Filter;
-use deltaglass_query::rows::spool::Spool;
-use deltaglass_table::log::CommitIndex;
-use deltaglass_table::settings::Settings;
-use deltaglass_table::table::LogRange;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_query::diff::{ChangeView, Changes, Feed, NetChange, NetSum, Show, key_set};
+use deltaglass_query::rows::{Filter, Sort, Spool};
+use deltaglass_table::{CommitIndex, LogRange, Settings, Snapshot, Table};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{OldSql, ViewSpec, ViewState};
 use crate::grid::sheet::Sheet;
-use crate::jobs::task::{Load, Same, Task};
-use crate::jobs::version_task::VersionTask;
-use crate::session::cursor::Cursor;
+use crate::jobs::{Load, Same, Task, VersionTask};
+use crate::session::Cursor;
 use crate::widgets::entry::Entry;
 
 /// The inputs of a diff, other than the versions.

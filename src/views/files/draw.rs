@@ -2,8 +2,8 @@
 
 use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::commit_summary;
-use deltaglass_table::log::{CommitIndex, FileId, Totals};
 use deltaglass_table::store::split;
+use deltaglass_table::{CommitIndex, FileId, Totals};
 use egui::{Align, Color32, Rect, Response, Stroke, Ui, vec2};
 
 use super::{FileChange, FileColumn, FileList, FilesView, tiles};
@@ -11,12 +11,11 @@ use crate::app::{Command, Picture, Selection};
 use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::views::changes::RowDiff;
-use crate::widgets::controls::{chip, empty, field, on_the_left, on_the_right, padded, row};
 use crate::widgets::focus::one_stop;
-use crate::widgets::ink::{dim, headline, ink};
-use crate::widgets::list::{List, cells, list_row, sort_heading};
-use crate::widgets::theme::{Face, Palette, colors};
-use crate::widgets::waiting::loaded;
+use crate::widgets::{
+    Face, List, Palette, cells, chip, colors, dim, empty, field, headline, ink, list_row, loaded, on_the_left,
+    on_the_right, padded, row, sort_heading,
+};
 
 /// Up to this size, the rows are compared automatically, so that the sentence can count them.
 const EAGER_BYTES: u64 = 64 << 20;

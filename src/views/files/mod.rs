@@ -6,17 +6,16 @@ mod tiles;
 use std::sync::Arc;
 
 use deltaglass_core::Result;
-use deltaglass_core::model::partition::Partition;
-use deltaglass_query::diff::files::FileDiff;
+use deltaglass_core::model::Partition;
+use deltaglass_query::diff::FileDiff;
 use deltaglass_query::rows::{Direction, Sort};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::{CommitIndex, FileId, Index, Totals};
+use deltaglass_table::log::Index;
+use deltaglass_table::{CommitIndex, FileId, Snapshot, Totals};
 use hashbrown::{HashMap, HashSet};
 
 use super::{ViewSpec, ViewState};
-use crate::jobs::task::Load;
-use crate::jobs::version_task::VersionTask;
-use crate::session::cursor::Cursor;
+use crate::jobs::{Load, VersionTask};
+use crate::session::Cursor;
 
 /// More tiles than this in one lane would be too thin to see.
 const LANE_TILES: usize = 48;

@@ -1,16 +1,14 @@
 //! Draws files as tiles sized by their bytes: a row per partition, a column per kind of change.
 
 use deltaglass_core::words::{self, count};
-use deltaglass_table::log::FileId;
+use deltaglass_table::FileId;
 use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
 use itertools::Itertools;
 
 use super::draw::{change_color, handle_file_click};
 use super::{FileChange, FileList, Lane};
 use crate::shell::Scene;
-use crate::widgets::ink::ink;
-use crate::widgets::list::{List, hotspot};
-use crate::widgets::theme::{Face, colors, tint};
+use crate::widgets::{Face, List, colors, hotspot, ink, tint};
 
 const HEIGHT: f32 = 42.0;
 const MIN_WIDTH: f32 = 11.0;

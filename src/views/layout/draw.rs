@@ -11,12 +11,10 @@ use crate::operations::optimize::OptimizePreset;
 use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::widgets::charts::value_ranges;
-use crate::widgets::controls::{chip, padded, row};
 use crate::widgets::focus::one_stop;
-use crate::widgets::ink::{headline, ink};
-use crate::widgets::list::{List, cells, list_row, row_link, sort_heading};
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::loaded;
+use crate::widgets::{
+    Face, List, cells, chip, colors, headline, ink, list_row, loaded, padded, row, row_link, sort_heading,
+};
 
 const MARGIN: egui::Vec2 = vec2(14.0, 0.0);
 

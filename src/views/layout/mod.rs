@@ -14,9 +14,8 @@ use deltaglass_query::rows::{Direction, Sort};
 use itertools::Itertools;
 
 use super::{ViewSpec, ViewState};
-use crate::jobs::task::{Load, Same, Task};
-use crate::jobs::version_task::VersionTask;
-use crate::session::cursor::Cursor;
+use crate::jobs::{Load, Same, Task, VersionTask};
+use crate::session::Cursor;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LayoutMode {

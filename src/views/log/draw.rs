@@ -13,11 +13,10 @@ use crate::app::{Command, Selection};
 use crate::session::Session;
 use crate::shell::Scene;
 use crate::views::ViewContext;
-use crate::widgets::controls::{choice, empty, field, on_the_left, on_the_right, padded, row};
-use crate::widgets::ink::ink;
-use crate::widgets::list::{List, cells, hotspot, list_row};
-use crate::widgets::theme::{Face, Palette, colors};
-use crate::widgets::waiting::{loaded, loaded_live};
+use crate::widgets::{
+    Face, List, Palette, cells, choice, colors, empty, field, hotspot, ink, list_row, loaded, loaded_live, on_the_left,
+    on_the_right, padded, row,
+};
 
 pub fn kind_color(kind: &str, palette: &Palette) -> Color32 {
     match kind {

@@ -8,18 +8,17 @@ use std::sync::Arc;
 
 use deltaglass_core::{Progress, Result, words};
 use deltaglass_query::analysis::explain::{self, Explained};
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::folder::{self, LogFile};
 use deltaglass_table::log::segment::LogSegment;
 use deltaglass_table::store::file_name;
+use deltaglass_table::{CommitIndex, Table};
 use itertools::Itertools;
 
 use super::files::{FileList, FileQuery};
 use super::{ViewSpec, ViewState};
 use crate::inspector::exact_json::exact_json;
-use crate::jobs::task::{Load, Same, Task};
-use crate::session::cursor::Cursor;
+use crate::jobs::{Load, Same, Task};
+use crate::session::Cursor;
 
 /// At most this much of one log file is held for scrolling and search.
 const MAX_HELD_BYTES: usize = 128 << 20;

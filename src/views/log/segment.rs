@@ -1,21 +1,18 @@
 //! The log files that build a version, and a replay of them.
 
 use deltaglass_core::words::{self, count};
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use deltaglass_table::log::names::commit_path;
 use deltaglass_table::log::segment::LogSegment;
 use deltaglass_table::store::file_name;
 use egui::{Button, Rect, Sense, Stroke, Ui, WidgetText, vec2};
 
 use super::{LogSource, LogView};
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 use crate::shell::Scene;
 use crate::views::files::draw::change_color;
 use crate::views::files::{FileChange, FileList};
-use crate::widgets::controls::{card, on_the_left, on_the_right, row};
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::loaded_live;
+use crate::widgets::{Face, card, colors, ink, loaded_live, on_the_left, on_the_right, row};
 
 const SECONDS_PER_COMMIT: f64 = 0.9;
 const SQUARE: f32 = 16.0;

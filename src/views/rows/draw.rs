@@ -10,12 +10,10 @@ use crate::grid::tools::sort_button;
 use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::views::files::draw::{handle_file_click, short_path};
-use crate::widgets::controls::{empty, entry_field, link, on_the_left, on_the_right, padded, row};
-use crate::widgets::ink::ink;
-use crate::widgets::list::{List, cells, list_row};
-use crate::widgets::old_sql;
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::loaded;
+use crate::widgets::{
+    Face, List, cells, colors, empty, entry_field, ink, link, list_row, loaded, old_sql, on_the_left, on_the_right,
+    padded, row,
+};
 
 pub fn show(ui: &mut Ui, ViewContext { session, grid, .. }: ViewContext<'_>, scene: &mut Scene) {
     let load = session.views.rows.load(&session.cursor);

@@ -6,19 +6,18 @@ use std::sync::Arc;
 
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Progress, Result};
-use deltaglass_query::rows::filter::{Filter, Skipping};
-use deltaglass_query::rows::pager::{FileRows, Pager};
-use deltaglass_query::rows::{RowSource, Sort};
+use deltaglass_query::rows::filter::Skipping;
+use deltaglass_query::rows::pager::FileRows;
+use deltaglass_query::rows::{Filter, Pager, RowSource, Sort};
 use deltaglass_query::sql;
-use deltaglass_table::log::FileId;
+use deltaglass_table::FileId;
 use deltaglass_table::table::availability::VersionState;
 use serde::{Deserialize, Serialize};
 
 use super::{OldSql, ViewSpec, ViewState};
 use crate::grid::sheet::Sheet;
-use crate::jobs::task::Load;
-use crate::jobs::version_task::VersionTask;
-use crate::session::cursor::Cursor;
+use crate::jobs::{Load, VersionTask};
+use crate::session::Cursor;
 use crate::widgets::entry::Entry;
 
 pub struct LoadedRows {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use deltaglass_core::model::schema::{Column, same_name};
+use deltaglass_core::model::{Column, same_name};
 use deltaglass_sql::sql_text::lexer::{Class, Lexeme, lexemes};
 use deltaglass_sql::sql_text::references::{Reference, references};
 use deltaglass_sql::sql_text::{self, is_keyword};

@@ -1,22 +1,21 @@
 //! Draws the SQL view: an editor over its result.
 
 use deltaglass_core::TextPosition;
-use deltaglass_table::settings::{SavedQuery, Settings};
+use deltaglass_table::Settings;
+use deltaglass_table::settings::SavedQuery;
 use egui::{Align, CornerRadius, Frame, Key, Margin, Modifiers, ScrollArea, Stroke, Ui, vec2};
 
 use super::editor::Editor;
 use super::examples::examples;
 use super::{SqlView, highlight, library, results};
 use crate::app::Command;
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 use crate::shell::Scene;
 use crate::views::ViewContext;
-use crate::widgets::controls::{filled_button, padded, row};
 use crate::widgets::focus::FocusGroup;
-use crate::widgets::ink::{Ink, dim, headline, ink, section};
-use crate::widgets::list::{cells, list_row};
-use crate::widgets::old_sql;
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{
+    Face, Ink, cells, colors, dim, filled_button, headline, ink, list_row, old_sql, padded, row, section,
+};
 
 const RADIUS: u8 = 8;
 

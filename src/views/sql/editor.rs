@@ -9,7 +9,7 @@ use super::completion::{Completion, complete};
 use super::highlight::{self, LINE_HEIGHT};
 use super::vocabulary::Vocabulary;
 use super::{SqlView, suggestions};
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, colors};
 
 const GUTTER: i8 = 42;
 

@@ -1,11 +1,11 @@
 //! Queries to start from, written for the open table.
 
 use arrow::datatypes::DataType;
+use deltaglass_core::model::ColumnType;
 use deltaglass_core::model::definition::CHANGE_FEED;
-use deltaglass_core::model::schema::ColumnType;
 use deltaglass_sql::sql_text;
 
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 
 pub struct Example {
     pub title: String,

@@ -4,9 +4,7 @@ use egui::{Color32, Margin, Pos2, ScrollArea, Shape, Stroke, Ui, pos2};
 
 use super::explain::{ExplainedPlan, Operator};
 use super::highlight::append_sql;
-use crate::widgets::controls::{card, chip, on_the_left, on_the_right, row};
-use crate::widgets::ink::{Ink, dim, ink};
-use crate::widgets::theme::{Face, Palette, colors};
+use crate::widgets::{Face, Ink, Palette, card, chip, colors, dim, ink, on_the_left, on_the_right, row};
 
 const INDENT: f32 = 18.0;
 /// Deeper operators stand at this depth, so that their text keeps some room.

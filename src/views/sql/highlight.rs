@@ -6,8 +6,7 @@ use deltaglass_sql::sql_text::lexer::{Class, Lexeme, lexemes};
 use egui::text::{LayoutJob, TextFormat};
 use egui::{Color32, Stroke};
 
-use crate::widgets::ink::Ink;
-use crate::widgets::theme::{Face, Palette};
+use crate::widgets::{Face, Ink, Palette};
 
 pub const LINE_HEIGHT: f32 = 19.0;
 

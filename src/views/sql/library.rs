@@ -1,16 +1,14 @@
 //! Names and saves the query, and lists the queries that were saved or run.
 
-use deltaglass_table::settings::{SavedQuery, Settings};
+use deltaglass_table::Settings;
+use deltaglass_table::settings::SavedQuery;
 use egui::containers::menu::{MenuButton, MenuConfig};
 use egui::{Align, Button, Frame, Key, Modifiers, PopupCloseBehavior, Rect, ScrollArea, TextEdit, Ui, vec2};
 
 use super::SqlView;
 use super::highlight::append_sql;
-use crate::widgets::controls::{entered, on_the_left, on_the_right};
 use crate::widgets::focus::FocusGroup;
-use crate::widgets::ink::{Ink, ink, section};
-use crate::widgets::list::{cells, hotspot, list_row};
-use crate::widgets::theme::{Face, colors};
+use crate::widgets::{Face, Ink, cells, colors, entered, hotspot, ink, list_row, on_the_left, on_the_right, section};
 
 const WIDTH: f32 = 520.0;
 const PREVIEW: usize = 120;

@@ -18,20 +18,17 @@ use std::time::{Duration, Instant};
 
 use deltaglass_core::{Progress, Result, TextPosition, Version, Warnings};
 use deltaglass_maintain::spark::connect::Cluster;
-use deltaglass_query::rows::spool::Spool;
-use deltaglass_query::rows::{Sort, sorting};
+use deltaglass_query::rows::{Sort, Spool, sorting};
 use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_sql::sql_text::lexer::non_blank;
-use deltaglass_table::settings::{SavedQuery, Settings};
-use deltaglass_table::store::Address;
+use deltaglass_table::settings::SavedQuery;
+use deltaglass_table::{Address, Settings};
 use serde::{Deserialize, Serialize};
 
 use super::{OldSql, ViewSpec, ViewState};
 use crate::grid::sheet::Sheet;
-use crate::jobs::task::{Load, Same, Task};
-use crate::jobs::version_task::VersionTask;
-use crate::jobs::{Busy, Jobs};
-use crate::session::cursor::Cursor;
+use crate::jobs::{Busy, Jobs, Load, Same, Task, VersionTask};
+use crate::session::Cursor;
 use explain::ExplainedPlan;
 use on_spark::SparkRun;
 use vocabulary::VocabularyLoader;

@@ -6,15 +6,13 @@ use std::time::{Duration, Instant};
 use deltaglass_core::{Error, ErrorKind, Result, Version, words};
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::spark::query::SparkQuery;
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::rows::{RowSource, Spool};
 use deltaglass_query::sql::QueryScope;
 use parking_lot::Mutex;
 
 use super::QueryResult;
 use crate::grid::sheet::Sheet;
-use crate::jobs::task::Load;
-use crate::jobs::{Busy, Job, Jobs, finished};
+use crate::jobs::{Busy, Job, Jobs, Load, finished};
 
 /// How often the grid is given the rows so far.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(400);

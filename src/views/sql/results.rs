@@ -9,13 +9,9 @@ use super::{QueryResult, SqlView, explain_tree};
 use crate::grid::Grid;
 use crate::grid::sheet::Sheet;
 use crate::grid::tools::sort_button;
-use crate::jobs::Jobs;
-use crate::jobs::task::Load;
+use crate::jobs::{Jobs, Load};
 use crate::shell::Scene;
-use crate::widgets::controls::{callout, on_the_left, on_the_right, padded, row};
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{loaded, progress};
+use crate::widgets::{Face, callout, colors, ink, loaded, on_the_left, on_the_right, padded, progress, row};
 
 /// Returns the rows that are on screen, for an export.
 pub fn show(

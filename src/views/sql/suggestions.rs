@@ -3,9 +3,7 @@
 use egui::{Align, Area, Frame, Id, Order, Pos2, Rect, Ui, vec2};
 
 use super::completion::{Completion, Suggestion, SuggestionKind};
-use crate::widgets::ink::ink;
-use crate::widgets::list::{List, cells, list_row};
-use crate::widgets::theme::{Face, colors, tint};
+use crate::widgets::{Face, List, cells, colors, ink, list_row, tint};
 
 const WIDTH: f32 = 360.0;
 const ROW: f32 = 24.0;

@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::schema::{Schema, same_name};
+use deltaglass_core::model::{Definition, Schema, same_name};
 use deltaglass_core::{Progress, Result};
 use deltaglass_sql::expr::spark;
 use deltaglass_sql::sql_text::references::references;
 use deltaglass_table::discovery::lakehouse::{self, ListedTable};
-use deltaglass_table::store::Address;
-use deltaglass_table::{Config, Table};
+use deltaglass_table::{Address, Config, Table};
 use itertools::Itertools;
 
-use crate::jobs::task::{Same, Task};
-use crate::session::cursor::Cursor;
+use crate::jobs::{Same, Task};
+use crate::session::Cursor;
 
 #[derive(Clone)]
 pub struct KnownTable {

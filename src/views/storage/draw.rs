@@ -4,22 +4,22 @@ use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::doctor::{Finding, Fix, Severity};
 use deltaglass_query::analysis::inventory::{Amount, Class};
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use egui::{Align, Color32, ScrollArea, Stroke, Ui, pos2, vec2};
 
 use super::{FolderUsage, Usage, oldest_readable};
 use crate::app::Command;
-use crate::jobs::task::Same;
+use crate::jobs::Same;
 use crate::operations::Operation;
 use crate::session::Session;
 use crate::session::overview::Bar;
 use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::widgets::charts::{class_color, shares_tile, storage_bar, treemap};
-use crate::widgets::controls::{card, empty, link, padded, version_link, wrapped_row};
-use crate::widgets::ink::{dim, headline, ink, section};
-use crate::widgets::theme::{Face, Palette, colors};
-use crate::widgets::waiting::{loaded, loaded_live};
+use crate::widgets::{
+    Face, Palette, card, colors, dim, empty, headline, ink, link, loaded, loaded_live, padded, section, version_link,
+    wrapped_row,
+};
 
 pub fn severity_color(severity: Severity, palette: &Palette) -> Color32 {
     match severity {

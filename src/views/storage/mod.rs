@@ -9,16 +9,15 @@ use deltaglass_core::{Progress, Result, words};
 use deltaglass_query::analysis::doctor::{self, Finding};
 use deltaglass_query::analysis::footprint;
 use deltaglass_query::analysis::inventory::{Class, SizeByClass};
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::names::LOG;
 use deltaglass_table::table::availability::VersionState;
-use deltaglass_table::{Table, store};
+use deltaglass_table::{CommitIndex, Table, store};
 use parking_lot::Mutex;
 use strum::VariantArray;
 
 use super::{ViewSpec, ViewState};
-use crate::jobs::task::{Load, Same, Task};
-use crate::session::cursor::Cursor;
+use crate::jobs::{Load, Same, Task};
+use crate::session::Cursor;
 
 /// The treemap shows this many folders, and lumps the smaller ones together.
 const MAX_TILES: usize = 120;

@@ -10,12 +10,11 @@ use crate::app::Command;
 use crate::operations::Operation;
 use crate::shell::Scene;
 use crate::views::ViewContext;
-use crate::widgets::controls::{link, padded, version_link};
-use crate::widgets::facts::{fact, fact_with};
-use crate::widgets::ink::{Ink, dim, headline, ink, section};
-use crate::widgets::list::{List, cells, list_row};
-use crate::widgets::theme::{Face, colors, tint};
-use crate::widgets::waiting::{error_box, loaded};
+use crate::widgets::facts::fact_with;
+use crate::widgets::{
+    Face, Ink, List, cells, colors, dim, error_box, fact, headline, ink, link, list_row, loaded, padded, section, tint,
+    version_link,
+};
 
 /// The most properties, features or writers that are listed.
 const MAX_LISTED: usize = 100;

@@ -5,8 +5,8 @@ mod draw;
 use std::collections::BTreeSet;
 
 use deltaglass_core::Result;
+use deltaglass_core::model::Column;
 use deltaglass_core::model::definition::plain_text;
-use deltaglass_core::model::schema::Column;
 use deltaglass_core::words::{self, count};
 use deltaglass_query::diff::definition::{ColumnChange, ColumnEdit, column_changes, property_changes};
 use deltaglass_query::sql::describe;
@@ -14,9 +14,8 @@ use deltaglass_table::Snapshot;
 use deltaglass_table::table::WriterPosition;
 
 use super::{ViewSpec, ViewState};
-use crate::jobs::task::Load;
-use crate::jobs::version_task::VersionTask;
-use crate::session::cursor::Cursor;
+use crate::jobs::{Load, VersionTask};
+use crate::session::Cursor;
 
 /// One line of the schema's tree.
 #[derive(Default)]

@@ -1,8 +1,8 @@
 //! Draws the line chart of a trace.
 
-use deltaglass_core::model::quantity::Quantity;
+use deltaglass_core::model::Quantity;
 use deltaglass_query::trace::curve::Curve;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use egui::{
     Align, Color32, CursorIcon, Pos2, Rangef, Rect, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2,
 };
@@ -11,9 +11,7 @@ use itertools::Itertools;
 use crate::app::Command;
 use crate::shell::Scene;
 use crate::widgets::charts::step_line;
-use crate::widgets::controls::empty;
-use crate::widgets::ink::ink;
-use crate::widgets::theme::{Face, Palette, colors};
+use crate::widgets::{Face, Palette, colors, empty, ink};
 
 const LABEL_HEIGHT: f32 = 14.0;
 

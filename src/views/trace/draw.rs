@@ -1,28 +1,25 @@
 //! Draws the Trace view.
 
-use deltaglass_core::model::schema::Column;
+use deltaglass_core::model::Column;
 use deltaglass_core::words;
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::trace::curve::Curve;
 use deltaglass_sql::sql_text;
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::{CommitIndex, Table};
 use egui::{Align, Rect, ScrollArea, Stroke, Ui, vec2};
 
 use super::{COUNT_ROWS, TraceView, chart, searches};
 use crate::app::Command;
 use crate::grid::tools::column_popup;
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::views::changes::chosen_key;
-use crate::widgets::controls::{callout, chip, entry_field, filled_button, on_the_right, padded, row, wrapped_row};
 use crate::widgets::focus::FocusGroup;
-use crate::widgets::ink::{Ink, dim, ink, section};
-use crate::widgets::list::{cells, list_row};
-use crate::widgets::old_sql;
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::{loaded, progress};
+use crate::widgets::{
+    Face, Ink, callout, cells, chip, colors, dim, entry_field, filled_button, ink, list_row, loaded, old_sql,
+    on_the_right, padded, progress, row, section, wrapped_row,
+};
 
 /// The most jumps that are listed.
 const MAX_JUMPS: usize = 3;

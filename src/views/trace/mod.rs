@@ -8,23 +8,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deltaglass_core::{Progress, Result};
-use deltaglass_query::diff::blame::Blame;
-use deltaglass_query::rows::filter::Filter;
-use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::diff::Blame;
+use deltaglass_query::rows::{Filter, Spool};
 use deltaglass_query::trace::bisect::{self, Bisection};
 use deltaglass_query::trace::curve::Curve;
 use deltaglass_query::trace::{Trace, TraceQuery};
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::Availability;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Table};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{OldSql, ViewSpec, ViewState};
 use crate::grid::sheet::Sheet;
-use crate::jobs::Busy;
-use crate::jobs::task::{Load, Same, Task};
-use crate::session::cursor::Cursor;
+use crate::jobs::{Busy, Load, Same, Task};
+use crate::session::Cursor;
 use crate::widgets::entry::Entry;
 
 pub const COUNT_ROWS: &str = "count(*)";

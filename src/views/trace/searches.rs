@@ -6,14 +6,12 @@ use egui::{Align, Ui};
 
 use super::{BlameResult, TraceView};
 use crate::app::Command;
-use crate::session::cursor::Cursor;
+use crate::session::Cursor;
 use crate::shell::Scene;
-use crate::widgets::controls::{entry_field, on_the_right, row, version_link};
 use crate::widgets::entry::Entry;
-use crate::widgets::ink::{Ink, dim, ink};
-use crate::widgets::list::{List, cells, list_row};
-use crate::widgets::theme::{Face, colors};
-use crate::widgets::waiting::loaded;
+use crate::widgets::{
+    Face, Ink, List, cells, colors, dim, entry_field, ink, list_row, loaded, on_the_right, row, version_link,
+};
 
 const LABEL_WIDTH: f32 = 176.0;
 

@@ -4,17 +4,16 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use deltaglass_core::Progress;
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_query::analysis::doctor;
 use deltaglass_query::analysis::inventory::{Depth, Inventory};
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::pager::Pager;
-use deltaglass_table::Table;
+use deltaglass_query::rows::{Pager, RowSource};
 use deltaglass_table::store::Phase;
+use deltaglass_table::table::Update;
 use deltaglass_table::table::availability::Availability;
 use deltaglass_table::table::watch::Watch;
-use deltaglass_table::table::{LogRange, Update};
+use deltaglass_table::{LogRange, Table};
 use itertools::Itertools;
 use parquet::file::properties::WriterProperties;
 

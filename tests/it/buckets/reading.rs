@@ -5,13 +5,13 @@ use std::sync::Arc;
 use deltaglass_core::{ErrorKind, Progress, Result};
 use deltaglass_maintain::vacuum;
 use deltaglass_query::analysis::doctor;
-use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::diff::NetChange;
 use deltaglass_query::trace::{Trace, TraceQuery};
-use deltaglass_table::Table;
 use deltaglass_table::discovery::{lakehouse, location};
-use deltaglass_table::store::{Address, Phase};
+use deltaglass_table::store::Phase;
+use deltaglass_table::table::Update;
 use deltaglass_table::table::availability::Availability;
-use deltaglass_table::table::{LogRange, Update};
+use deltaglass_table::{Address, LogRange, Table};
 use itertools::Itertools;
 
 use super::is_get_of;

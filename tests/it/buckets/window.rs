@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use deltaglass::app::Command;
 use deltaglass::operations::Operation;
 use deltaglass::views::View;
-use deltaglass_table::settings::Settings;
+use deltaglass_table::Settings;
 use serde_json::json;
 
 use super::{huge, is_get_of, long_log};

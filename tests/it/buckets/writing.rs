@@ -1,13 +1,12 @@
 //! Maintenance in a bucket keeps the guarantees that it has on a disk.
 
 use deltaglass_core::{ErrorKind, Remedy, Result};
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_maintain::write::concurrent_writers;
-use deltaglass_maintain::write::gate::Runner;
+use deltaglass_maintain::{Consents, Plan, Runner};
+use deltaglass_table::Address;
 use deltaglass_table::log::names::commit_path;
-use deltaglass_table::store::{Address, Phase};
+use deltaglass_table::store::Phase;
 use deltaglass_table::table::availability::require_present;
 use itertools::Itertools;
 use serde_json::{Value, json};

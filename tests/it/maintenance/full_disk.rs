@@ -4,7 +4,7 @@ use std::io;
 use std::sync::{Arc, OnceLock};
 
 use deltaglass_core::ErrorKind;
-use deltaglass_maintain::consent::Consents;
+use deltaglass_maintain::Consents;
 use deltaglass_table::store::{Phase, StoreCall};
 
 use super::operations;

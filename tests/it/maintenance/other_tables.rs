@@ -4,18 +4,16 @@ use std::fs;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_learn::vectors;
-use deltaglass_maintain::Plan;
 use deltaglass_maintain::batch::{Batch, BatchOperation};
-use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::restore::Restore;
-use deltaglass_maintain::write::gate::Runner;
+use deltaglass_maintain::{Consents, Plan, Runner};
 use deltaglass_query::analysis::footprint::Footprint;
-use deltaglass_table::Table;
 use deltaglass_table::discovery::lakehouse::find_tables;
 use deltaglass_table::log::names::commit_path;
-use deltaglass_table::store::{Address, Phase, StoreCall};
+use deltaglass_table::store::{Phase, StoreCall};
+use deltaglass_table::{Address, Table};
 use itertools::Itertools;
 use serde_json::{Value, json};
 

@@ -5,13 +5,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
-use deltaglass_core::model::time::{self, At, DAY, HOUR};
+use deltaglass_core::model::At;
+use deltaglass_core::model::time::{self, DAY, HOUR};
 use deltaglass_core::{ErrorKind, Result};
 use deltaglass_learn::vectors;
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_maintain::{Consents, Plan};
 use deltaglass_table::Table;
 use deltaglass_table::store::{Phase, StoreCall};
 use deltaglass_table::table::availability::require_present;

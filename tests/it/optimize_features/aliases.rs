@@ -2,7 +2,7 @@
 
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_query::analysis::stream::StreamOutcome;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -1,6 +1,7 @@
 //! Tests the times of commits whose writers' clocks disagree.
 
-use deltaglass_core::model::time::{self, At, DAY};
+use deltaglass_core::model::At;
+use deltaglass_core::model::time::{self, DAY};
 use deltaglass_table::Table;
 use itertools::Itertools;
 use serde_json::json;

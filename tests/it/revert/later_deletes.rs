@@ -1,6 +1,6 @@
 //! A row that a later `DELETE` would have erased does not come back.
 
-use deltaglass_maintain::consent::Consents;
+use deltaglass_maintain::Consents;
 
 use super::*;
 

@@ -10,11 +10,10 @@ use std::fs;
 
 use arrow::array::RecordBatch;
 use deltaglass_core::ErrorKind;
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_learn::sandbox_writer;
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::revert::{Options, Revert};
+use deltaglass_maintain::{Consents, Plan};
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -1,10 +1,9 @@
 //! Checks seeded random reverts against a model in memory, and reads them back with the `deltalake` crate.
 
-use deltaglass_core::model::time::At;
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::consent::Consents;
+use deltaglass_core::model::At;
 use deltaglass_maintain::revert::{ConflictKind, Options, Revert};
-use deltaglass_query::diff::feed::Feed;
+use deltaglass_maintain::{Consents, Plan};
+use deltaglass_query::diff::Feed;
 use itertools::Itertools;
 
 use crate::support::history::{History, Row, line};

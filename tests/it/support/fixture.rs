@@ -8,14 +8,14 @@ use std::time::{Duration, SystemTime};
 
 use arrow::array::RecordBatch;
 use deltaglass_core::Result;
-use deltaglass_core::model::time::{self, At};
+use deltaglass_core::model::{At, time};
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_table::log::actions::encode_path;
 use deltaglass_table::log::names::commit_path;
-use deltaglass_table::store::{Phase, Store, StoreCall};
+use deltaglass_table::store::{Phase, StoreCall};
 use deltaglass_table::table::list_log;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{Snapshot, Store, Table};
 use parquet::arrow::ArrowWriter;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};

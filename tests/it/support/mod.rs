@@ -14,9 +14,8 @@ use arrow::array::RecordBatch;
 use datafusion::physical_plan::collect;
 use datafusion::prelude::SessionContext;
 use deltaglass_core::{Progress, Result, block_on};
-use deltaglass_query::rows::RowSource;
 use deltaglass_query::rows::export::delimited;
-use deltaglass_query::rows::pager::Pager;
+use deltaglass_query::rows::{Pager, RowSource};
 use deltaglass_table::{Config, Snapshot};
 use futures::TryStreamExt;
 

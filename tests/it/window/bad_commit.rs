@@ -3,7 +3,7 @@
 use deltaglass::app::Command;
 use deltaglass::views::View;
 use deltaglass_learn::sandbox_writer::{self, SandboxWriter};
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use egui::{Key, Modifiers};
 
 use crate::support::driver::Driver;

@@ -1,7 +1,7 @@
 //! Tests the SQL view's editor by clicks and keys.
 
 use deltaglass_learn::sandbox_writer::SandboxWriter;
-use deltaglass_table::settings::Settings;
+use deltaglass_table::Settings;
 use egui::{Event, Key, Modifiers};
 use serde_json::json;
 

@@ -3,13 +3,11 @@
 use std::fs;
 use std::io::Read;
 
-use deltaglass_core::model::time::At;
-use deltaglass_maintain::Plan;
-use deltaglass_maintain::consent::Consents;
+use deltaglass_core::model::At;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
-use deltaglass_maintain::write::gate::Runner;
 use deltaglass_maintain::write::manifest;
+use deltaglass_maintain::{Consents, Plan, Runner};
 use itertools::Itertools;
 use serde_json::{Value, json};
 

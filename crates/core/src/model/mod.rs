@@ -16,3 +16,12 @@ mod text_types;
 pub mod time;
 pub mod typed_time;
 pub mod zone;
+
+pub use definition::Definition;
+pub use field_path::FieldPath;
+pub use partition::Partition;
+pub use protocol::{Effect, Protocol};
+pub use quantity::Quantity;
+pub use schema::{Column, ColumnType, Schema, same_name};
+pub use time::At;
+pub use zone::Zone;

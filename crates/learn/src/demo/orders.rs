@@ -5,15 +5,13 @@ use std::path::Path;
 use arrow::array::RecordBatch;
 use deltaglass_core::model::time::{self, DAY, HOUR};
 use deltaglass_core::{Progress, Result, Version};
-use deltaglass_maintain::Plan;
 use deltaglass_maintain::checkpoint::Checkpoint;
-use deltaglass_maintain::consent::Consents;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::vacuum::{self, Vacuum};
+use deltaglass_maintain::{Consents, Plan};
 use deltaglass_table::log::names::commit_path;
-use deltaglass_table::store::Store;
 use deltaglass_table::table::list_log;
-use deltaglass_table::{Config, Table};
+use deltaglass_table::{Config, Store, Table};
 use serde_json::{Value, json};
 
 use super::backdate::{backdate, set_file_time};

@@ -1,12 +1,12 @@
 //! The lesson on finding a bad commit, and taking back only that.
 
 use deltaglass_core::Result;
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::words::{count, list};
 use deltaglass_maintain::Plan;
 use deltaglass_maintain::revert::{Options, Revert};
 use deltaglass_query::trace::bisect::{self, Bisection};
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use deltaglass_table::table::availability::Availability;
 
 use super::{RunStep, lines};

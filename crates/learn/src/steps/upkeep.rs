@@ -10,7 +10,7 @@ use deltaglass_maintain::checkpoint::Checkpoint;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::retention::Retention;
 use deltaglass_maintain::vacuum::{self, Vacuum};
-use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::Filter;
 use deltaglass_table::log::folder;
 use deltaglass_table::log::segment::LogSegment;
 

@@ -2,12 +2,11 @@
 
 use deltaglass_core::Result;
 use deltaglass_core::model::definition::CHANGE_FEED;
-use deltaglass_core::model::time::{self, At};
+use deltaglass_core::model::{At, time};
 use deltaglass_core::words::count;
 use deltaglass_maintain::restore::Restore;
 use deltaglass_query::analysis::inventory::{Class, Depth, Inventory};
-use deltaglass_query::diff::feed::Feed;
-use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::diff::{Feed, NetChange};
 
 use super::{RunStep, lines};
 use crate::sandbox_writer::{SandboxWriter, rows};

@@ -8,8 +8,7 @@ mod typed;
 
 use std::sync::Arc;
 
-use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::protocol::Effect;
+use deltaglass_core::model::{Definition, Effect};
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Error, Progress, Result, bail};
 use deltaglass_table::log::names::LOG;
@@ -17,10 +16,8 @@ use deltaglass_table::log::segment::LogSegment;
 use deltaglass_table::table::agreement;
 use deltaglass_table::{Snapshot, Table};
 
-use crate::spark_job::SparkJob;
-use crate::write::gate::{Intent, Runner};
 use crate::write::reload;
-use crate::{Outcome, Permit, Plan, Summary};
+use crate::{Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary};
 
 pub const INTENT: Intent = Intent { verb: "checkpoint", effects: &[Effect::Checkpoints] };
 

@@ -1,11 +1,10 @@
 //! Liquid clustering. The files that one run clusters together are a cube, and carry its id in their tags.
 
-use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::FieldPath;
 use deltaglass_core::{Progress, Result};
 use deltaglass_sql::sql_text::quoted_name;
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::FileId;
 use deltaglass_table::log::raw::{self, RawAdd};
+use deltaglass_table::{FileId, Snapshot};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use serde_json::{Value, json};

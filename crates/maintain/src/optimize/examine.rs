@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::FieldPath;
 use deltaglass_core::{Progress, Result};
-use deltaglass_query::rows::file::{Access, FileReader};
 use deltaglass_query::rows::ranges::RowRanges;
-use deltaglass_table::log::{FileId, stats};
+use deltaglass_query::rows::{Access, FileReader};
+use deltaglass_table::FileId;
+use deltaglass_table::log::stats;
 use itertools::Itertools;
 use rayon::prelude::*;
 

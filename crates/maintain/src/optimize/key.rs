@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
-use deltaglass_core::model::field_path::FieldPath;
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::{FieldPath, Schema};
 use deltaglass_core::{Error, Result, bail};
 use deltaglass_sql::sql_text::quoted_name;
 use deltaglass_table::Snapshot;

@@ -8,23 +8,18 @@ mod rewrite;
 
 use std::sync::Arc;
 
-use deltaglass_core::model::field_path::FieldPath;
-use deltaglass_core::model::protocol::Effect;
-use deltaglass_core::model::row_tracking;
-use deltaglass_core::model::schema::{ColumnType, Schema};
+use deltaglass_core::model::{ColumnType, Effect, FieldPath, Schema, row_tracking};
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Progress, Result};
 use deltaglass_sql::sql_text;
-use deltaglass_table::log::{FileId, Totals};
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{FileId, Snapshot, Table, Totals};
 use itertools::Itertools;
 use serde_json::json;
 
 use crate::curve::{ColumnRanges, Curve, CurveKind};
-use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, SparkJob};
-use crate::write::gate::{Intent, Runner};
+use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect};
 use crate::write::vorder;
-use crate::{Outcome, Permit, Plan, Summary, spark_name, sql_comment};
+use crate::{Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary, spark_name, sql_comment};
 
 pub const INTENT: Intent = Intent { verb: "optimize", effects: &[Effect::Rearranges] };
 

@@ -3,21 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use deltaglass_core::model::field_path::FieldPath;
 use deltaglass_core::model::file_size::target_size;
-use deltaglass_core::model::row_tracking;
+use deltaglass_core::model::{FieldPath, row_tracking};
 use deltaglass_core::{Progress, Result, bail, words};
-use deltaglass_query::rows::filter::Filter;
-use deltaglass_table::Table;
-use deltaglass_table::log::{FileId, Totals};
+use deltaglass_query::rows::Filter;
+use deltaglass_table::{FileId, Table, Totals};
 use itertools::Itertools;
 
 use super::{Group, INTENT, Optimize, Options, cubes, key};
 use crate::curve::CurveKind;
-use crate::write::gate::Runner;
 use crate::write::indexed::StatsColumns;
 use crate::write::{manifest, stored, vorder, writer};
-use crate::{FEW_BYTES, FEW_FILES};
+use crate::{FEW_BYTES, FEW_FILES, Runner};
 
 /// A curve cuts one partition into at most this many files.
 const MAX_FILES: u64 = 10_000;

@@ -3,7 +3,7 @@
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Error, Progress, Result};
 use deltaglass_query::rows::{RowSource, spool};
-use deltaglass_table::log::FileId;
+use deltaglass_table::FileId;
 use deltaglass_table::log::raw::{self, RawAdd};
 use hashbrown::HashMap;
 use itertools::{Either, Itertools};

@@ -3,10 +3,10 @@
 use deltaglass_core::model::row_tracking::assigns_row_ids;
 use deltaglass_core::{Error, Progress, Result, error};
 use deltaglass_query::analysis::inventory::AddedFiles;
-use deltaglass_query::rows::file::{Access, FileReader};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::{FileId, raw};
+use deltaglass_query::rows::{Access, FileReader};
+use deltaglass_table::log::raw;
 use deltaglass_table::table::availability::require_present;
+use deltaglass_table::{FileId, Snapshot};
 use rayon::prelude::*;
 use serde_json::Value;
 

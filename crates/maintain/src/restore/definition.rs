@@ -1,9 +1,8 @@
 //! The protocol and metadata that a restore commits: the old version's, except what must never go back.
 
-use deltaglass_core::model::definition::{CLUSTERING, Definition, IN_COMMIT_TIMESTAMPS, Metadata};
-use deltaglass_core::model::protocol::Protocol;
+use deltaglass_core::model::definition::{CLUSTERING, IN_COMMIT_TIMESTAMPS, Metadata};
 use deltaglass_core::model::row_tracking::{ROW_TRACKING, ROW_TRACKING_SUSPENDED, assigns_row_ids};
-use deltaglass_core::model::schema::{Column, same_name};
+use deltaglass_core::model::{Column, Definition, Protocol, same_name};
 use deltaglass_core::{Result, words};
 use deltaglass_query::diff::definition::{column_changes, property_changes};
 use deltaglass_table::Snapshot;

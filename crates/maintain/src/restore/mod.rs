@@ -5,23 +5,22 @@ mod definition;
 
 use std::sync::Arc;
 
-use deltaglass_core::model::protocol::Effect;
-use deltaglass_core::model::time::{self, At};
+use deltaglass_core::model::{At, Effect, time};
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Progress, Result};
-use deltaglass_query::diff::files::FileDiff;
-use deltaglass_query::diff::row_diff::NetChange;
+use deltaglass_query::diff::{FileDiff, NetChange};
 use deltaglass_query::rows::RowSource;
-use deltaglass_table::log::{DataFile, FileId, Totals, raw};
+use deltaglass_table::log::raw;
 use deltaglass_table::store::footer;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{DataFile, FileId, Snapshot, Table, Totals};
 use serde_json::json;
 
-use crate::spark_job::{ExpectedEffect, SparkJob, age_caveat};
+use crate::spark_job::{ExpectedEffect, age_caveat};
 use crate::write::actions::{Action, Remove};
-use crate::write::gate::{self, Intent, Runner};
-use crate::write::{CommitInfo, Transaction, manifest, reload};
-use crate::{FEW_BYTES, FEW_FILES, Outcome, Permit, Plan, Summary, spark_name, stream_position_note};
+use crate::write::{CommitInfo, Transaction, gate, manifest, reload};
+use crate::{
+    FEW_BYTES, FEW_FILES, Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary, spark_name, stream_position_note,
+};
 use definition::{Redefinition, restored_protocol};
 
 pub const INTENT: Intent = Intent { verb: "restore", effects: &[Effect::RestoresFiles] };

@@ -3,9 +3,8 @@
 use arrow::array::BooleanArray;
 use arrow::compute::filter_record_batch;
 use deltaglass_core::{Progress, Result, bail};
-use deltaglass_query::rows::Text;
 use deltaglass_query::rows::rules::{Rule, Rules};
-use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::rows::{Spool, Text};
 use itertools::Itertools;
 use roaring::RoaringTreemap;
 

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::schema::{Column, ColumnMapping, ColumnType, Schema};
+use deltaglass_core::model::schema::ColumnMapping;
+use deltaglass_core::model::{Column, ColumnType, Schema};
 use deltaglass_core::{Result, bail};
+use deltaglass_query::diff::FileDiff;
 use deltaglass_query::diff::align::{ColumnMatch, align, sources};
 use deltaglass_query::diff::definition::{ColumnEdit, column_changes, counterparts};
-use deltaglass_query::diff::files::FileDiff;
-use deltaglass_table::log::CommitIndex;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Table};
 use itertools::Itertools;
 
 pub const USE_RESTORE: &str = "Restore brings back a version with its schema.";

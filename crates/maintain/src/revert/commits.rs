@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::row_tracking;
-use deltaglass_core::model::schema::{Column, ColumnType, Schema, same_name};
+use deltaglass_core::model::{Column, ColumnType, Schema, row_tracking, same_name};
 use deltaglass_core::{ErrorKind, Progress, Result, Version, bail, words};
-use deltaglass_query::diff::equality::Equality;
-use deltaglass_query::diff::files::FileDiff;
-use deltaglass_query::diff::row_diff::{NetChange, sides};
+use deltaglass_query::diff::row_diff::sides;
+use deltaglass_query::diff::{Equality, FileDiff, NetChange};
 use deltaglass_query::rows::RowSource;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::require_present;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Table};
 use itertools::Itertools;
 
 use super::columns::{ColumnFit, ColumnLineage, USE_RESTORE};

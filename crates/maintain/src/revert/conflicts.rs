@@ -4,12 +4,10 @@ use arrow::array::RecordBatch;
 use deltaglass_core::model::text::cell;
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, words};
 use deltaglass_query::analysis::commit_summary;
-use deltaglass_query::diff::equality::Equality;
-use deltaglass_query::diff::files::FileDiff;
 use deltaglass_query::diff::key_set::KeySet;
-use deltaglass_query::rows::file::{Access, FileReader};
-use deltaglass_table::Table;
-use deltaglass_table::log::{CommitIndex, FileId};
+use deltaglass_query::diff::{Equality, FileDiff};
+use deltaglass_query::rows::{Access, FileReader};
+use deltaglass_table::{CommitIndex, FileId, Table};
 use hashbrown::HashMap;
 use itertools::Itertools;
 

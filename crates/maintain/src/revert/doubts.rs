@@ -1,10 +1,8 @@
 //! Decides whether the result of a revert depends on a key that is only a guess.
 
 use deltaglass_core::Result;
-use deltaglass_query::diff::changes::Changes;
-use deltaglass_query::diff::row_diff::NetChange;
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::diff::{Changes, NetChange};
+use deltaglass_query::rows::{RowSource, Spool};
 use itertools::{EitherOrBoth, Itertools};
 
 use super::conflicts::ConflictKind;

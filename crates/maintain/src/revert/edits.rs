@@ -8,9 +8,10 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::filter_record_batch;
 use arrow::compute::kernels::zip::zip;
 use deltaglass_core::Result;
-use deltaglass_query::diff::changes::{BLOCK_ROWS, Changes, take};
+use deltaglass_query::diff::Changes;
+use deltaglass_query::diff::changes::{BLOCK_ROWS, take};
 use deltaglass_query::rows::{RowSource, batch_of};
-use deltaglass_table::log::FileId;
+use deltaglass_table::FileId;
 use itertools::{Itertools, izip};
 use roaring::RoaringTreemap;
 

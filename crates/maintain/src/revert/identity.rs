@@ -2,12 +2,11 @@
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
-use deltaglass_core::model::schema::Column;
+use deltaglass_core::model::Column;
 use deltaglass_core::{Error, Progress, Result, bail, error};
-use deltaglass_query::diff::changes::Changes;
+use deltaglass_query::diff::Changes;
 use deltaglass_query::diff::key_set::KeySet;
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::file::{Access, FileReader};
+use deltaglass_query::rows::{Access, FileReader, RowSource};
 use deltaglass_table::Snapshot;
 use itertools::Itertools;
 use roaring::RoaringTreemap;

@@ -4,10 +4,8 @@
 //! Elsewhere the key must be chosen, or the log must prove it.
 
 use deltaglass_core::{Error, Progress, Result, error, words};
-use deltaglass_query::diff::key;
-use deltaglass_query::diff::row_diff::NetChange;
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::diff::{NetChange, key};
+use deltaglass_query::rows::{Filter, RowSource};
 use itertools::Itertools;
 
 use super::commits::Commits;
@@ -18,7 +16,7 @@ use super::later_deletes::LaterDeletes;
 use super::likely_keys::LikelyKeys;
 use super::matching::Matcher;
 use super::proven_keys;
-use crate::write::gate::Runner;
+use crate::Runner;
 
 const NAMED_KEYS: usize = 3;
 

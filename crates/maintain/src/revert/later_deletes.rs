@@ -2,15 +2,12 @@
 
 use arrow::array::RecordBatch;
 use deltaglass_core::model::definition::plain_text;
-use deltaglass_core::model::schema::{Column, Schema};
+use deltaglass_core::model::{Column, Schema};
 use deltaglass_core::{Progress, Result, error, uninterrupted, words};
 use deltaglass_query::analysis::commit_summary::{restore_target, revert_target};
 use deltaglass_query::diff::predicates;
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::filter::Filter;
-use deltaglass_query::rows::spool::Spool;
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_query::rows::{Filter, RowSource, Spool};
+use deltaglass_table::{CommitIndex, Table};
 use hashbrown::HashSet;
 
 use super::commits::Commits;

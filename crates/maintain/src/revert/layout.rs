@@ -4,14 +4,13 @@ use arrow::array::{Array, ArrayData, TimestampMicrosecondArray};
 use arrow::datatypes::DataType;
 use deltaglass_core::model::civil::{DAY_MICROS, DAYS_TO_1900};
 use deltaglass_core::model::definition::{APPEND_ONLY, CHANGE_FEED};
-use deltaglass_core::model::protocol::Effect;
-use deltaglass_core::model::schema::{ColumnMapping, Schema};
+use deltaglass_core::model::schema::ColumnMapping;
+use deltaglass_core::model::{Effect, Schema};
 use deltaglass_core::{ErrorKind, Progress, Result, bail};
 use deltaglass_query::diff::align::{ColumnMatch, align};
 use deltaglass_query::diff::definition::{ColumnChange, ColumnEdit, column_changes};
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::file::{Access, FileReader};
-use deltaglass_table::log::FileId;
+use deltaglass_query::rows::{Access, FileReader, RowSource};
+use deltaglass_table::FileId;
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -19,9 +18,9 @@ use rayon::prelude::*;
 use super::commits::{AlignedVersion, Commits};
 use super::edits::{Edits, RowPositions};
 use super::row_ids;
+use crate::Intent;
 use crate::restore::checks;
 use crate::write::actions::Action;
-use crate::write::gate::Intent;
 
 #[derive(Default)]
 pub struct FileLayout {

@@ -4,11 +4,9 @@ use std::cmp::Reverse;
 
 use arrow::datatypes::DataType;
 use deltaglass_core::{Progress, Result, absent_as_none};
+use deltaglass_query::diff::NetChange;
 use deltaglass_query::diff::key::looks_like_id;
-use deltaglass_query::diff::row_diff::NetChange;
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::file::{Access, FileReader};
-use deltaglass_query::rows::spool::Spool;
+use deltaglass_query::rows::{Access, FileReader, RowSource, Spool};
 use hashbrown::HashSet;
 use itertools::Itertools;
 

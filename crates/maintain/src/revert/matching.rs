@@ -2,7 +2,7 @@
 
 use arrow::array::{BooleanArray, RecordBatch};
 use deltaglass_core::Result;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use hashbrown::HashMap;
 
 use super::conflicts::ConflictKind;

@@ -21,20 +21,14 @@ mod summary;
 
 use std::sync::Arc;
 
-use deltaglass_core::model::protocol::Effect;
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::{At, Effect};
 use deltaglass_core::{Error, Progress, Result, error};
-use deltaglass_query::diff::changes::{Changes, NetSum};
-use deltaglass_query::diff::key;
-use deltaglass_query::rows::RowSource;
-use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::diff::{Changes, NetSum, key};
+use deltaglass_query::rows::{Filter, RowSource};
 use deltaglass_table::Table;
 
-use crate::consent::Consent;
-use crate::spark_job::SparkJob;
-use crate::write::gate::{Intent, Runner};
 use crate::write::{ReadSet, manifest, vorder};
-use crate::{Outcome, Permit, Plan, Summary};
+use crate::{Consent, Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary};
 use commits::Commits;
 use edits::{Edits, RevertCounts, RowPositions};
 use identity::HighWaterMark;

@@ -4,8 +4,8 @@ use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::model::row_tracking;
 use deltaglass_core::{Progress, Result, absent_as_none};
 use deltaglass_query::diff::key;
-use deltaglass_query::rows::file::{Access, FileReader};
-use deltaglass_table::log::CommitIndex;
+use deltaglass_query::rows::{Access, FileReader};
+use deltaglass_table::CommitIndex;
 use itertools::Itertools;
 
 use super::commits::{AlignedVersion, Commits};

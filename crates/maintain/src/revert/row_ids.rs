@@ -2,13 +2,13 @@
 
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
+use deltaglass_core::model::Schema;
 use deltaglass_core::model::row_tracking::{assigns_row_ids, row_id};
-use deltaglass_core::model::schema::{ColumnMapping, Schema};
+use deltaglass_core::model::schema::ColumnMapping;
 use deltaglass_core::{Progress, Result};
-use deltaglass_query::diff::files::FileDiff;
-use deltaglass_query::rows::file::{Access, FileReader};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::FileId;
+use deltaglass_query::diff::FileDiff;
+use deltaglass_query::rows::{Access, FileReader};
+use deltaglass_table::{FileId, Snapshot};
 use itertools::Itertools;
 use roaring::RoaringTreemap;
 

@@ -1,17 +1,17 @@
 //! A revert as one Spark `MERGE`, which works out the same changes by time travel.
 
-use deltaglass_core::model::schema::{Column, ColumnType, same_name};
+use deltaglass_core::model::{Column, ColumnType, same_name};
 use deltaglass_core::{Error, Result, error};
 use deltaglass_query::diff::definition::column_changes;
 use deltaglass_query::diff::equality::is_collated;
-use deltaglass_query::rows::filter::Filter;
+use deltaglass_query::rows::Filter;
 use deltaglass_sql::sql_text::{self, name};
 use itertools::Itertools;
 
 use super::Revert;
 use super::commits::AlignedVersion;
-use crate::spark_job::{ExpectedEffect, SparkJob, age_caveat, set_statement};
-use crate::spark_name;
+use crate::spark_job::{ExpectedEffect, age_caveat, set_statement};
+use crate::{SparkJob, spark_name};
 
 const PADDING: &str = "spark.sql.readSideCharPadding";
 const CONSTRAINT_PROPAGATION: &str = "spark.sql.constraintPropagation.enabled";

@@ -1,7 +1,7 @@
 //! A revert's plan in words.
 
 use deltaglass_core::words::{self, count};
-use deltaglass_query::diff::changes::Changes;
+use deltaglass_query::diff::Changes;
 use itertools::Itertools;
 
 use super::commits::Commits;

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use deltaglass_core::model::definition::CHANGE_FEED;
-use deltaglass_core::model::time::{self, At};
+use deltaglass_core::model::{At, time};
 use deltaglass_core::{Result, Version, bail, words};
 use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_sql::sql_text::{self, quoted_name};
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::unity::CatalogName;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Table};
 use itertools::Itertools;
 
 use super::polars;

@@ -9,7 +9,7 @@ use chrono::Datelike;
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::expr::{Case, InList, Like, ScalarFunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator};
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_core::{Result, error};
 use deltaglass_sql::expr;
 use itertools::Itertools;

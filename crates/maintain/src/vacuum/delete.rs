@@ -5,15 +5,14 @@ use std::time::Duration;
 
 use deltaglass_core::{Error, Progress, Result, Version, bail};
 use deltaglass_table::log::names::LOG;
-use deltaglass_table::store::{Lock, Sharing, Store, bare_name};
+use deltaglass_table::store::{Lock, Sharing, bare_name};
 use deltaglass_table::table::Update;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{Snapshot, Store, Table};
 use hashbrown::HashSet;
 
 use super::record::{Ending, VacuumCommits};
 use super::{FileToDelete, Vacuum, amount, inventory_among};
-use crate::write::gate::Runner;
-use crate::{Outcome, write};
+use crate::{Outcome, Runner, write};
 
 /// The pause between polls of a commit that another writer has not finished.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);

@@ -6,22 +6,17 @@ mod spark;
 
 use std::sync::Arc;
 
-use deltaglass_core::model::protocol::Effect;
-use deltaglass_core::model::time;
+use deltaglass_core::model::{Effect, time};
 use deltaglass_core::words::{self, count, span};
 use deltaglass_core::{Progress, Result, bail};
 use deltaglass_query::analysis::inventory::{Amount, Depth, Inventory, Item, Neighbours, Role};
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, VersionState, commits_needing};
-use deltaglass_table::{Snapshot, Table, store};
+use deltaglass_table::{CommitIndex, Snapshot, Table, store};
 use hashbrown::HashSet;
 use serde::Serialize;
 
-use crate::consent::Consent;
-use crate::spark_job::SparkJob;
-use crate::write::gate::{Intent, Runner};
 use crate::write::manifest;
-use crate::{Outcome, Permit, Plan, Summary};
+use crate::{Consent, Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary};
 
 pub use spark::DRY_RUN_LIMIT;
 

@@ -5,8 +5,8 @@ use deltaglass_core::{Result, words};
 use deltaglass_query::analysis::inventory::{Inventory, Item};
 
 use super::Vacuum;
-use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, SparkJob, set_statement};
-use crate::spark_name;
+use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, set_statement};
+use crate::{SparkJob, spark_name};
 
 /// Databricks lists no more files than this.
 pub const DRY_RUN_LIMIT: usize = 1000;

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use deltaglass_core::Result;
-use deltaglass_core::model::definition::{Definition, Metadata};
-use deltaglass_core::model::protocol::Protocol;
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::FileId;
+use deltaglass_core::model::definition::Metadata;
+use deltaglass_core::model::{Definition, Protocol};
 use deltaglass_table::log::raw::RawAdd;
+use deltaglass_table::{FileId, Snapshot};
 use itertools::Itertools;
 use serde_json::{Value, json};
 

@@ -2,9 +2,8 @@
 
 use deltaglass_core::model::time::DAY;
 use deltaglass_core::{Result, bail, words};
-use deltaglass_table::Table;
 use deltaglass_table::bucket::Cloud;
-use deltaglass_table::log::Commit;
+use deltaglass_table::{Commit, Table};
 
 /// A commit is recent if it is this young, or among this many of the newest that others made.
 const RECENT_AGE: i64 = 30 * DAY;

@@ -1,8 +1,9 @@
 //! The files that a transaction has written, which are deleted again unless a commit may name them.
 
 use deltaglass_core::{Progress, Result};
+use deltaglass_table::Store;
 use deltaglass_table::bucket::Bucket;
-use deltaglass_table::store::{NewFile, Store};
+use deltaglass_table::store::NewFile;
 use parking_lot::Mutex;
 
 pub struct NewFiles {

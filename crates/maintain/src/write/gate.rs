@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::definition::{APPEND_ONLY, Definition};
-use deltaglass_core::model::protocol::{Effect, Protocol, known_feature};
-use deltaglass_core::model::row_tracking;
-use deltaglass_core::model::schema::ColumnType;
+use deltaglass_core::model::definition::APPEND_ONLY;
+use deltaglass_core::model::protocol::known_feature;
+use deltaglass_core::model::{ColumnType, Definition, Effect, Protocol, row_tracking};
 use deltaglass_core::{Error, ErrorKind, Progress, Remedy, Result, bail, error};
 use deltaglass_table::table::agreement;
 use deltaglass_table::{Snapshot, Table};

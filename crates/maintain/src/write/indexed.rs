@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use deltaglass_core::model::definition::{Definition, unreadable_property};
-use deltaglass_core::model::field_path::FieldPath;
-use deltaglass_core::model::schema::{Schema, same_name};
+use deltaglass_core::model::definition::unreadable_property;
+use deltaglass_core::model::{Definition, FieldPath, Schema, same_name};
 use deltaglass_core::{Result, bail, error};
 use deltaglass_table::Snapshot;
 use hashbrown::HashSet;

@@ -2,15 +2,13 @@
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::DataType;
-use deltaglass_core::model::schema::{Column, ColumnType, Schema};
 use deltaglass_core::model::text::cell;
+use deltaglass_core::model::{Column, ColumnType, Schema};
 use deltaglass_core::{Result, bail};
 use deltaglass_query::diff::changes::key_prints;
 use deltaglass_query::diff::fingerprint;
-use deltaglass_query::rows::spool::{self, Spool};
-use deltaglass_query::rows::{RowSource, partition};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::FileId;
+use deltaglass_query::rows::{RowSource, Spool, partition, spool};
+use deltaglass_table::{FileId, Snapshot};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use serde_json::{Map, Value};

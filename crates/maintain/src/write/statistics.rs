@@ -7,9 +7,8 @@ use arrow::buffer::NullBuffer;
 use arrow::compute::{self, cast, concat};
 use arrow::datatypes::{ArrowNumericType, DataType};
 use deltaglass_core::Result;
-use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::schema::{Column, ColumnType};
 use deltaglass_core::model::text::{Cells, Nulls};
+use deltaglass_core::model::{Column, ColumnType, Definition};
 
 use super::indexed::StatsColumns;
 

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::ArrayData;
 use arrow::datatypes::{DataType, Field, FieldRef};
-use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::schema::{Column, ColumnType, Schema};
+use deltaglass_core::model::{Column, ColumnType, Definition, Schema};
 use deltaglass_core::{Result, error, types};
 use parquet::arrow::{ArrowSchemaConverter, PARQUET_FIELD_ID_META_KEY};
 use parquet::basic::{EdgeInterpolationAlgorithm, LogicalType, Type as Physical};

@@ -1,9 +1,9 @@
 //! V-Order is Microsoft Fabric's own way to lay out a Parquet file. No other engine can write it.
 
 use deltaglass_core::{Progress, Result, uninterrupted};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::{FileId, raw};
+use deltaglass_table::log::raw;
 use deltaglass_table::store::footer::{self, PageIndex};
+use deltaglass_table::{FileId, Snapshot};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 
 pub const WARNING: &str = "This rewrites files that have Fabric's V-Order without it, so Direct Lake and Fabric's SQL \

@@ -2,8 +2,7 @@
 
 use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::words;
-use deltaglass_table::Table;
-use deltaglass_table::log::{Commit, CommitIndex};
+use deltaglass_table::{Commit, CommitIndex, Table};
 
 use crate::diff::definition::{ColumnEdit, column_changes};
 

@@ -1,12 +1,10 @@
 //! Explains each action in the log with a plain sentence.
 
 use deltaglass_core::model::definition::{Metadata, plain_text};
-use deltaglass_core::model::protocol::Protocol;
-use deltaglass_core::model::time;
+use deltaglass_core::model::{Protocol, time};
 use deltaglass_core::words::{self, count};
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::segment::LogSegment;
+use deltaglass_table::{CommitIndex, Table};
 use serde_json::Value;
 
 use crate::diff::definition::{column_changes, property_changes};

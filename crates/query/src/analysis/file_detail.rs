@@ -1,10 +1,10 @@
 //! Reads a data file's statistics and Parquet layout, which the index does not keep in memory.
 
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::Table;
+use deltaglass_table::log::raw;
 use deltaglass_table::log::stats::{ColumnStats, FileStats};
-use deltaglass_table::log::{DataFile, FileId, raw};
 use deltaglass_table::store::footer;
+use deltaglass_table::{DataFile, FileId, Table};
 use parquet::file::metadata::RowGroupMetaData;
 
 pub struct FileDetail {

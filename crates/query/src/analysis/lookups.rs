@@ -5,11 +5,10 @@ use std::cmp::Ordering;
 use arrow::array::StringArray;
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
-use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::FieldPath;
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::Snapshot;
 use deltaglass_table::log::stats::{self, ColumnStats};
-use deltaglass_table::log::{DataFile, FileId};
+use deltaglass_table::{DataFile, FileId, Snapshot};
 use itertools::Itertools;
 
 use crate::sql::profile::finite_numbers;

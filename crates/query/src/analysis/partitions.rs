@@ -3,16 +3,14 @@
 use arrow::array::RecordBatch;
 use arrow::compute::{SortColumn, SortOptions, lexsort_to_indices, partition, take_record_batch};
 use arrow::datatypes::SchemaRef;
-use deltaglass_core::model::partition::Partition;
+use deltaglass_core::model::Partition;
 use deltaglass_core::{Progress, Result, uninterrupted};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::FileId;
+use deltaglass_table::{FileId, Snapshot};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::rows::file::{Access, FileReader};
-use crate::rows::{self, batch_of};
+use crate::rows::{self, Access, FileReader, batch_of};
 
 #[derive(Debug, Clone)]
 pub struct PartitionFiles {

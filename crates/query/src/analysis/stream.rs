@@ -1,10 +1,9 @@
 //! Predicts what a Spark streaming reader does when it reaches a commit.
 
-use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::Definition;
 use deltaglass_core::model::schema::{ColumnMapping, canonical_type_name};
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::log::names::commit_path;
+use deltaglass_table::{CommitIndex, Table};
 use hashbrown::HashMap;
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! Schemas that read the files of two versions into the same columns, so that their rows can be compared.
 
 use arrow::datatypes::DataType;
-use deltaglass_core::model::schema::{Column, ColumnType, Schema, same_name};
+use deltaglass_core::model::{Column, ColumnType, Schema, same_name};
 use itertools::Itertools;
 
 use super::definition::counterparts;

@@ -4,12 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array};
 use arrow::datatypes::{DataType, Field, SchemaRef};
-use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::row_tracking;
-use deltaglass_core::model::schema::{Column, Schema, same_name};
+use deltaglass_core::model::{Column, Definition, Schema, row_tracking, same_name};
 use deltaglass_core::{ErrorKind, Progress, Result, Version, words};
-use deltaglass_table::log::{CommitIndex, FileId};
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, FileId, Snapshot, Table};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -21,9 +18,7 @@ use super::files::FileDiff;
 use super::row_diff::{NetChange, SchemaPair, sides};
 use super::view::{CHANGE_TYPE, ChangeView, Show};
 use super::{key, tracked};
-use crate::rows::file::Access;
-use crate::rows::filter::Filter;
-use crate::rows::{RowSource, Visit, batch_of, with_fields};
+use crate::rows::{Access, Filter, RowSource, Visit, batch_of, with_fields};
 
 pub struct Blame {
     snapshot: Snapshot,

@@ -6,15 +6,13 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, UInt32Array};
 use arrow::compute::{filter_record_batch, or, take_record_batch};
 use arrow::datatypes::SchemaRef;
-use deltaglass_core::model::quantity::Quantity;
+use deltaglass_core::model::Quantity;
 use deltaglass_core::{Progress, Result, words};
 use itertools::Itertools;
 use roaring::RoaringTreemap;
 
 use super::fingerprint;
-use crate::rows::RowSource;
-use crate::rows::filter::Filter;
-use crate::rows::spool::Spool;
+use crate::rows::{Filter, RowSource, Spool};
 
 pub const BLOCK_ROWS: usize = 4096;
 

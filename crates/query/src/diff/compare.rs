@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::schema::{Column, ColumnType, Schema};
+use deltaglass_core::model::{Column, ColumnType, Schema};
 use deltaglass_core::{Progress, Result, bail, words};
 use deltaglass_table::Snapshot;
 use deltaglass_table::table::availability::require_on_disk;
@@ -13,7 +13,7 @@ use super::equality::Equality;
 use super::files::FileDiff;
 use super::matching::unordered;
 use super::row_diff::{NetChange, sides};
-use crate::rows::spool::Spool;
+use crate::rows::Spool;
 
 pub struct Comparison {
     /// The columns that both have, as the second table names them.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use deltaglass_core::model::schema::Column;
+use deltaglass_core::model::Column;
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayData, ArrayRef, RecordBatch, StringArray, make_array};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
-use deltaglass_core::model::schema::{Column, ColumnType, Schema};
+use deltaglass_core::model::{Column, ColumnType, Schema};
 use deltaglass_core::{Error, Result, bail, words};
 use itertools::Itertools;
 use serde_json::Value;

@@ -5,20 +5,18 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray};
 use arrow::datatypes::{DataType, Field, SchemaRef};
 use deltaglass_core::model::definition::{CHANGE_FEED, plain_text};
-use deltaglass_core::model::schema::{Column, ColumnType, Schema};
+use deltaglass_core::model::{Column, ColumnType, Schema};
 use deltaglass_core::types::utc_timestamp;
 use deltaglass_core::{Progress, Result, bail};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::require_on_disk;
+use deltaglass_table::{CommitIndex, Snapshot};
 use hashbrown::HashSet;
 
 use super::align::{ColumnMatch, align};
 use super::files::FileDiff;
 use super::row_diff::sides;
 use super::view::CHANGE_TYPE;
-use crate::rows::file::{Access, FileReader};
-use crate::rows::{Visit, batch_of, with_fields};
+use crate::rows::{Access, FileReader, Visit, batch_of, with_fields};
 
 pub const COMMIT_VERSION: &str = "_commit_version";
 

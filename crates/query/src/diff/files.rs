@@ -1,7 +1,7 @@
 //! The files that two versions differ by.
 
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::{CommitIndex, FileId, Index};
+use deltaglass_table::log::Index;
+use deltaglass_table::{CommitIndex, FileId, Snapshot};
 use hashbrown::HashMap;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -4,8 +4,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use deltaglass_core::model::schema::find_name;
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::Table;
-use deltaglass_table::log::{Commit, CommitIndex};
+use deltaglass_table::{Commit, CommitIndex, Table};
 use hashbrown::HashSet;
 
 use super::changes::key_prints;

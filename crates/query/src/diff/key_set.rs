@@ -9,10 +9,9 @@ use datafusion::common::ScalarValue;
 use datafusion::functions_aggregate::min_max::{MaxAccumulator, MinAccumulator};
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Accumulator, Expr, ident, lit};
-use deltaglass_core::model::schema::{Column, ColumnType, Schema};
+use deltaglass_core::model::{Column, ColumnType, Schema};
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::log::FileId;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{FileId, Snapshot, Table};
 use hashbrown::HashSet;
 use itertools::Itertools;
 use parking_lot::Mutex;
@@ -22,10 +21,8 @@ use super::align::{ColumnMatch, align};
 use super::changes::{Changes, key_prints};
 use super::equality::Equality;
 use super::fingerprint;
-use crate::rows::RowSource;
-use crate::rows::file::{Access, FileReader};
-use crate::rows::filter::Filter;
 use crate::rows::ranges::RowRanges;
+use crate::rows::{Access, FileReader, Filter, RowSource};
 
 /// With two probes, about one other key in 300 slips through.
 const BITS_PER_KEY: u64 = 32;

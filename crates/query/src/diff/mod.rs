@@ -18,3 +18,11 @@ pub mod row_diff;
 pub mod row_history;
 mod tracked;
 pub mod view;
+
+pub use blame::Blame;
+pub use changes::{Changes, NetSum};
+pub use equality::Equality;
+pub use feed::Feed;
+pub use files::FileDiff;
+pub use row_diff::NetChange;
+pub use view::{ChangeView, Show};

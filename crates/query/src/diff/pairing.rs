@@ -2,15 +2,13 @@
 
 use arrow::array::RecordBatch;
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::{CommitIndex, Snapshot};
 use hashbrown::HashMap;
 
 use super::changes::{BLOCK_ROWS, Changes, key_prints, take};
 use super::row_diff::NetChange;
 use super::{key, tracked};
-use crate::rows::RowSource;
-use crate::rows::spool::{self, Spool};
+use crate::rows::{RowSource, Spool, spool};
 
 /// The size of the rows, from both sides together, that are paired at a time.
 const PORTION_BYTES: u64 = 96 << 20;

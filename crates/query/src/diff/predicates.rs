@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use deltaglass_core::fixed_regex;
-use deltaglass_core::model::schema::{ColumnType, Schema, same_name};
+use deltaglass_core::model::{ColumnType, Schema, same_name};
 use deltaglass_sql::sql_text;
 use itertools::Itertools;
 use regex::{Captures, Regex};

@@ -2,21 +2,18 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::log::FileId;
 use deltaglass_table::table::availability::require_on_disk;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{FileId, Snapshot, Table};
 use rayon::prelude::*;
 
 use super::align::{ColumnMatch, align};
 use super::equality::Equality;
 use super::files::{FileDiff, VectorChange};
 use super::matching::{in_place, ordered, unordered};
-use crate::rows::file::{Access, FileReader};
 use crate::rows::ranges::RowRanges;
-use crate::rows::spool::Spool;
-use crate::rows::{RowSource, Visit};
+use crate::rows::{Access, FileReader, RowSource, Spool, Visit};
 
 /// The schemas that read the old and the new version's files into the same columns.
 pub type SchemaPair = [Arc<Schema>; 2];

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, ident, lit};
+use deltaglass_core::model::Schema;
 use deltaglass_core::model::row_tracking::{self, ROW_ID};
-use deltaglass_core::model::schema::Schema;
 use deltaglass_core::{Progress, Result, bail};
 use deltaglass_sql::expr;
 use deltaglass_table::Snapshot;
@@ -13,11 +13,8 @@ use deltaglass_table::Snapshot;
 use super::blame::Blame;
 use super::key;
 use super::row_diff::NetChange;
-use crate::rows::RowSource;
-use crate::rows::filter::Filter;
-use crate::rows::pager::Pager;
 use crate::rows::row_condition::{self, Pin};
-use crate::rows::spool::Spool;
+use crate::rows::{Filter, Pager, RowSource, Spool};
 
 /// One row among those that a user is looking at.
 pub struct SelectedRow<'a> {

@@ -11,8 +11,7 @@ use super::equality::Equality;
 use super::files::FileDiff;
 use super::matching::unordered;
 use super::row_diff::{self, NetChange, SchemaPair, sides};
-use crate::rows::RowSource;
-use crate::rows::spool::Spool;
+use crate::rows::{RowSource, Spool};
 
 /// Returns `None` unless the ids show an update. An overwrite gives every row a new id, so only a key can pair those.
 ///

@@ -11,8 +11,7 @@ use arrow::datatypes::{DataType, Field, SchemaRef};
 use deltaglass_core::{Progress, Result, bail, words};
 
 use super::changes::Changes;
-use crate::rows::spool::Spool;
-use crate::rows::{Direction, Mark, Page, RowSource, Sort, Visit, as_text, batch_of, overlap, with_fields};
+use crate::rows::{Direction, Mark, Page, RowSource, Sort, Spool, Visit, as_text, batch_of, overlap, with_fields};
 
 pub const CHANGE_TYPE: &str = "_change_type";
 

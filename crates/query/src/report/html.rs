@@ -1,8 +1,8 @@
 //! A report as one HTML file, which loads nothing and runs nothing.
 
-use deltaglass_core::model::quantity::Quantity;
+use deltaglass_core::model::Quantity;
 use deltaglass_core::words;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use itertools::Itertools;
 
 use super::page::{Block, Cell, Page, mark_name, shown};

@@ -1,7 +1,7 @@
 //! A report as Markdown, in which no text becomes markup, a link or a mention.
 
 use deltaglass_core::words;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 use itertools::Itertools;
 
 use super::page::{Block, Cell, Page, mark_name, shown};

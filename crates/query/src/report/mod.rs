@@ -14,16 +14,13 @@ use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{ErrorKind, Progress, Result, bail};
 use deltaglass_sql::sql_text;
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::Availability;
+use deltaglass_table::{CommitIndex, Snapshot};
 use itertools::Itertools;
 
 use crate::analysis::commit_summary;
-use crate::diff::changes::{Changes, NetSum};
-use crate::diff::key;
 use crate::diff::pairing::{self, KeyChoice};
-use crate::diff::row_diff::NetChange;
+use crate::diff::{Changes, NetChange, NetSum, key};
 use crate::rows::export;
 use crate::trace::curve::Curve;
 use crate::trace::{Trace, TraceQuery};

@@ -1,7 +1,7 @@
 //! A report's content, independent of its format. Every string is plain text.
 
 use deltaglass_core::{secrets, words};
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::CommitIndex;
 
 use crate::rows::Mark;
 use crate::trace::curve::Curve;

@@ -9,8 +9,7 @@ use itertools::Itertools;
 
 use super::CELL_LIMIT;
 use super::page::{Block, Cell};
-use crate::diff::changes::{Changes, NetSum};
-use crate::diff::view::{ChangeView, Show};
+use crate::diff::{ChangeView, Changes, NetSum, Show};
 use crate::rows::RowSource;
 
 const COUNTED_COLUMNS: usize = 100;

@@ -2,8 +2,8 @@
 
 use chrono::TimeZone;
 use chrono_tz::OffsetComponents;
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::civil::{self, DAY_MICROS, DAYS_TO_1900};
-use deltaglass_core::model::zone::Zone;
 use parquet::file::metadata::FileMetaData;
 
 pub const SPARK_VERSION: &str = "org.apache.spark.version";

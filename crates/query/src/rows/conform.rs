@@ -8,8 +8,9 @@ use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::{
     DataType, Date32Type, Field, Fields, TimeUnit, TimestampMicrosecondType, TimestampNanosecondType,
 };
-use deltaglass_core::model::schema::{self, Column, ColumnMapping, ColumnType};
+use deltaglass_core::model::schema::{self, ColumnMapping};
 use deltaglass_core::model::text::{Cells, Nulls};
+use deltaglass_core::model::{Column, ColumnType};
 use deltaglass_core::{Error, Result, error, types};
 use deltaglass_table::store::footer::INT96_ZONE;
 use hashbrown::{HashMap, HashSet};

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use arrow::array::new_null_array;
 use arrow::datatypes::{DataType, SchemaRef};
-use deltaglass_core::model::schema::{Column, ColumnMapping, ColumnType, Schema};
+use deltaglass_core::model::schema::ColumnMapping;
+use deltaglass_core::model::{Column, ColumnType, Schema};
 use deltaglass_core::{Error, Progress, Result, bail};
-use deltaglass_table::log::DataFile;
+use deltaglass_table::store::StoredFile;
 use deltaglass_table::store::footer::{self, PageIndex};
-use deltaglass_table::store::{Address, Store, StoredFile};
+use deltaglass_table::{Address, DataFile, Store};
 use hashbrown::HashSet;
 use itertools::{Itertools, izip};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;

@@ -10,12 +10,11 @@ use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use datafusion::physical_expr;
 use datafusion::physical_plan::PhysicalExpr;
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_core::{Progress, Result, catch_panic};
 use deltaglass_sql::expr;
 use deltaglass_sql::expr::semantics::functions::as_written;
-use deltaglass_table::Table;
-use deltaglass_table::log::{FileId, Totals};
+use deltaglass_table::{FileId, Table, Totals};
 use itertools::Itertools;
 
 use super::file::FileReader;

@@ -32,6 +32,10 @@ use deltaglass_core::{Progress, Result};
 use serde::{Deserialize, Serialize};
 
 pub use conform::{Text, as_text, strict_cast};
+pub use file::{Access, FileReader};
+pub use filter::Filter;
+pub use pager::Pager;
+pub use spool::Spool;
 
 pub type Visit<'a> = &'a mut dyn FnMut(RecordBatch) -> Result<()>;
 

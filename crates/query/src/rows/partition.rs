@@ -6,9 +6,8 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, StringArray, new_null_array};
 use arrow::datatypes::{DataType, TimeUnit};
 use deltaglass_core::model::civil::{DAY_MICROS, SECOND_MICROS};
-use deltaglass_core::model::partition::Partition;
-use deltaglass_core::model::schema::{Column, ColumnType};
 use deltaglass_core::model::spark_time::{Timestamp, parse_date};
+use deltaglass_core::model::{Column, ColumnType, Partition};
 use deltaglass_core::{Result, bail, words};
 use percent_encoding::percent_decode_str;
 

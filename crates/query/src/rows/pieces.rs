@@ -3,10 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::{DataFile, FileId};
+use deltaglass_table::{DataFile, FileId, Snapshot};
 
 use super::file::{Access, FileReader};
 use super::ranges::RowRanges;

@@ -15,7 +15,7 @@ use itertools::Itertools;
 
 use super::filter::Filter;
 use super::{RowSource, batch_of};
-use crate::diff::changes::Changes;
+use crate::diff::Changes;
 use crate::diff::definition::counterparts;
 
 const MAX_CHOSEN_ROWS: u64 = 200;

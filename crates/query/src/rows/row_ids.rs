@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::Int64Type;
+use deltaglass_core::model::ColumnType;
 use deltaglass_core::model::row_tracking::DefaultRowIds;
-use deltaglass_core::model::schema::ColumnType;
 
 use super::ranges::RowRanges;
 

@@ -20,7 +20,7 @@ use datafusion::physical_expr::ScalarFunctionExpr;
 use datafusion::physical_plan::expressions::Column as Position;
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
-use deltaglass_core::model::schema::{Column, ColumnType};
+use deltaglass_core::model::{Column, ColumnType};
 use deltaglass_sql::expr::spark::Type;
 use futures::StreamExt;
 use itertools::Itertools;

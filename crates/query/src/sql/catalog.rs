@@ -1,13 +1,13 @@
 //! Supplies the SQL planner with the tables that a query names.
 
-use deltaglass_core::model::time::{self, At};
+use deltaglass_core::model::{At, time};
 use deltaglass_core::{Result, bail};
 use deltaglass_sql::expr::spark::{Catalog, CatalogTable, Listing, ListingTopic, Recursion};
 
 use super::finder::{TableResolver, take_version};
 use super::provider::FILE_COLUMN;
 use super::{describe, produced, recursion, show};
-use crate::diff::feed::Feed;
+use crate::diff::Feed;
 
 impl Catalog for TableResolver<'_> {
     fn rows(&mut self, table: &[String], at: Option<At>) -> Result<CatalogTable> {

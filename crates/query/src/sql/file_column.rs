@@ -7,11 +7,12 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Fields};
 use deltaglass_core::types::utc_timestamp;
 use deltaglass_core::{Result, error, secrets};
-use deltaglass_table::store::{Address, file_name};
+use deltaglass_table::Address;
+use deltaglass_table::store::file_name;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::Url;
 
-use crate::rows::file::FileReader;
+use crate::rows::FileReader;
 
 /// No table's column has this name, since no engine writes one with a NUL.
 pub const FILE_COLUMN: &str = "\0file";

@@ -3,15 +3,13 @@
 use std::sync::Arc;
 
 use datafusion::catalog::TableProvider;
-use deltaglass_core::model::schema::{Column, Schema, same_name, unknown_name};
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::schema::unknown_name;
+use deltaglass_core::model::{At, Column, Schema, same_name};
 use deltaglass_core::{Progress, Result, Version, Warnings, error};
 use deltaglass_table::discovery::lakehouse::{self, ListedTable};
 use deltaglass_table::discovery::location;
-use deltaglass_table::log::CommitIndex;
-use deltaglass_table::store::Address;
 use deltaglass_table::unity::CatalogName;
-use deltaglass_table::{Config, Snapshot, Table};
+use deltaglass_table::{Address, CommitIndex, Config, Snapshot, Table};
 use hashbrown::HashMap;
 
 use super::bundles::Bundled;

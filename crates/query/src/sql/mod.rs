@@ -27,9 +27,7 @@ use deltaglass_sql::expr::{self, semantics};
 use deltaglass_table::{Config, Snapshot};
 use futures::StreamExt;
 
-use crate::rows::filter::Filter;
-use crate::rows::spool::Spool;
-use crate::rows::{Direction, Visit, batch_of};
+use crate::rows::{Direction, Filter, Spool, Visit, batch_of};
 use bundles::Bundled;
 use execution::Attempt;
 use provider::Provider;

@@ -7,13 +7,13 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type};
 use datafusion::functions_aggregate::count::count_all;
 use datafusion::logical_expr::ident;
-use deltaglass_core::model::quantity::Quantity;
+use deltaglass_core::model::Quantity;
 use deltaglass_core::model::text::cell;
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Snapshot;
 
 use super::{Query, frame};
-use crate::rows::filter::Filter;
+use crate::rows::Filter;
 
 const TOP_VALUES: usize = 12;
 const BINS: usize = 24;

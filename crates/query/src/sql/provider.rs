@@ -11,15 +11,14 @@ use datafusion::logical_expr::expr_rewriter::{unnormalize_col, unnormalize_cols}
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Snapshot;
 
 use super::file_column;
 use super::scan::ScanExec;
-use crate::rows::filter::Filter;
 use crate::rows::scan::Scan;
-use crate::rows::with_fields;
+use crate::rows::{Filter, with_fields};
 
 pub use super::file_column::FILE_COLUMN;
 

@@ -17,16 +17,15 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PhysicalExpr, PlanProperties,
 };
 use deltaglass_core::{Error, Result, catch_panic};
-use deltaglass_table::log::FileId;
+use deltaglass_table::FileId;
 use deltaglass_table::table::availability::require_on_disk;
 use futures::{TryStreamExt, future, stream};
 use itertools::Itertools;
 
 use super::file_column::{self, FILE_COLUMN};
-use crate::rows::batch_of;
-use crate::rows::file::FileReader;
 use crate::rows::pieces::{self, Piece};
 use crate::rows::scan::{PieceRows, Scan};
+use crate::rows::{FileReader, batch_of};
 
 /// Under a limit of at most this, one core has the rows before others could help.
 const SMALL_LIMIT: usize = 100_000;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
-use deltaglass_core::model::schema::Column;
+use deltaglass_core::model::Column;
 use deltaglass_core::{Result, bail, error, secrets};
 use deltaglass_sql::expr::spark::{self, Type};
 use deltaglass_table::Snapshot;

@@ -12,10 +12,10 @@ use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFuncti
 use datafusion::physical_plan::PhysicalExpr;
 use datafusion::prelude::DataFrame;
 use deltaglass_core::Result;
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_sql::expr;
 
-use crate::rows::filter::Filter;
+use crate::rows::Filter;
 
 /// These functions have states that are small or are sets, and the order of the rows does not matter to them.
 const MERGEABLE: [&str; 12] =

@@ -7,9 +7,8 @@ use arrow::datatypes::DataType;
 use deltaglass_core::types::type_name;
 use deltaglass_core::{Progress, Result, bail, error, words};
 use deltaglass_sql::sql_text::lexer;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::Availability;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Table};
 
 use super::question::VersionQuery;
 use super::{SkippedVersions, TraceQuery, example_column};

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch};
-use deltaglass_core::model::quantity::Quantity;
+use deltaglass_core::model::Quantity;
 use deltaglass_core::model::text::{Cells, Nulls};
 use deltaglass_core::{Result, words};
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::{CommitIndex, Table};
 use hashbrown::HashMap;
 use itertools::Itertools;
 

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use deltaglass_core::{Error, ErrorKind, Result, words};
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, VersionState};
+use deltaglass_table::{CommitIndex, Table};
 use itertools::Itertools;
 
 /// This many causes get a sentence each.

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, new_null_array};
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_plan::expressions::{Column as Position, Literal};
-use deltaglass_core::model::schema::{Column, ColumnType};
+use deltaglass_core::model::{Column, ColumnType};
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::log::{FileId, stats};
+use deltaglass_table::FileId;
+use deltaglass_table::log::stats;
 use hashbrown::HashMap;
 
 use super::aggregation::{AggregateCall, Aggregation};

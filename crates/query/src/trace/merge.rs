@@ -7,10 +7,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, catch_panic};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::{CommitIndex, FileId};
+use deltaglass_table::{CommitIndex, FileId, Snapshot};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;

@@ -18,13 +18,12 @@ use arrow::compute::{SortOptions, sort_to_indices, take_record_batch};
 use arrow::datatypes::{DataType, Field, SchemaRef};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::LogicalPlan;
-use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::schema::{Column, ColumnMapping, Schema};
+use deltaglass_core::model::schema::ColumnMapping;
+use deltaglass_core::model::{Column, Definition, Schema};
 use deltaglass_core::types::{type_name, utc_timestamp};
 use deltaglass_core::{Progress, Result, bail, catch_panic};
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::Availability;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Table};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 

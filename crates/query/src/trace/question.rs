@@ -5,12 +5,11 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::DataFrame;
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, error, words};
 use deltaglass_sql::expr;
 use deltaglass_sql::sql_text::{self, quoted_name};
-use deltaglass_table::log::CommitIndex;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Table};
 
 use super::limits::MemoryUsage;
 use crate::sql::{self, Query, QueryScope};

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::Expr;
 use datafusion::prelude::{SessionConfig, SessionContext};
-use deltaglass_core::model::schema::{Column, Schema};
+use deltaglass_core::model::{Column, Schema};
 use deltaglass_core::{Result, catch_panic};
 
 pub fn config() -> SessionConfig {

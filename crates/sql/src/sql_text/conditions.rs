@@ -1,7 +1,7 @@
 //! Prepares a user's condition to stand inside a statement or a piece of code.
 
 use arrow::datatypes::DataType;
-use deltaglass_core::model::schema::{Column, ColumnType, Schema};
+use deltaglass_core::model::{Column, ColumnType, Schema};
 use deltaglass_core::{Result, bail};
 
 use super::lexer::{Class, lexemes};

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use deltaglass_core::model::schema::same_name;
+use deltaglass_core::model::same_name;
 
 use super::lexer::{Class, Lexeme, non_blank};
 use super::{Keyword, is_keyword};

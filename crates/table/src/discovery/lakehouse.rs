@@ -9,10 +9,9 @@ use futures::{StreamExt, stream};
 use hashbrown::HashSet;
 
 use super::{browsing, location};
-use crate::Config;
 use crate::bucket::{Bucket, ObjectUrl, REQUESTS_AT_ONCE};
-use crate::store::Address;
 use crate::unity::{Catalog, CatalogName, Child, Kind};
+use crate::{Address, Config};
 
 /// A search of a bucket stops here, since each folder costs a request.
 const MAX_FOLDERS: usize = 5000;

@@ -7,10 +7,9 @@ use deltaglass_core::runtime::network;
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, error};
 use futures::future;
 
-use crate::Config;
 use crate::bucket::{Bucket, ObjectUrl};
 use crate::log::names::LOG;
-use crate::store::{self, Address};
+use crate::{Address, Config, store};
 
 /// A table's folder, and the file or partition folder inside it that the user pointed at.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use deltaglass_core::model::definition::{Metadata, plain_text};
-use deltaglass_core::model::partition::Partition;
-use deltaglass_core::model::protocol::Protocol;
 use deltaglass_core::model::row_tracking::DefaultRowIds;
+use deltaglass_core::model::{Partition, Protocol};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -15,7 +14,8 @@ use serde_json::value::RawValue;
 
 use super::deletion_vector::DeletionVector;
 use super::scan::{self, AddOrRemove};
-use crate::store::{Store, is_remote};
+use crate::Store;
+use crate::store::is_remote;
 
 /// A Parquet file with the deletion vector that one action gave it.
 #[derive(Debug, Clone)]

@@ -3,8 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::partition::Partition;
+use deltaglass_core::model::{Definition, Partition};
 use deltaglass_core::{Error, Progress, Result, Version, error, uninterrupted, words};
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashSet, HashTable};
@@ -16,7 +15,8 @@ use super::commit_file::CommitFile;
 use super::index::{ActionSummary, Commit, Index, LiveRange, Totals};
 use super::names::{ListedVersion, Parts, commit_path};
 use super::{CommitIndex, FileId, clock};
-use crate::store::{Stat, Store};
+use crate::Store;
+use crate::store::Stat;
 
 /// Commits are parsed in parallel while the window before them is replayed. A window holds about this much.
 const WINDOW_BYTES: u64 = 2 << 20;

@@ -9,7 +9,7 @@ use super::deletion_vector::DeletionVector;
 use super::file_set_check::FileSetCheck;
 use super::names::{LOG, LogName, commit_path};
 use super::{CommitIndex, Index, folder};
-use crate::store::Store;
+use crate::Store;
 
 /// This many of the newest checksums are tried, until one can be parsed.
 const MAX_TRIED: usize = 3;

@@ -7,7 +7,8 @@ use deltaglass_core::{Error, Progress, Result, Version, uninterrupted};
 use super::actions::Actions;
 use super::lines;
 use super::names::commit_path;
-use crate::store::{Stat, Store};
+use crate::Store;
+use crate::store::Stat;
 
 pub struct CommitFile {
     pub stat: Stat,

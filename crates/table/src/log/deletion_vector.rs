@@ -7,7 +7,7 @@ use roaring::RoaringTreemap;
 use serde::Deserialize;
 
 use super::actions::decode_path;
-use crate::store::{self, Store};
+use crate::{Store, store};
 
 pub const MAX_VECTOR_BYTES: u64 = 256 << 20;
 pub const MAGIC: u32 = 1_681_511_377;

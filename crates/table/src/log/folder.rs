@@ -7,7 +7,8 @@ use deltaglass_core::{Progress, Result, Version, uninterrupted};
 use super::checkpoint::{self, Columns};
 use super::lines;
 use super::names::{LAST_CHECKPOINT, LOG, LogName};
-use crate::store::{self, EntryKind, STAGED_COMMITS, Stat, Store};
+use crate::Store;
+use crate::store::{self, EntryKind, STAGED_COMMITS, Stat};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LogFile {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::definition::{Definition, IN_COMMIT_TIMESTAMPS};
+use deltaglass_core::model::Definition;
+use deltaglass_core::model::definition::IN_COMMIT_TIMESTAMPS;
 use deltaglass_core::{Error, Version};
 use serde_json::Value;
 

@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 
 use deltaglass_core::{Error, Progress, Result, bail};
 
-use crate::store::{Stat, Store, StoredFile};
+use crate::Store;
+use crate::store::{Stat, StoredFile};
 
 pub const MAX_LINE: u64 = 64 << 20;
 

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use deltaglass_core::{Progress, Result, Version};
 
-use crate::store::{EntryKind, STAGED_COMMITS, Store, file_name};
+use crate::Store;
+use crate::store::{EntryKind, STAGED_COMMITS, file_name};
 use crate::unity::Ratified;
 
 pub use crate::store::LOG;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_core::{Error, Progress, Result, error};
 use hashbrown::HashMap;
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use super::lines::each_line;
 use super::names::commit_path;
 use super::{CommitIndex, FileId, Index, checkpoint, stats};
-use crate::store::Store;
+use crate::Store;
 
 /// An `add` action as a JSON commit would hold it.
 pub type RawAdd = Map<String, Value>;

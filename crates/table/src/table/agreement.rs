@@ -3,10 +3,9 @@
 use deltaglass_core::words::count;
 use deltaglass_core::{Error, ErrorKind, Progress, Result, error};
 
-use crate::Table;
 use crate::log::checkpoint::{self, Columns};
 use crate::log::file_set_check::FileSetCheck;
-use crate::log::{CommitIndex, DataFile};
+use crate::{CommitIndex, DataFile, Table};
 
 const ADVICE: &str = "Find out which of them is right, then repair the commits or move the checkpoint aside.";
 

@@ -5,9 +5,9 @@ use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::log::{CommitIndex, DataFile, FileId, Index, vacuums};
-use crate::store::{self, EntryKind, Stat, Store};
-use crate::{Snapshot, Table};
+use crate::log::{Index, vacuums};
+use crate::store::{self, EntryKind, Stat};
+use crate::{CommitIndex, DataFile, FileId, Snapshot, Store, Table};
 
 /// With this few files wanted from a folder, asking about each beats listing it.
 const MAX_FILES_TO_STAT: usize = 16;

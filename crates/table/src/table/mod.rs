@@ -10,17 +10,16 @@ pub mod watch;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::time::{self, At};
+use deltaglass_core::model::{At, Definition, time};
 use deltaglass_core::{Error, Progress, Result, Version, absent_as_none, bail, words};
 use parking_lot::Mutex;
 
-use crate::Config;
 use crate::discovery::location;
+use crate::log::Index;
 use crate::log::builder::{Builder, ReplayState};
 use crate::log::names::{LOG, LogListing};
-use crate::log::{Commit, CommitIndex, DataFile, FileId, Index};
-use crate::store::{Address, FolderListing, Store};
+use crate::store::FolderListing;
+use crate::{Address, Commit, CommitIndex, Config, DataFile, FileId, Store};
 
 pub use partial::{LogRange, latest_versions};
 pub use snapshot::{Snapshot, WriterPosition};

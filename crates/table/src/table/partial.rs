@@ -3,16 +3,15 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::At;
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, Version, bail, uninterrupted};
 use rayon::prelude::*;
 
 use super::{Table, list_log};
-use crate::Config;
+use crate::log::folder;
 use crate::log::names::LogListing;
-use crate::log::{CommitIndex, folder};
-use crate::store::{Address, Store};
+use crate::{Address, CommitIndex, Config, Store};
 
 /// Skipping fewer commits saves at most two round trips, and rows then keep the order that they have on a disk.
 const WORTH_SKIPPING: Version = 128;

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use deltaglass_core::model::definition::{CLUSTERING, Definition};
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::definition::CLUSTERING;
+use deltaglass_core::model::{Definition, Schema};
 use deltaglass_core::{Remedy, Result, Version, error};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Table;
-use crate::log::{Commit, CommitIndex, DataFile, FileId, Totals};
+use crate::{Commit, CommitIndex, DataFile, FileId, Table, Totals};
 
 #[derive(Clone)]
 pub struct Snapshot {

@@ -6,10 +6,11 @@ use deltaglass_core::{ErrorKind, Progress, Result, Version, uninterrupted};
 use parking_lot::Mutex;
 
 use super::{Table, list_log};
+use crate::log::Index;
 use crate::log::builder::{Builder, ReplayState};
 use crate::log::commit_file::CommitFile;
 use crate::log::names::{LogListing, commit_path};
-use crate::log::{Commit, CommitIndex, Index};
+use crate::{Commit, CommitIndex};
 
 /// For this long, an unreadable newest commit is assumed to be still being written.
 const WRITING_GRACE: i64 = 10_000;

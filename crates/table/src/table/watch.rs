@@ -11,9 +11,9 @@ use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
 use super::Update;
-use crate::Table;
 use crate::log::names::LOG;
-use crate::store::{Address, Stat};
+use crate::store::Stat;
+use crate::{Address, Table};
 
 /// Network drives send no events.
 const POLL_INTERVAL: Duration = Duration::from_millis(700);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::schema::same_name;
+use deltaglass_core::model::same_name;
 use deltaglass_core::{ErrorKind, Progress, Result, Version, bail};
 use deltaglass_query::sql::{QueryScope, TableResolver, take_version};
 use deltaglass_sql::sql_text::references::{Reference, TableUse, references};

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use deltaglass_core::{Error, Progress, Result, absent_as_none, error};
-use deltaglass_table::Snapshot;
-use deltaglass_table::store::{self, EntryKind, Store};
+use deltaglass_table::store::{self, EntryKind};
+use deltaglass_table::{Snapshot, Store};
 use hashbrown::HashMap;
 
 use crate::vacuum::{DRY_RUN_LIMIT, FileToDelete};

@@ -12,12 +12,10 @@ use itertools::Itertools;
 
 use super::connect::{Cluster, Execution, Session};
 use super::preparing;
-use crate::consent::{Consent, Consents};
-use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, SparkJob, set_statement};
+use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, set_statement};
 use crate::vacuum::FileToDelete;
-use crate::write::gate::Runner;
 use crate::write::{conflict, reload};
-use crate::{Outcome, Plan};
+use crate::{Consent, Consents, Outcome, Plan, Runner, SparkJob};
 use verdict::CommitsSinceRun;
 
 /// After a cancel, the log is still read for this long, to learn the statement's outcome.

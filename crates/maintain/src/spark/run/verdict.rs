@@ -5,9 +5,8 @@ use std::sync::Arc;
 use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail};
-use deltaglass_query::diff::files::FileDiff;
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_query::diff::FileDiff;
+use deltaglass_table::{CommitIndex, Table};
 
 use super::{Prepared, SparkRun};
 use crate::Outcome;

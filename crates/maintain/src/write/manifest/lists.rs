@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use deltaglass_core::model::definition::Definition;
-use deltaglass_core::model::partition::Partition;
+use deltaglass_core::model::{Definition, Partition};
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, bail};
-use deltaglass_table::store::{self, Address, EntryKind, Store};
+use deltaglass_table::store::{self, EntryKind};
 use deltaglass_table::table::spark_location;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{Address, Snapshot, Store, Table};
 use itertools::Itertools;
 
 pub const FOLDER: &str = "_symlink_format_manifest";

@@ -4,13 +4,11 @@ mod lists;
 
 use std::sync::Arc;
 
-use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::Definition;
 use deltaglass_core::model::schema::ColumnMapping;
 use deltaglass_core::{Error, Progress, Result, Version, error, words};
 use deltaglass_table::log::actions::decode_path;
-use deltaglass_table::log::{DataFile, FileId};
-use deltaglass_table::store::{self, Store};
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{DataFile, FileId, Snapshot, Store, Table, store};
 use hashbrown::HashSet;
 
 use super::actions::{self, Action};

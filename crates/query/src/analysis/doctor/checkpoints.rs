@@ -2,11 +2,11 @@
 
 use deltaglass_core::words::count;
 use deltaglass_core::{Progress, Result, Version, uninterrupted};
-use deltaglass_table::Table;
+use deltaglass_table::log::folder;
 use deltaglass_table::log::names::{IncompleteCheckpoint, LAST_CHECKPOINT};
 use deltaglass_table::log::segment::LogSegment;
-use deltaglass_table::log::{CommitIndex, folder};
 use deltaglass_table::table::agreement;
+use deltaglass_table::{CommitIndex, Table};
 
 use super::{Findings, Fix, Severity};
 

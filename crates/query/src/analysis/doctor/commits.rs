@@ -1,8 +1,7 @@
 //! Finds commits that are well formed but did not do what their writer meant.
 
 use deltaglass_core::words::{self, count};
-use deltaglass_table::Table;
-use deltaglass_table::log::CommitIndex;
+use deltaglass_table::{CommitIndex, Table};
 use hashbrown::HashSet;
 use itertools::Itertools;
 

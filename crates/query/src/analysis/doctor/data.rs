@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use deltaglass_core::model::field_path::FieldPath;
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::{FieldPath, Schema};
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Error, ErrorKind, Progress, Result, uninterrupted};
-use deltaglass_table::Snapshot;
 use deltaglass_table::log::stats::{self, ColumnStats};
-use deltaglass_table::log::{DataFile, FileId};
+use deltaglass_table::{DataFile, FileId, Snapshot};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::statistics::StatsCheck;
 use super::{Findings, Fix, Severity};
-use crate::rows::file::{Access, FileReader, check_type};
+use crate::rows::file::check_type;
 use crate::rows::rules::Rules;
+use crate::rows::{Access, FileReader};
 
 /// Bounds how many columns' statistics are held at once.
 const STATISTICS_AT_ONCE: usize = 1_000_000;

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::schema::Schema;
+use deltaglass_core::model::Schema;
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Error, ErrorKind, Progress, Result};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::DataFile;
-use deltaglass_table::store::{self, Stat, Store};
+use deltaglass_table::store::{self, Stat};
+use deltaglass_table::{DataFile, Snapshot, Store};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use parking_lot::Mutex;
@@ -15,9 +14,9 @@ use rayon::prelude::*;
 
 use super::{Findings, Severity};
 use crate::analysis::inventory::{Inventory, Role, STAT_BATCH_SIZE};
-use crate::rows::file::{Access, FileReader, check_type};
-use crate::rows::partition;
+use crate::rows::file::check_type;
 use crate::rows::ranges::RowRanges;
+use crate::rows::{Access, FileReader, partition};
 
 const MAX_REMOTE_OPENS: usize = 8;
 

@@ -2,8 +2,7 @@
 
 use deltaglass_core::model::file_size;
 use deltaglass_core::words::{self, count};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::DataFile;
+use deltaglass_table::{DataFile, Snapshot};
 
 use super::{Findings, Fix, Severity};
 use crate::analysis::footprint::Footprint;

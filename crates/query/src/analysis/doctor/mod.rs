@@ -13,9 +13,8 @@ use std::sync::Arc;
 use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{ErrorKind, Progress, Result, uninterrupted};
-use deltaglass_table::log::CommitIndex;
 use deltaglass_table::table::availability::{Availability, VersionState};
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Table};
 use serde::Serialize;
 
 use super::footprint::{self, Footprint};

@@ -4,10 +4,10 @@ use arrow::array::{Array, ArrayRef, AsArray, Scalar};
 use arrow::compute::cast;
 use arrow::compute::kernels::cmp::{gt, lt};
 use arrow::datatypes::{DataType, Float64Type};
-use deltaglass_core::model::field_path::FieldPath;
+use deltaglass_core::model::FieldPath;
 use deltaglass_core::model::text::cell;
 use deltaglass_core::{Result, words};
-use deltaglass_table::log::DataFile;
+use deltaglass_table::DataFile;
 use deltaglass_table::log::stats::ColumnStats;
 
 use crate::rows::skipping::bounds::Bounds;

@@ -7,11 +7,11 @@ use std::path::PathBuf;
 
 use deltaglass_core::model::time;
 use deltaglass_core::{Error, Progress, Result, Version, bail, error};
-use deltaglass_table::Snapshot;
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::names::LOG;
 use deltaglass_table::log::vacuums::{self, PathStatus, VacuumRun};
-use deltaglass_table::store::{self, Lock, Sharing, Store};
+use deltaglass_table::store::{self, Lock, Sharing};
+use deltaglass_table::{Snapshot, Store};
 use itertools::Itertools;
 
 /// The data files, vectors and change files that a commit adds.

@@ -5,9 +5,10 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use deltaglass_core::Result;
+use deltaglass_table::FileId;
+use deltaglass_table::log::Index;
 use deltaglass_table::log::deletion_vector::DeletionVector;
 use deltaglass_table::log::file_set_check::FileSetCheck;
-use deltaglass_table::log::{FileId, Index};
 use hashbrown::HashMap;
 use itertools::Itertools;
 

@@ -2,8 +2,9 @@
 
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{ErrorKind, Progress, Result};
+use deltaglass_table::DataFile;
 use deltaglass_table::log::names::LOG;
-use deltaglass_table::log::{DataFile, checksum, folder};
+use deltaglass_table::log::{checksum, folder};
 use deltaglass_table::store::{self, FolderListing, footer};
 use itertools::Itertools;
 

@@ -5,12 +5,12 @@ use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use deltaglass_core::{ErrorKind, Progress, Result, Version};
-use deltaglass_table::Table;
 use deltaglass_table::log::actions::Actions;
 use deltaglass_table::log::commit_file::CommitFile;
+use deltaglass_table::log::lines;
 use deltaglass_table::log::names::commit_path;
-use deltaglass_table::log::{DataFile, lines};
-use deltaglass_table::store::{self, Address, Stat, Store};
+use deltaglass_table::store::{self, Stat};
+use deltaglass_table::{Address, DataFile, Store, Table};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 

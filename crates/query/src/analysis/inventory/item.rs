@@ -3,7 +3,7 @@
 use std::fmt;
 
 use deltaglass_core::words;
-use deltaglass_table::log::{FileId, Totals};
+use deltaglass_table::{FileId, Totals};
 use strum::VariantArray;
 
 /// A file's role. A later variant is a stronger reason to keep the file, and wins.

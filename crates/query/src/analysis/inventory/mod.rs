@@ -10,9 +10,8 @@ mod neighbours;
 mod walk;
 
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::FileId;
 use deltaglass_table::store::{self, PathTarget};
+use deltaglass_table::{FileId, Snapshot};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;

@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use deltaglass_core::{Error, ErrorKind, Progress, Result};
 use deltaglass_table::discovery::{lakehouse, location};
-use deltaglass_table::store::{self, Address, EntryKind, PathTarget, Store};
-use deltaglass_table::{Config, Table};
+use deltaglass_table::store::{self, EntryKind, PathTarget};
+use deltaglass_table::{Address, Config, Store, Table};
 use hashbrown::HashMap;
 use itertools::Itertools;
 

@@ -2,12 +2,11 @@
 
 use std::sync::OnceLock;
 
-use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::Definition;
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::Snapshot;
-use deltaglass_table::log::FileId;
 use deltaglass_table::log::names::LOG;
 use deltaglass_table::store::{self, Entry, EntryKind, FolderListing, Stat};
+use deltaglass_table::{FileId, Snapshot};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 

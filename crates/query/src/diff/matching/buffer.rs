@@ -10,9 +10,8 @@ use arrow::datatypes::SchemaRef;
 use deltaglass_core::{Progress, Result, Warnings};
 use hashbrown::HashMap;
 
-use crate::rows::RowSource;
 use crate::rows::file::without_views;
-use crate::rows::spool::Spool;
+use crate::rows::{RowSource, Spool};
 
 pub const OLD: usize = 0;
 pub const NEW: usize = 1;

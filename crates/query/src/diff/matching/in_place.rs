@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use arrow::buffer::BooleanBuffer;
-use deltaglass_core::model::schema::ColumnType;
+use deltaglass_core::model::ColumnType;
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::Table;
 use deltaglass_table::store::{StoredFile, WantedRange};
@@ -13,8 +13,9 @@ use rayon::prelude::*;
 
 use crate::diff::fingerprint;
 use crate::diff::row_diff::{Piece, Side};
-use crate::rows::file::{Access, BATCH_BYTES, FileReader};
+use crate::rows::file::BATCH_BYTES;
 use crate::rows::ranges::RowRanges;
+use crate::rows::{Access, FileReader};
 
 /// The positions of two equally long pieces, each in its side.
 struct Pair {

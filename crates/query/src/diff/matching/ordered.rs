@@ -8,18 +8,16 @@ use std::thread::Scope;
 
 use arrow::array::RecordBatch;
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::Table;
-use deltaglass_table::log::FileId;
+use deltaglass_table::{FileId, Table};
 use itertools::Either;
 use rayon::prelude::*;
 
 use super::buffer::{Buffer, HashedBatch, NEW, OLD};
 use crate::diff::fingerprint;
 use crate::diff::row_diff::{Piece, Side};
-use crate::rows::RowSource;
-use crate::rows::file::{Access, Batches, without_views};
+use crate::rows::file::{Batches, without_views};
 use crate::rows::ranges::RowRanges;
-use crate::rows::spool::Spool;
+use crate::rows::{Access, RowSource, Spool};
 
 const MAX_OLD_FILES: usize = 256;
 const OPEN_FILES: usize = 16;

@@ -10,10 +10,8 @@ use super::counter::RowCounter;
 use crate::diff::equality::Equality;
 use crate::diff::fingerprint;
 use crate::diff::row_diff::{Piece, Side};
-use crate::rows::RowSource;
-use crate::rows::file::Access;
 use crate::rows::ranges::RowRanges;
-use crate::rows::spool::Spool;
+use crate::rows::{Access, RowSource, Spool};
 
 /// The number of rows in one unit of parallel work.
 const TASK_ROWS: u64 = 1 << 20;

@@ -7,7 +7,7 @@ use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, Date32Type, Float64Type, TimestampMicrosecondType};
 use deltaglass_core::Result;
 use deltaglass_core::model::civil::{DAY_MICROS, DAYS_TO_1900, SECOND_MICROS};
-use deltaglass_table::log::DataFile;
+use deltaglass_table::DataFile;
 use deltaglass_table::log::stats::ColumnStats;
 
 /// Writers cut strings short, and not all of them then mark the maximum.

@@ -1,10 +1,10 @@
 //! Rules out files by the statistics in the log.
 
 use datafusion::logical_expr::Expr;
-use deltaglass_core::model::schema::{Column, ColumnType, Schema};
+use deltaglass_core::model::{Column, ColumnType, Schema};
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::Table;
-use deltaglass_table::log::{DataFile, FileId, stats};
+use deltaglass_table::log::stats;
+use deltaglass_table::{DataFile, FileId, Table};
 
 use super::bounds::Bounds;
 use super::prune::Pruner;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, StringArray, UInt64Array, new_null_array};
 use arrow::datatypes::{DataType, Field};
 use deltaglass_core::Result;
-use deltaglass_core::model::schema::{Column, ColumnType};
+use deltaglass_core::model::{Column, ColumnType};
 use itertools::Itertools;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::{ColumnOrder, Type as Physical};

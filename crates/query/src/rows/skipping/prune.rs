@@ -6,7 +6,7 @@ use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator};
-use deltaglass_core::model::zone::Zone;
+use deltaglass_core::model::Zone;
 use deltaglass_sql::expr::semantics::functions::{Function, as_written};
 use deltaglass_sql::expr::semantics::{canonical, convert};
 use hashbrown::HashMap;

@@ -16,15 +16,15 @@ use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::udaf::AggregateFunctionExpr;
 use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
 use deltaglass_core::error;
-use deltaglass_table::log::FileId;
+use deltaglass_table::FileId;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::driver::PhysicalPlan;
 use super::in_order::{gathered, partitions_of};
-use crate::rows::file::{Access, FileReader};
 use crate::rows::scan::Scan;
 use crate::rows::top::TopK;
+use crate::rows::{Access, FileReader};
 use crate::sql::scan::{ScanExec, Work};
 
 /// More rows than this lie on so many pages that reading the key first saves nothing.

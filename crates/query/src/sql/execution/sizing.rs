@@ -6,10 +6,11 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::LogicalPlan;
 use deltaglass_core::Result;
-use deltaglass_table::log::DataFile;
+use deltaglass_table::DataFile;
 use itertools::Itertools;
 
-use crate::rows::file::{Access, BATCH_BYTES, FileReader};
+use crate::rows::file::BATCH_BYTES;
+use crate::rows::{Access, FileReader};
 use crate::sql::bundles::Bundled;
 use crate::sql::provider::Provider;
 

@@ -24,8 +24,7 @@ use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 
 use super::driver::{BatchStream, Driver, PhysicalPlan, sendable};
-use crate::rows::spool::Spool;
-use crate::rows::{RowSource, batch_of};
+use crate::rows::{RowSource, Spool, batch_of};
 
 type Rows = BoxStream<'static, Result<RecordBatch>>;
 

@@ -10,9 +10,9 @@ use arrow::datatypes::{
     TimestampMicrosecondType,
 };
 use arrow::util::display::FormatOptions;
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::civil::DAY_MICROS;
 use deltaglass_core::model::text::cell;
-use deltaglass_core::model::zone::Zone;
 use deltaglass_core::types::type_name;
 use deltaglass_core::{Result, bail};
 

@@ -15,8 +15,7 @@ use std::sync::Arc;
 use arrow::array::{Array, RecordBatch};
 use datafusion::catalog::{MemTable, TableProvider};
 use deltaglass_core::Result;
-use deltaglass_core::model::schema::Schema;
-use deltaglass_core::model::time::At;
+use deltaglass_core::model::{At, Schema};
 
 pub use plan::{assignment, condition, logged_condition, statement};
 pub use recursion::Recursion;

@@ -13,7 +13,7 @@ use deltaglass_core::{Error, Progress, Result, error, uninterrupted};
 use super::actions::{Actions, DataFile};
 use super::lines::each_line;
 use super::names::LOG;
-use crate::store::{self, Store};
+use crate::{Store, store};
 use plain_adds::PlainAdds;
 use shares::Projection;
 

@@ -12,8 +12,9 @@ use parquet::arrow::arrow_reader::{
 };
 use rayon::prelude::*;
 
+use crate::Store;
+use crate::store::StoredFile;
 use crate::store::footer::{self, PageIndex};
-use crate::store::{Store, StoredFile};
 
 const MIN_SHARE_ROWS: u64 = 4096;
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use deltaglass_core::model::schema::Column;
+use deltaglass_core::model::Column;
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use parking_lot::Mutex;

@@ -5,7 +5,7 @@ mod flat;
 mod reading;
 
 use arrow::datatypes::DataType;
-use deltaglass_core::model::schema::{Column, ColumnType, Schema};
+use deltaglass_core::model::{Column, ColumnType, Schema};
 use deltaglass_core::{Progress, Result};
 use hashbrown::HashMap;
 use itertools::Itertools;
@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use super::raw::RawAdd;
 use super::{FileId, Index};
-use crate::store::Store;
+use crate::Store;
 
 pub use cache::Cache;
 

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use arrow::array::{Array, AsArray, StructArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
-use deltaglass_core::model::schema::Column;
+use deltaglass_core::model::Column;
 use deltaglass_core::model::text::{Cells, Nulls};
 use deltaglass_core::{Progress, Result};
 use hashbrown::HashMap;
@@ -16,12 +16,12 @@ use serde::Deserialize;
 
 use super::flat::{Key, Sections};
 use super::{ColumnStats, FileStats};
+use crate::Store;
 use crate::log::actions::decode_path;
 use crate::log::checkpoint::shares::{Projection, field_at};
 use crate::log::lines::each_line;
 use crate::log::names::commit_path;
 use crate::log::{FileId, Index, checkpoint, raw};
-use crate::store::Store;
 
 /// The statistics of each wanted column, for each file.
 pub type StatsByFile = Vec<(FileId, Vec<ColumnStats>)>;

@@ -1,7 +1,7 @@
 //! Reads a time by a pattern.
 
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::civil::{self, Date};
-use deltaglass_core::model::zone::Zone;
 
 use super::date_patterns::{MONTHS, Part, Pattern};
 

@@ -1,7 +1,7 @@
 //! Functions that make, move, read and write timestamps.
 
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::civil::{self, DAY_MICROS, Date, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS};
-use deltaglass_core::model::zone::Zone;
 use deltaglass_core::{Result, bail, error};
 
 use super::arithmetic::{Operation, of_integers};

@@ -7,7 +7,7 @@ use arrow::datatypes::{Field, Schema};
 use datafusion::catalog::TableProvider;
 use datafusion::common::JoinType;
 use datafusion::logical_expr::LogicalPlan;
-use deltaglass_core::model::schema::same_name;
+use deltaglass_core::model::same_name;
 use deltaglass_core::{Error, Result, bail, error};
 use itertools::Itertools;
 

@@ -1,7 +1,7 @@
 //! Resolves an expression's syntax to a typed term.
 
 use datafusion::logical_expr::{Expr, Operator};
-use deltaglass_core::model::schema::same_name;
+use deltaglass_core::model::same_name;
 use deltaglass_core::{Result, bail, error};
 
 use super::rows::Rows;

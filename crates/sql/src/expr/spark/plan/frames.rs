@@ -5,7 +5,8 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::expr::{Sort, WindowFunctionParams};
 use datafusion::logical_expr::{self, Expr, LogicalPlan, WindowFrame, WindowFrameBound, WindowFrameUnits, ident};
 use deltaglass_core::model::civil::DAY_MICROS;
-use deltaglass_core::model::schema::{same_name, unknown_name};
+use deltaglass_core::model::same_name;
+use deltaglass_core::model::schema::unknown_name;
 use deltaglass_core::{Result, bail};
 
 use super::Planner;

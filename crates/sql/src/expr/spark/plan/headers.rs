@@ -1,6 +1,6 @@
 //! The name that Spark gives a column without an alias, such as `(7 / 2)` or `count(1)`.
 
-use deltaglass_core::model::schema::same_name;
+use deltaglass_core::model::same_name;
 use itertools::Itertools;
 
 use super::calls::is_count_of_rows;

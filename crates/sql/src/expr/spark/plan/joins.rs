@@ -3,7 +3,7 @@
 use datafusion::common::JoinType;
 use datafusion::logical_expr::{Expr, LogicalPlanBuilder, lit};
 use deltaglass_core::Result;
-use deltaglass_core::model::schema::same_name;
+use deltaglass_core::model::same_name;
 
 use super::Planner;
 use super::rows::{Attribute, Rows, Visibility};

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::{EmptyRelation, Expr, LogicalPlan, LogicalPlanBuilder, ident};
-use deltaglass_core::model::schema::{Column, Schema};
+use deltaglass_core::model::{Column, Schema};
 use deltaglass_core::{Result, catch_panic};
 use hashbrown::HashSet;
 

@@ -2,7 +2,7 @@
 
 use datafusion::logical_expr::expr::Sort;
 use datafusion::logical_expr::{self, Expr, LogicalPlan, LogicalPlanBuilder, ident};
-use deltaglass_core::model::schema::Column;
+use deltaglass_core::model::Column;
 use deltaglass_core::{Result, bail};
 use hashbrown::HashMap;
 

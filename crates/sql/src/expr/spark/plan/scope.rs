@@ -1,6 +1,7 @@
 //! Resolves names at one place in a query.
 
-use deltaglass_core::model::schema::{same_name, unknown_name};
+use deltaglass_core::model::same_name;
+use deltaglass_core::model::schema::unknown_name;
 use deltaglass_core::{Error, Result, bail};
 use itertools::Itertools;
 

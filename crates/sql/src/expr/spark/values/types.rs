@@ -3,7 +3,7 @@
 use std::fmt;
 
 use arrow::datatypes::{DataType, Field, IntervalUnit, TimeUnit};
-use deltaglass_core::model::schema::{Column, ColumnType};
+use deltaglass_core::model::{Column, ColumnType};
 use deltaglass_core::types::{list_element, map_entries, type_name, utc_timestamp};
 use itertools::Itertools;
 use strum::{Display, EnumString};
