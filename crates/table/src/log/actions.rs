@@ -34,6 +34,7 @@ pub struct DataFile {
 }
 
 impl DataFile {
+    #[inline]
     pub fn deleted_rows(&self) -> u64 {
         self.vector.as_ref().map_or(0, |vector| vector.cardinality)
     }
@@ -42,6 +43,7 @@ impl DataFile {
         self.vector.as_ref()?.path().ok()?
     }
 
+    #[inline]
     pub fn live_rows(&self) -> Option<u64> {
         self.records?.checked_sub(self.deleted_rows())
     }

@@ -32,6 +32,8 @@ impl Totals {
         totals
     }
 
+    // Other crates call this for every file of a version, and inline only what is marked.
+    #[inline]
     pub fn add(&mut self, file: &DataFile) {
         self.files += 1;
         self.bytes += u128::from(file.size);
@@ -189,6 +191,7 @@ impl LiveRange {
         if self.died == Self::STILL_LIVE { None } else { Some(CommitIndex::at(self.died as usize)) }
     }
 
+    #[inline]
     pub fn covers(self, commit_index: CommitIndex) -> bool {
         (self.born as usize..self.died as usize).contains(&commit_index.position())
     }
