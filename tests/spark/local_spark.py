@@ -30,6 +30,8 @@ def start_spark(jars: Path, scratch: Path, more_settings: dict[str, str] | None 
         "spark.driver.extraClassPath": f"{jars.absolute()}/*",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.memory": "2g",
+        # The default collector works on a second core, which the other checks need.
+        "spark.driver.extraJavaOptions": "-XX:+UseSerialGC -Xms2g",
         "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
