@@ -2,7 +2,7 @@
 
     judge.py BINARY JARS [NAME_PREFIX ...]
 
-JARS is a folder with the jars that pom.xml names.
+JARS is a folder with the jars that pom.xml names. With `--except` before them, the prefixes name the cases to skip.
 """
 
 import sys
@@ -34,7 +34,10 @@ CASES |= lessons.CASES | connect_queries.CASES | connect_plans.CASES | connect_f
 
 
 def main(binary: str, jars: str, *prefixes: str) -> int:
-    chosen = [name for name in CASES if name.startswith(prefixes or "")]
+    if prefixes[:1] == ("--except",):
+        chosen = [name for name in CASES if not name.startswith(prefixes[1:])]
+    else:
+        chosen = [name for name in CASES if name.startswith(prefixes or "")]
     failed = 0
     with tempfile.TemporaryDirectory() as scratch:
         spark = start_spark(Path(jars), Path(scratch))
