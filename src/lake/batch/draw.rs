@@ -53,7 +53,7 @@ pub fn show(ui: &mut Ui, form: &mut BatchForm, jobs: &Jobs, scene: &mut Scene) {
             let consents = needs.short_retention.min(1) * 3 + needs.bucket_writes.min(1) + needs.sole_writer.min(1) * 3;
             let footer = (CONTROL_HEIGHT + 12.0) * (2 + if is_planning { consents } else { 0 }) as f32;
             let room = (ui.available_height() - footer).clamp(2.5 * ROW, 16.5 * ROW);
-            List::new("sweep", batch.rows.len(), ROW)
+            List::new("tables", batch.rows.len(), ROW)
                 .show(ui, room, |ui, at, rect| line(ui, &batch.rows[at], at, rect));
             if is_planning {
                 consent(ui, batch, &needs, form);

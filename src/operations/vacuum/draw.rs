@@ -51,8 +51,8 @@ fn deletions(ui: &mut Ui, plan: &Vacuum, shares: &SizeByClass) {
         }
     });
     if plan.has_work() {
-        let header =
-            egui::CollapsingHeader::new(format!("List the {}", count(plan.to_delete.len(), "file"))).id_salt("doomed");
+        let header = egui::CollapsingHeader::new(format!("List the {}", count(plan.to_delete.len(), "file")))
+            .id_salt("to_delete");
         header.show_unindented(ui, |ui| files_to_delete(ui, plan));
     }
 }
@@ -76,7 +76,7 @@ fn outcome_of(class: Class, amount: Amount, plan: &Vacuum, palette: &Palette) ->
 
 fn files_to_delete(ui: &mut Ui, plan: &Vacuum) {
     let palette = colors(ui);
-    List::new("doomed", plan.to_delete.len(), 20.0).show(ui, 150.0, |ui, at, rect| {
+    List::new("to_delete", plan.to_delete.len(), 20.0).show(ui, 150.0, |ui, at, rect| {
         let file = &plan.to_delete[at];
         let [path, reason, size] = cells(rect, [-1.0, 80.0, 70.0]);
         let color = if file.reason == Reason::Expired { palette.text } else { palette.warning };

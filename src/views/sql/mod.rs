@@ -30,7 +30,7 @@ use crate::grid::sheet::Sheet;
 use crate::jobs::{Busy, Jobs, Load, Same, Task, VersionTask};
 use crate::session::Cursor;
 use explain::ExplainedPlan;
-use on_spark::SparkRun;
+use on_spark::ClusterQuery;
 use vocabulary::VocabularyLoader;
 
 pub const FIRST_QUERY: &str = "SELECT * FROM t LIMIT 100";
@@ -68,7 +68,7 @@ pub struct SqlView {
     pub vocabulary: VocabularyLoader,
     runs: u64,
     /// A query on Spark takes the place of `submitted`.
-    on_spark: Option<SparkRun>,
+    on_spark: Option<ClusterQuery>,
     task: VersionTask<Submission, QueryResult>,
     sorting: Task<(Same<Spool>, Sort<usize>), Sheet>,
 }
@@ -146,7 +146,7 @@ impl SqlView {
     pub fn submit_to(&mut self, cluster: Cluster, cursor: &Cursor, folder: Option<Address>, settings: &mut Settings) {
         self.submit(settings);
         let scope = scope(cursor, folder);
-        self.on_spark = Some(SparkRun::start(self.text.clone(), scope, cursor.version(), cluster, &cursor.jobs));
+        self.on_spark = Some(ClusterQuery::start(self.text.clone(), scope, cursor.version(), cluster, &cursor.jobs));
     }
 
     /// Returns the progress of a query on Spark that has not ended.

@@ -17,13 +17,13 @@ use crate::jobs::{Busy, Job, Jobs, Load, finished};
 /// How often the grid is given the rows so far.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(400);
 
-pub struct SparkRun {
+pub struct ClusterQuery {
     job: Option<Job<()>>,
     so_far: Arc<Mutex<Option<Arc<QueryResult>>>>,
     failure: Option<Error>,
 }
 
-impl SparkRun {
+impl ClusterQuery {
     pub fn start(text: String, scope: QueryScope, version: Version, cluster: Cluster, jobs: &Jobs) -> Self {
         let so_far = Arc::<Mutex<_>>::default();
         let (slot, waker) = (so_far.clone(), jobs.clone());
