@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use deltaglass_table::settings::Theme;
+use deltaglass_table::settings::{Dismissal, SavedRule, Theme};
 use deltaglass_table::{Address, CommitIndex, FileId};
 
+use super::opening::Place;
+use crate::dialogs::rule::Suggestion;
 use crate::grid::cell_filter::CellFilter;
 use crate::grid::sheet::Sheet;
 use crate::lake::batch::BatchKind;
@@ -71,6 +73,16 @@ pub enum Command {
     /// Opens a catalog or a schema as a lakehouse, which asks for each table's credentials.
     OpenLakehouse(Address),
     ShowTable(String),
+    /// Goes to a version and a view of any table.
+    Visit(Box<Place>),
+    /// Remembers that these anomalies are fine.
+    Dismiss(Vec<Dismissal>),
+    Reopen(Dismissal),
+    /// Lets the search for anomalies read the rows that it would not read unasked.
+    ReadAllRows,
+    AskForRule(Vec<Suggestion>),
+    KeepRule(SavedRule),
+    RemoveRule(SavedRule),
     NextTable,
     PreviousTable,
     /// Closes the table or the lakehouse that is on screen.

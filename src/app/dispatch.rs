@@ -31,7 +31,8 @@ impl Command {
             ShowLakehouse | OpenLakehouse(_) | MaintainFolder(_) | ApplyPlan => false,
             ShowTable(_) | NextTable | PreviousTable | CloseTable(_) | CloseOtherTables => false,
             ChooseLesson(_) | ToggleHistory | ToggleInspector => false,
-            InspectRow | Find | FilterByCell(_) => true,
+            Visit(_) | Dismiss(_) | Reopen(_) | ReadAllRows | KeepRule(_) | RemoveRule(_) => false,
+            InspectRow | Find | FilterByCell(_) | AskForRule(_) => true,
             Older | Newer | First | Latest | AskForVersion | GoTo(_) | Select(_) | Scrub(_) => true,
             CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
             CompareWithTable | ShowChanges(..) | ToggleWrites | ListFiles | QueryOnSpark => true,
@@ -45,7 +46,7 @@ impl Command {
         use Command::*;
         matches!(self, Open(_) | OpenDemo | Close | First | Latest | GoTo(_) | Select(_) | Show(_))
             || matches!(self, CompareWith(_) | ShowChanges(..) | ShowRowsOf(_) | ShowLogEntry(..))
-            || matches!(self, ShowLakehouse | OpenLakehouse(_) | ShowRows(_) | ShowTable(_) | Learn)
+            || matches!(self, ShowLakehouse | OpenLakehouse(_) | ShowRows(_) | ShowTable(_) | Visit(_) | Learn)
     }
 
     fn leads_to_write(&self) -> bool {
@@ -127,6 +128,13 @@ impl App {
             ShowLakehouse => self.show_lakehouse(),
             OpenLakehouse(folder) => self.open_lakehouse(folder),
             ShowTable(address) => self.show_table(&address),
+            Visit(place) => self.visit(*place),
+            Dismiss(dismissals) => self.dismiss(dismissals),
+            Reopen(dismissal) => self.settings.expectations.dismissed.retain(|other| *other != dismissal),
+            ReadAllRows => self.read_all_rows(),
+            AskForRule(suggestions) => self.offer_rule(suggestions),
+            KeepRule(rule) => self.keep_rule(rule),
+            RemoveRule(rule) => self.settings.expectations.rules.retain(|other| *other != rule),
             NextTable => self.cycle_tables(1),
             PreviousTable => self.cycle_tables(-1),
             Close => self.close(None),
@@ -229,7 +237,10 @@ impl App {
     pub fn refresh(&mut self) {
         match &mut self.lake {
             Some(Lake::Catalog(tree)) => tree.forget(),
-            Some(Lake::Folder(tree)) if self.session.is_none() => tree.summarize(|_| true, &self.jobs),
+            Some(Lake::Folder(tree)) if self.session.is_none() => {
+                tree.summarize(|_| true, &self.jobs);
+                tree.watch.reread();
+            }
             _ => {}
         }
         self.jobs.retry_failed();

@@ -78,7 +78,7 @@ pub struct App {
     copying: Option<Job<String>>,
     pub clearing: Option<Job<u64>>,
     relisting: Option<Job<(Address, Lakehouse)>>,
-    /// This job ends only after the demo's own table has been written, or has failed.
+    /// This job ends only after the shop's tables have been written, or has failed.
     writing_demo: Option<Job<()>>,
     settings_saver: Saver<Settings, Settings>,
     bookmarks_saver: Saver<Bookmarks>,
@@ -191,6 +191,7 @@ impl App {
             self.warn(message);
         }
         self.in_session(Session::follow_trace);
+        self.follow_anomalies();
         match finished(&mut self.picking) {
             Some(Ok(Some(path))) => self.run(Command::Open(path)),
             Some(Err(error)) => self.show_error(&error),

@@ -15,11 +15,12 @@ use deltaglass_table::unity::{CatalogName, Child};
 use deltaglass_table::{Address, Config, FileId, LogRange, Store, Table};
 use parking_lot::Mutex;
 
-use super::{App, Selection};
+use super::{App, Command, Selection};
 use crate::jobs::{Job, finished};
 use crate::lake::Lake;
 use crate::lake::catalog_tree::CatalogTree;
 use crate::lake::folder::FolderTree;
+use crate::operations::Operation;
 use crate::session::{Cursor, Session};
 use crate::views::View;
 use crate::views::trace::TracePreset;
@@ -37,15 +38,11 @@ pub struct Destination {
     pub at: Option<At>,
     pub base: Option<Version>,
     pub view: Option<View>,
+    /// The filter of the Changes view if that is the view, and otherwise of the Rows view.
     pub filter: Option<String>,
     pub trace: Option<TracePreset>,
-}
-
-impl Destination {
-    fn of_demo() -> Self {
-        let trace = TracePreset { measure: demo::MEASURE.into(), by: Some(demo::SPLIT.into()), tip: Some(demo::TIP) };
-        Self { at: Some(At::Version(demo::BAD_COMMIT)), view: Some(View::Trace), trace: Some(trace), ..Self::default() }
-    }
+    /// An operation to plan on arrival.
+    pub operation: Option<Operation>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -139,12 +136,13 @@ impl App {
             self.writing_demo = Some(self.jobs.start(lessons));
         }
         let write = move |progress: &Progress| {
-            let orders = demo::write_orders(&folder, progress)?;
+            demo::write_shop(&folder, progress)?;
+            let text = folder.to_string_lossy().into();
             // Nobody listens if the lessons' tables are being written already.
             let _ = sender.send(folder);
-            Ok(orders.to_string_lossy().into())
+            Ok(text)
         };
-        self.open(write, Destination::of_demo());
+        self.open(write, Destination::default());
     }
 
     pub fn open_lakehouse(&mut self, folder: Address) {
@@ -201,6 +199,9 @@ impl App {
                 let found = session.go_to(&destination);
                 session.selection = file.map_or(Selection::Commit, Selection::File);
                 self.session = Some(session);
+                if let (Ok(_), Some(operation)) = (&found, destination.operation) {
+                    self.run(Command::Maintain(operation));
+                }
                 self.warn_about(if destination.at.is_some() { found } else { restored });
             }
         }
@@ -280,6 +281,9 @@ impl App {
             && session.go_to(&destination).is_ok()
         {
             self.opening = None;
+            if let Some(operation) = destination.operation {
+                self.run(Command::Maintain(operation));
+            }
             return;
         }
         if self.lake.as_ref().is_some_and(|lake| lake.address() == root) && self.session.is_some() {

@@ -2,7 +2,7 @@
 
 use egui::{Align2, Color32, Context, Frame, Id, Modal, Response, ScrollArea, Ui, vec2};
 
-use super::{Dialog, code, memory, save};
+use super::{Dialog, code, memory, rule, save};
 use crate::app::{App, Command};
 use crate::connections::{bucket, catalog, cluster};
 use crate::grid::Grid;
@@ -57,6 +57,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
             Dialog::MaintainFolder(form) => batch::draw::show(ui, form, &app.jobs, scene),
             Dialog::Save(form) => save::show(ui, form, &app.jobs),
             Dialog::Memory(form) => memory::draw::show(ui, form, &app.jobs, scene),
+            Dialog::Rule(form) => rule::draw::show(ui, form, &app.jobs, scene),
             Dialog::Code(form) => {
                 if let Some(session) = &app.session {
                     code::show(ui, form, &session.cursor, scene);

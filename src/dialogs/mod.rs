@@ -3,6 +3,7 @@
 mod code;
 pub mod draw;
 pub mod memory;
+pub mod rule;
 mod save;
 
 use std::path::Path;
@@ -26,6 +27,7 @@ use crate::operations::Maintenance;
 use crate::session::{Cursor, Session};
 use crate::views::View;
 use memory::MemoryForm;
+use rule::RuleForm;
 
 pub enum Dialog {
     Open,
@@ -40,6 +42,7 @@ pub enum Dialog {
     Save(SaveForm),
     Code(CodeForm),
     Memory(MemoryForm),
+    Rule(Box<RuleForm>),
 }
 
 impl Dialog {
@@ -174,13 +177,7 @@ impl App {
                 if let Some(session) = &mut self.session {
                     session.awaited = outcome.as_ref().ok().and_then(|outcome| outcome.version);
                     session.invalidate_files();
-                    if maintenance.has_written_checkpoint() {
-                        session.reload()
-                    } else {
-                        session.poll_log()
-                    }
-                    // The demo's hint has been followed, so hide it.
-                    session.views.trace.tip = None;
+                    if maintenance.has_written_checkpoint() { session.reload() } else { session.poll_log() }
                 }
                 maintenance.outcome = Some(outcome);
             }

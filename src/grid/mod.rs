@@ -7,6 +7,7 @@ mod columns;
 pub mod export;
 mod find;
 mod find_bar;
+pub mod glance;
 mod header;
 mod selection;
 pub mod sheet;

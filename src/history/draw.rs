@@ -11,6 +11,7 @@ use crate::app::Command;
 use crate::session::Session;
 use crate::shell::Scene;
 use crate::views::trace::COUNT_ROWS;
+use crate::widgets::charts::anomaly_flag;
 use crate::widgets::{Face, Ink, List, Palette, colors, empty, field, focus, ink, list_row};
 
 pub fn show(ui: &mut Ui, session: &mut Session, marks_breaks: bool, scene: &mut Scene) {
@@ -46,6 +47,9 @@ fn commit(ui: &Ui, session: &Session, commit_index: CommitIndex, rect: Rect, mar
     let state = if session.is_preview() { VersionState::Readable } else { cursor.state(commit_index) };
     let writer = commit_summary::writer(commit).unwrap_or_default();
     let label = format!("Version {}: {title}{}{writer}", commit.version, if writer.is_empty() { "" } else { " by " });
+    let anomaly = session.views.anomalies.at(commit.version).next();
+    let label =
+        label + &anomaly.map(|anomaly| format!(", which looks wrong: {}", anomaly.kind.name())).unwrap_or_default();
     let response = list_row(ui, commit_index, rect, &label, commit_index == cursor.commit_index);
     if response.clicked() {
         let is_shift = ui.input(|input| input.modifiers.shift);
@@ -65,6 +69,9 @@ fn commit(ui: &Ui, session: &Session, commit_index: CommitIndex, rect: Rect, mar
     });
     let version = ink(&format!("v{}", commit.version), Face::MonoSmall, palette.dim);
     version.paint(painter, first.with_min_x(inner.left()), Align::Min);
+    if anomaly.is_some() {
+        anomaly_flag(painter, second.left_center() - vec2(gutter - 8.0, 0.0), palette);
+    }
     let color = match state {
         VersionState::Readable if bar.rearranges => palette.rearranged,
         VersionState::Readable => palette.text,
@@ -85,7 +92,10 @@ fn commit(ui: &Ui, session: &Session, commit_index: CommitIndex, rect: Rect, mar
     let time = ink(&scene.clock.short(commit.time), Face::Small, palette.dim);
     let writer = ink(&words::clipped(&writer, 80), Face::Small, palette.text.gamma_multiply(0.85));
     line(ui, first, name, files(commit.effect.unwrap_or_default(), palette));
-    line(ui, second, writer, effect);
+    match anomaly {
+        Some(anomaly) => ink(&anomaly.headline, Face::Small, palette.removed).paint_whole(ui, second, Align::Min),
+        None => line(ui, second, writer, effect),
+    }
     line(ui, third, time, measure_change(session, commit_index, palette));
 }
 

@@ -18,10 +18,13 @@ pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
         fact(ui, "Rows", &words::number(profile.rows));
         fact(ui, "Nulls", &words::number(profile.nulls));
         fact(ui, "Distinct", &profile.distinct.map_or("not counted".into(), words::number));
-        let ends = [&profile.min, &profile.max].map(|end| end.as_deref().unwrap_or("none"));
+        let ends = [&profile.min, &profile.max].map(|end| end.as_ref().map_or("none", |end| &end.text));
         if profile.distinct.is_some() {
             fact(ui, "Minimum", ends[0]);
             fact(ui, "Maximum", ends[1]);
+        }
+        if let Some(median) = &profile.median {
+            fact(ui, "Median", &median.text);
         }
         if let Some((sum, mean)) = profile.sum.zip(profile.mean()) {
             fact(ui, "Sum", &sum.to_string());
@@ -38,7 +41,8 @@ pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
             let bar = rect.with_max_x(rect.left() + rect.width() * *rows as f32 / *most as f32);
             ui.painter().rect_filled(bar, 3, tint(palette.link));
             let [name, number] = cells(rect, [-1.0, 84.0]);
-            let label = Ink::default().value(Some(&words::clipped(value, 80)), Face::Small, palette.text, palette);
+            let label =
+                Ink::default().value(Some(&words::clipped(&value.text, 80)), Face::Small, palette.text, palette);
             label.paint(ui.painter(), name, Align::Min);
             ink(&words::number(*rows), Face::MonoSmall, palette.dim).paint(ui.painter(), number, Align::Max);
         }

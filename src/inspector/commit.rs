@@ -10,8 +10,10 @@ use deltaglass_table::{Settings, Table};
 use egui::{CollapsingHeader, Ui};
 use serde_json::{Map, Value};
 
+use super::around;
 use super::exact_json::exact_json;
 use crate::app::Command;
+use crate::lake::Lake;
 use crate::operations::Operation;
 use crate::session::{Cursor, Session};
 use crate::shell::Scene;
@@ -39,7 +41,7 @@ const LEADING_FIELDS: [&str; 9] = [
 const MAX_ENTRIES: usize = 60;
 const MAX_SUMS: usize = 3;
 
-pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, session: &mut Session, lake: Option<&Lake>, settings: &Settings, scene: &mut Scene) {
     let cursor = &session.cursor;
     let palette = colors(ui);
     let table = &cursor.table;
@@ -60,6 +62,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
     if let Some(target) = commit_summary::revert_target(table, cursor.commit_index) {
         fact_with(ui, "Takes back", |ui| version_link(ui, table, target, "", scene));
     }
+    around::own_anomalies(ui, session, scene);
     if session.view == View::Trace {
         section(ui, "What it changed");
         ui.push_id("changed", |ui| what_changed(ui, &mut session.views.changes, cursor, settings, scene));
@@ -74,6 +77,8 @@ pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut
             scene.run(Command::Report);
         }
     });
+    around::other_anomalies(ui, session, scene);
+    around::other_tables(ui, cursor, lake, scene);
     match (info, commit.raw_info()) {
         (Value::Object(fields), Some(raw)) => {
             other_fields(ui, fields, table, scene);

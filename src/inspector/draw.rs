@@ -8,15 +8,16 @@ use egui::Ui;
 
 use super::{cell, column, commit, file};
 use crate::app::{Command, Selection};
+use crate::lake::Lake;
 use crate::session::Session;
 use crate::shell::Scene;
 use crate::views::log::draw::kind_color;
 use crate::widgets::{Face, Ink, body, colors, ink, json, loaded, on_the_left, on_the_right, section};
 
-pub fn show(ui: &mut Ui, session: &mut Session, settings: &Settings, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, session: &mut Session, lake: Option<&Lake>, settings: &Settings, scene: &mut Scene) {
     ui.ctx().allow_widget_id_changes_in(ui.clip_rect());
     match session.selection.clone() {
-        Selection::Commit => commit::show(ui, session, settings, scene),
+        Selection::Commit => commit::show(ui, session, lake, settings, scene),
         Selection::File(id) => file::show(ui, session, id, scene),
         Selection::Column(name) => column::show(ui, session, &name, scene),
         Selection::Cell { sheet, row, column } => cell::show(ui, session, settings, &sheet, row, column, scene),

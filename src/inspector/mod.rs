@@ -1,5 +1,6 @@
 //! Loads what the inspector shows about the selection.
 
+mod around;
 mod cell;
 mod cell_diff;
 mod column;
@@ -16,8 +17,7 @@ use deltaglass_core::{Error, Progress, Result, words};
 use deltaglass_query::analysis::explain::{self, Explained};
 use deltaglass_query::analysis::file_detail::{self, FileDetail};
 use deltaglass_query::diff::files::{self, FileEvent};
-use deltaglass_query::rows::Filter;
-use deltaglass_query::sql::profile::{self, Profile};
+use deltaglass_query::profile::{self, Profile};
 use deltaglass_table::{CommitIndex, FileId};
 use serde_json::Value;
 
@@ -100,10 +100,7 @@ impl Inspector {
         let at = cursor.clone();
         let key = (column.into(), filter);
         self.profile.get(cursor, None, key, move |(column, filter), progress| {
-            let snapshot = at.snapshot()?;
-            let schema = snapshot.readable_schema()?;
-            let filter = filter.map(|filter| Filter::parse(&filter, &schema)).transpose()?;
-            profile::profile(&snapshot, filter.as_ref(), &schema.columns[schema.find(&column)?].name, progress)
+            profile::of_column(&at.snapshot()?, filter.as_deref(), &column, progress)
         })
     }
 

@@ -8,10 +8,13 @@ use deltaglass_core::{Progress, Result, catch_panic};
 use deltaglass_query::rows::{Direction, Sort};
 use deltaglass_table::Address;
 use deltaglass_table::discovery::lakehouse::{Lakehouse, ListedTable};
+use deltaglass_table::settings::Expectations;
 use itertools::Itertools;
 
+use super::findings::Findings;
 use super::summary::{self, LakeTotals, TableSummary};
-use crate::jobs::{Job, Jobs};
+use super::watch::{Request, Watch};
+use crate::jobs::{Job, Jobs, Task};
 
 /// Every table's log is read before any is examined, so that a large table holds up no other's size.
 #[derive(Default)]
@@ -38,6 +41,14 @@ pub enum LakeColumn {
     Finding,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum LakeTab {
+    #[default]
+    Anomalies,
+    Tables,
+    Rules,
+}
+
 pub enum TreeLine {
     /// A folder's dotted path.
     Folder(String),
@@ -59,12 +70,21 @@ pub struct FolderTree {
     /// Each table has a slot, which the job fills when it gets there.
     summaries: Vec<Arc<Slot>>,
     filling: Option<Job<()>>,
+    pub tab: LakeTab,
+    pub shows_all_lanes: bool,
+    /// The position of the incident under the pointer.
+    pub pointed: Option<usize>,
+    pub watch: Watch,
+    pub reads_all_rows: bool,
+    findings: Arc<Findings>,
+    findings_task: Task<(u64, Expectations), Findings>,
 }
 
 impl FolderTree {
     pub fn new(folder: Address, found: Lakehouse, jobs: &Jobs) -> Self {
         let mut tree = Self {
             examines: folder.as_path().is_some(),
+            watch: Watch::new(&found.tables, folder.as_path().is_none(), jobs),
             folder,
             summaries: found.tables.iter().map(|_| Arc::default()).collect(),
             found: found.into(),
@@ -74,9 +94,54 @@ impl FolderTree {
             folded: BTreeSet::new(),
             visited: BTreeSet::new(),
             filling: None,
+            tab: LakeTab::default(),
+            shows_all_lanes: false,
+            pointed: None,
+            reads_all_rows: false,
+            findings: Arc::default(),
+            findings_task: Task::default(),
         };
         tree.summarize(|_| true, jobs);
         tree
+    }
+
+    pub fn position_of(&self, table: &Address) -> Option<usize> {
+        self.found.tables.iter().position(|listed| listed.root == *table)
+    }
+
+    pub fn findings(&self) -> &Arc<Findings> {
+        &self.findings
+    }
+
+    /// Call this on every frame, to keep the anomalies and the figures up to date.
+    pub fn follow(&mut self, expectations: &Expectations, is_on_screen: bool, jobs: &Jobs) {
+        let rules = Expectations { rules: expectations.rules.clone(), ..Expectations::default() };
+        self.watch.follow(Request { expectations: rules, reads_all_rows: self.reads_all_rows }, is_on_screen, jobs);
+        let key = (self.watch.generation(), expectations.clone());
+        let (found, reports) = (self.found.clone(), self.watch.reports());
+        let load = self
+            .findings_task
+            .get_queued(jobs, key, move |(_, expectations), _| Ok(Findings::of(&found.tables, reports, &expectations)));
+        self.findings = load.latest().unwrap_or(&self.findings).clone();
+        if is_on_screen && self.tab == LakeTab::Tables && self.unfinished() == 0 {
+            self.summarize_changed(jobs);
+        }
+    }
+
+    fn summarize_changed(&mut self, jobs: &Jobs) {
+        let has_changed = |table: &usize| {
+            let summary = self.summary(*table).and_then(|summary| summary.as_ref().ok());
+            summary
+                .zip(self.findings.tables[*table].report())
+                .is_some_and(|(summary, report)| summary.version < report.latest_version)
+        };
+        let changed = (0..self.findings.tables.len())
+            .filter(has_changed)
+            .map(|table| self.found.tables[table].clone())
+            .collect_vec();
+        if !changed.is_empty() {
+            self.summarize(|listed| changed.contains(listed), jobs);
+        }
     }
 
     pub fn examine_all(&mut self, jobs: &Jobs) {
@@ -156,6 +221,7 @@ impl FolderTree {
             LakeColumn::Reclaimable => summary()?.footprint?.reclaimable.bytes.into(),
             LakeColumn::Files => summary()?.live?.files.into(),
             LakeColumn::Changed => summary()?.changed.into(),
+            LakeColumn::Finding if self.findings.tables.get(table).is_some_and(|own| !own.open.is_empty()) => 1,
             LakeColumn::Finding => {
                 summary::severity(self.summary(table)?).map_or(i128::from(i8::MIN), |worst| -(worst as i128))
             }

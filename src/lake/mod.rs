@@ -3,11 +3,15 @@
 pub mod batch;
 pub mod catalog_tree;
 pub mod draw;
+pub mod findings;
 pub mod folder;
+mod incidents;
+mod lanes;
 mod overview;
 mod summary;
 mod tables;
 mod tree;
+pub mod watch;
 
 use std::collections::BTreeSet;
 
@@ -34,8 +38,7 @@ impl Lake {
 
     /// A folder may hold a table through a link.
     pub fn holds(&self, table: &Address) -> bool {
-        table.starts_with(&self.address())
-            || matches!(self, Self::Folder(tree) if tree.found.tables.iter().any(|listed| listed.root == *table))
+        table.starts_with(&self.address()) || matches!(self, Self::Folder(tree) if tree.position_of(table).is_some())
     }
 }
 
@@ -52,6 +55,7 @@ impl App {
         self.opening = None;
         self.dialog = None;
         if let Some(Lake::Folder(tree)) = &mut self.lake {
+            tree.watch.poll(&self.jobs);
             let visited = std::mem::take(&mut tree.visited);
             tree.summarize(|listed| visited.contains(&listed.root.to_string()), &self.jobs);
         }

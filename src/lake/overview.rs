@@ -1,6 +1,7 @@
-//! Draws the top of a lakehouse's page: its totals, and a treemap of its tables.
+//! Draws the top of a lakehouse's Tables tab: its totals, and a treemap.
 
 use deltaglass_core::words::{self, count};
+use deltaglass_query::analysis::footprint::BYTES_WORTH_FREEING;
 use deltaglass_query::analysis::inventory::{Class, SizeByClass};
 use egui::{Align, Rect, Stroke, StrokeKind, Ui, vec2};
 use itertools::Itertools;
@@ -10,7 +11,7 @@ use crate::app::Command;
 use crate::jobs::Jobs;
 use crate::shell::Scene;
 use crate::widgets::charts::{class_color, shares_tile, treemap};
-use crate::widgets::{Face, callout, colors, ink, on_the_left, padded, row_from_right};
+use crate::widgets::{Face, colors, ink, on_the_left, padded, row_from_right};
 
 /// This many tables get a tile, and the smaller ones share one.
 const MAX_TILES: usize = 60;
@@ -24,22 +25,16 @@ pub fn show(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize], jobs: &Jobs, sc
             if !lake.examines && ui.button("Examine the tables").on_hover_text(cost).clicked() {
                 lake.examine_all(jobs);
             }
-            on_the_left(ui, |ui| ink(&headline(lake), Face::Headline, palette.text).line(ui));
+            let advice = format!("{} · Open a table, and its SQL view can join the others by name.", lake.folder);
+            on_the_left(ui, |ui| ink(&advice, Face::Body, palette.dim).line(ui));
         });
-        let advice = format!("{} · Open a table, and its SQL tab can join the others by name.", lake.folder);
-        ink(&advice, Face::Body, palette.dim).line(ui);
-        if let Some(error) = lake.found.skipped.first() {
-            let folders = count(lake.found.skipped.len(), "folder");
-            let text = format!("{folders} could not be searched. {}", words::sentence(&error.to_string()));
-            callout(ui, palette.warning, &text);
-        }
         ui.add_space(4.0);
         map(ui, lake, shown, scene);
         ui.add_space(8.0);
     });
 }
 
-fn headline(lake: &FolderTree) -> String {
+pub fn headline(lake: &FolderTree) -> String {
     let all = Vec::from_iter(0..lake.found.tables.len());
     let sums = lake.sums(&all);
     let place = if lake.folder.as_catalog_name().is_some() { "part of the catalog" } else { "folder" };
@@ -52,7 +47,7 @@ fn headline(lake: &FolderTree) -> String {
         return format!("{start}, with {live} of live data.");
     }
     let freed = match sums.reclaimable_bytes {
-        0 => String::new(),
+        ..BYTES_WORTH_FREEING => String::new(),
         bytes => format!(" A vacuum frees {}.", words::bytes(bytes)),
     };
     format!("{start}: {} on disk, {live} of it live.{freed}", words::bytes(sums.disk_bytes))

@@ -1,6 +1,7 @@
 //! Draws a lakehouse's tables as rows that can be sorted, and chosen for one plan.
 
 use deltaglass_core::words::{self, count};
+use deltaglass_query::analysis::footprint::BYTES_WORTH_FREEING;
 use egui::{Align, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
 use super::batch::BatchKind;
@@ -120,7 +121,7 @@ fn line(ui: &mut Ui, lake: &mut FolderTree, table: usize, rect: Rect, scene: &mu
         paint_figures(ui, &sums, Face::Small, figures, scene);
     }
     text.paint(ui.painter(), name, Align::Min);
-    let (finding, color) = health(lake.summary(table), palette);
+    let (finding, color) = health(lake, table, palette);
     ink("●  ", Face::Tiny, color).and(&finding, Face::Small, palette.dim).paint_whole(ui, finding_place, Align::Min);
 }
 
@@ -133,7 +134,7 @@ fn paint_figures(ui: &Ui, sums: &LakeTotals, face: Face, places: [Rect; 5], scen
         (is_measured.then(|| words::bytes(sums.disk_bytes)), palette.text),
         (
             is_measured.then(|| words::bytes(sums.reclaimable_bytes)),
-            if sums.reclaimable_bytes > 0 { palette.removed } else { palette.dim },
+            if sums.reclaimable_bytes >= BYTES_WORTH_FREEING { palette.warning } else { palette.dim },
         ),
         (has_files.then(|| words::compact(sums.live.files)), palette.text),
         (sums.changed.map(|time| scene.clock.short(time)), palette.dim),

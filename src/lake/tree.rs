@@ -40,7 +40,7 @@ pub fn show(ui: &mut Ui, lake: &mut FolderTree, open: &Address, inset: Vec2, sce
                     let bytes = summary.live.map_or("?".into(), |live| words::bytes(live.bytes));
                     ink(&bytes, Face::Small, palette.text).paint(ui.painter(), size, Align::Max);
                 }
-                let (finding, color) = health(lake.summary(*index), palette);
+                let (finding, color) = health(lake, *index, palette);
                 ink("●", Face::Tiny, color).paint(ui.painter(), dot, Align::Min);
                 response.on_hover_text_at_pointer(words::printable(&finding));
             }

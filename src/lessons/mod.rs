@@ -189,7 +189,8 @@ impl App {
                 base: None,
                 view: View::named(&LESSONS[lesson].steps.get(step)?.view),
                 filter: Some(result.filter.clone().unwrap_or_default()),
-                trace: result.measure.clone().map(|measure| TracePreset { measure, by: None, tip: None }),
+                trace: result.measure.clone().map(|measure| TracePreset { measure, by: None }),
+                operation: None,
             };
             let root = result.table.split('/').fold(lessons.folder()?, |path, part| path.join(part));
             Some(Place { root: root.into(), destination })

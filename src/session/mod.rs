@@ -233,9 +233,13 @@ impl Session {
         if let Some(view) = destination.view {
             self.show(view);
         }
-        if let Some(filter) = &destination.filter {
-            self.views.rows.filter.set(filter);
-            self.views.rows.file = None;
+        match (&destination.filter, destination.view) {
+            (None, _) => {}
+            (Some(filter), Some(View::Changes)) => self.filter_changes(filter),
+            (Some(filter), _) => {
+                self.views.rows.filter.set(filter);
+                self.views.rows.file = None;
+            }
         }
         if let Some(preset) = &destination.trace {
             self.views.trace.set_up(preset);
@@ -297,6 +301,11 @@ impl Session {
         self.select(commit_index);
         self.compare_with(None);
         self.show(View::Changes);
+        self.filter_changes(filter);
+    }
+
+    fn filter_changes(&mut self, filter: &str) {
+        self.views.changes.other = None;
         self.views.changes.use_feed = false;
         self.views.changes.filter.set(filter);
     }

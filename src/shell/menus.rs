@@ -55,7 +55,7 @@ impl Menu {
                 add("Copy as code…", None, CopyCode);
                 add("Save the timeline as PNG…", None, SavePicture(Picture::Timeline));
                 add("Save the file diff as PNG…", None, SavePicture(Picture::Files));
-                add("Clear the cache of logs from buckets", None, ClearCache);
+                add("Clear the cache", None, ClearCache);
                 add("Close the table", control(Key::W), Close);
                 add("Close the other tables", None, CloseOtherTables);
                 add("Quit", control(Key::Q), Quit);
@@ -79,7 +79,7 @@ impl Menu {
             }
             Self::View => {
                 for (at, &view) in View::VARIANTS.iter().enumerate() {
-                    let digit = Key::from_name(&(at + 1).to_string());
+                    let digit = Key::from_name(&((at + 1) % 10).to_string()).filter(|_| at < 10);
                     add(&format!("Show {}", view.name()), digit.and_then(bare), Show(view));
                 }
                 add("History panel", control(Key::B), ToggleHistory);
@@ -95,6 +95,7 @@ impl Menu {
                 for &operation in Operation::VARIANTS {
                     add(operation.spec().menu_label, None, Maintain(operation));
                 }
+                add("Add a rule…", None, AskForRule(Vec::new()));
                 add("Reload", bare(Key::F5), Refresh);
                 add("Ignore the files' statistics", None, ToggleStatistics);
                 add("Allow writing to this bucket", None, ToggleWrites);
@@ -141,6 +142,7 @@ impl MenuEntry {
         match self.command {
             Maintain(operation) => operation.spec().synonyms,
             AskForVersion => "time travel date jump as of",
+            AskForRule(_) => "check test expectation contract quality",
             Find => "search grep",
             Export => "save download csv parquet json",
             Refresh => "refresh",

@@ -63,6 +63,7 @@ pub struct Scene {
     pub pictures: HashMap<Picture, Rect>,
     /// Why the selected commit cannot be reverted.
     pub revert_refusal: Option<String>,
+    pub is_read_only: bool,
     /// Whether the arrows move in a grid, and not along the timeline.
     pub grid_has_keys: bool,
 }
@@ -110,8 +111,14 @@ impl Window {
         menus::read_input(&context, app);
         let clock = Clock { is_local: app.settings.local_time };
         let revert_refusal = app.disabled_reason(&Command::Maintain(Operation::Revert));
-        let mut scene =
-            Scene { commands: Vec::new(), clock, pictures: HashMap::new(), revert_refusal, grid_has_keys: false };
+        let mut scene = Scene {
+            commands: Vec::new(),
+            clock,
+            pictures: HashMap::new(),
+            revert_refusal,
+            is_read_only: app.is_read_only(),
+            grid_has_keys: false,
+        };
         top_bar::show(ui, app, &mut scene);
         let status_line = status::reserve(ui);
         workspace::show(ui, app, &mut self.panels, &mut scene);

@@ -12,6 +12,7 @@ use super::Scene;
 use super::side_panels::{Side, within};
 use crate::app::{App, Command};
 use crate::dialogs::Dialog;
+use crate::lake::Lake;
 use crate::session::Session;
 use crate::widgets::{Face, colors, filled_button, hotspot, ink, on_the_left, on_the_right, remedy_button};
 
@@ -51,6 +52,11 @@ pub fn show(ui: &mut Ui, place: Rect, app: &App, scene: &mut Scene) {
                 on_the_left(ui, |ui| {
                     fold_button(ui, Side::Left, app.settings.history_folded, scene);
                     ink(&position(session), Face::Small, palette.dim).line(ui);
+                });
+            } else if let (Some(Lake::Folder(tree)), None) = (&app.lake, &app.current) {
+                let watching = tree.watch.status(scene.clock);
+                on_the_left(ui, |ui| {
+                    ink("● ", Face::Tiny, palette.added).and(&watching, Face::Small, palette.dim).line(ui)
                 });
             }
         });

@@ -53,7 +53,13 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
     let current = app.current_position();
     let addresses: Vec<Address> = app.tables.iter().map(|table| table.address()).collect();
     let titles: Vec<Ink> = (0..addresses.len())
-        .map(|at| title(ui, &addresses, at, Some(at) == current, app.tables[at].is_sandbox))
+        .map(|at| {
+            let title = title(ui, &addresses, at, Some(at) == current, app.tables[at].is_sandbox);
+            match app.anomalies_in_tab(at) {
+                0 => title,
+                anomalies => title.and(&format!("  ● {anomalies}"), Face::Tiny, colors(ui).removed),
+            }
+        })
         .collect();
     let room = ui.available_width();
     let widths: Vec<f32> = titles.iter().map(|title| (title.clone().width(ui) + 14.0 + CLOSE).min(room)).collect();

@@ -7,6 +7,7 @@ use strum::VariantArray;
 
 use super::{Scene, menus, table_tabs};
 use crate::app::{App, Command};
+use crate::lake::Lake;
 use crate::operations::Operation;
 use crate::session::Session;
 use crate::widgets::{Face, colors, command_button, ink, on_the_left, on_the_right, pill};
@@ -34,6 +35,9 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
                     ui.push_id("tabs", |ui| table_tabs::show(ui, app, scene));
                     if let Some(session) = &app.session {
                         table_summary(ui, app, session, scene);
+                    } else if let Some(Lake::Folder(lake)) = app.lake.as_ref().filter(|_| app.current.is_none()) {
+                        ui.add_space(4.0);
+                        ink(&lake.folder.name().unwrap_or_default(), Face::Bold, colors(ui).text).line(ui);
                     }
                 });
             });

@@ -173,14 +173,16 @@ fn right_side(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
     let session = app.session.as_mut().filter(|session| !session.is_preview());
     let Some(lessons) = &mut app.lessons else {
         if let Some(session) = session {
-            scrolled(ui, "inspector", |ui| inspector::draw::show(ui, session, &app.settings, scene));
+            scrolled(ui, "inspector", |ui| inspector::draw::show(ui, session, app.lake.as_ref(), &app.settings, scene));
         }
         return;
     };
     let cursor = session.as_ref().map(|session| session.cursor.clone());
     if let Some(session) = session.filter(|session| !matches!(session.selection, Selection::Commit)) {
         let lower = Panel::bottom("inspector under lesson").exact_size(ui.available_height() * 0.5).frame(Frame::new());
-        lower.show(ui, |ui| scrolled(ui, "inspector", |ui| inspector::draw::show(ui, session, &app.settings, scene)));
+        lower.show(ui, |ui| {
+            scrolled(ui, "inspector", |ui| inspector::draw::show(ui, session, app.lake.as_ref(), &app.settings, scene))
+        });
     }
     scrolled(ui, "lessons", |ui| lessons::draw::show(ui, lessons, cursor.as_ref(), &app.jobs, scene));
 }

@@ -125,6 +125,9 @@ fn tooltip(ui: &mut Ui, session: &Session, commit_index: CommitIndex, scene: &Sc
             .and(&commit_summary::effect(&session.cursor.table, commit_index), Face::Small, palette.text)
             .word(ui);
     }
+    for anomaly in session.views.anomalies.at(commit.version) {
+        ink(&anomaly.headline, Face::Small, palette.removed).wrap(ui);
+    }
     let bar = session.overview.bar(commit_index);
     let state = session.cursor.state(commit_index);
     let remarks = [

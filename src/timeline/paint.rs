@@ -15,9 +15,12 @@ use super::legend::{self, LegendEntry};
 use crate::session::Session;
 use crate::session::overview::RestoreArc;
 use crate::views::trace::chart::round_up;
-use crate::widgets::charts::{diamond, hatch, step_line};
+use crate::widgets::charts::{anomaly_flag, diamond, hatch, step_line};
 use crate::widgets::clock::Clock;
 use crate::widgets::{Face, Palette, colors, ink, tint};
+
+/// Only the newest anomalies are flagged, so that a frame costs the same on any log.
+const MAX_FLAGS: usize = 200;
 
 struct Canvas<'a> {
     painter: Painter,
@@ -54,6 +57,7 @@ pub fn all(
     if !session.overview.restores.is_empty() {
         entries.push(LegendEntry::new("∩", canvas.palette.link, "undoes"));
     }
+    entries.extend(canvas.anomalies(session));
     entries.extend(match &session.views.trace.curve {
         Some(curve) => canvas.measure(curve),
         None => canvas.live_rows(),
@@ -146,6 +150,22 @@ impl Canvas<'_> {
                 ink(&text, Face::Tiny, color).paint(&self.painter, place, Align::Min);
             }
         }
+    }
+
+    /// Shades each run of odd commits, and flags its first.
+    fn anomalies(&self, session: &Session) -> Option<LegendEntry> {
+        let color = self.palette.removed;
+        let x =
+            |version| self.axis.table.index.index_of_version(version).map(|commit_index| self.axis.x_of(commit_index));
+        let open = &session.views.anomalies.open;
+        for anomaly in open.iter().take(MAX_FLAGS) {
+            let last = if anomaly.blames(anomaly.through()) { anomaly.through() } else { anomaly.version() };
+            let (Some(from), Some(to)) = (x(anomaly.version()), x(last)) else { continue };
+            let half = (self.axis.slot() / 2.0).min(14.0);
+            self.painter.rect_filled(Rect::from_x_y_ranges(from - half..=to + half, self.plot), 3, tint(color));
+            anomaly_flag(&self.painter, pos2(from, self.plot.min + 7.0), self.palette);
+        }
+        (!open.is_empty()).then(|| LegendEntry::new("!", color, "looks wrong"))
     }
 
     fn live_rows(&self) -> Option<LegendEntry> {

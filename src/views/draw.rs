@@ -68,9 +68,10 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let palette = colors(ui);
     ui.painter().hline(band.x_range(), band.bottom(), Stroke::new(1.0, palette.line));
     let (face, gap) = match band.width() {
-        ..570.0 => (Face::Small, 8.0),
-        ..810.0 => (Face::Body, 11.0),
-        _ => (Face::Body, 22.0),
+        ..480.0 => (Face::Tiny, 6.0),
+        ..650.0 => (Face::Small, 8.0),
+        ..820.0 => (Face::Body, 11.0),
+        _ => (Face::Body, 17.0),
     };
     let mut inner = ui.new_child(UiBuilder::new().id_salt("strip").max_rect(band.shrink2(vec2(20.0 - gap / 2.0, 0.0))));
     let compares = session.view.spec().compares;
@@ -84,6 +85,9 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
                 let response = hotspot(ui, view.name(), rect, &format!("{} tab", view.name()), is_open);
                 let color = if is_open || response.hovered() { palette.text } else { palette.dim };
                 ink(view.name(), face, color).paint(ui.painter(), rect, Align::Center);
+                if view == View::Anomalies && !session.views.anomalies.open.is_empty() {
+                    ui.painter().circle_filled(rect.right_center() + vec2(4.0 - gap / 2.0, -7.0), 3.0, palette.removed);
+                }
                 if is_open {
                     let underline = Stroke::new(2.0, palette.link);
                     ui.painter().hline(rect.x_range().shrink(gap / 2.0), rect.bottom() - 1.0, underline);

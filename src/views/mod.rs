@@ -1,5 +1,6 @@
 //! The views of a table. Each has a folder with its state and its drawing, and a line in the list below.
 
+pub mod anomalies;
 pub mod changes;
 pub mod draw;
 pub mod files;
@@ -117,6 +118,7 @@ views! {
     Sql: sql::SqlView,
     Trace: trace::TraceView,
     Layout: layout::LayoutView,
+    Anomalies: anomalies::AnomaliesView,
 }
 
 impl View {

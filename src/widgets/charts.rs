@@ -141,6 +141,13 @@ pub fn diamond(centre: Pos2, radius: f32, color: Color32) -> Shape {
     Shape::convex_polygon(corners.map(|(x, y)| centre + vec2(x, y)).into(), color, Stroke::NONE)
 }
 
+/// Marks a commit that looks wrong.
+pub fn anomaly_flag(painter: &Painter, centre: Pos2, palette: &Palette) {
+    painter.circle_filled(centre, 6.5, palette.removed);
+    painter.vline(centre.x, centre.y - 3.8..=centre.y + 1.0, Stroke::new(1.8, palette.background));
+    painter.circle_filled(centre + vec2(0.0, 3.2), 1.0, palette.background);
+}
+
 pub fn hatch(painter: &Painter, rect: Rect, color: Color32) {
     const PITCH: f32 = 8.0;
     let painter = painter.with_clip_rect(rect);

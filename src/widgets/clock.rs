@@ -27,8 +27,12 @@ impl Clock {
 
     /// Formats as `Mar 1, 14:30:00`, or with the year for a time long past.
     pub fn short(self, millis: i64) -> String {
-        let is_recent = time::now().abs_diff(millis) < 300 * time::DAY as u64;
-        self.format(millis, if is_recent { "%b %-d, %T" } else { "%b %-d %Y, %R" })
+        self.format(millis, if is_recent(millis) { "%b %-d, %T" } else { "%b %-d %Y, %R" })
+    }
+
+    /// Formats as `Mar 1`, or with the year for a time long past.
+    pub fn day(self, millis: i64) -> String {
+        self.format(millis, if is_recent(millis) { "%b %-d" } else { "%b %-d %Y" })
     }
 
     pub fn name(self) -> &'static str {
@@ -71,4 +75,8 @@ impl Clock {
         instants.sort_unstable();
         Some(instants)
     }
+}
+
+fn is_recent(millis: i64) -> bool {
+    time::now().abs_diff(millis) < 300 * time::DAY as u64
 }

@@ -23,6 +23,8 @@ pub struct Palette {
     pub link: Color32,
     pub selected: Color32,
     pub change_data: Color32,
+    /// A bar of a chart that is as usual.
+    pub bar: Color32,
 }
 
 const fn rgb(hex: u32) -> Color32 {
@@ -44,6 +46,7 @@ const DARK: Palette = Palette {
     link: rgb(0x5aa7f5),
     selected: rgb(0x1f2d44),
     change_data: rgb(0x4cc3c9),
+    bar: rgb(0x505a6c),
 };
 
 const LIGHT: Palette = Palette {
@@ -61,6 +64,7 @@ const LIGHT: Palette = Palette {
     link: rgb(0x1668c7),
     selected: rgb(0xdbe9fb),
     change_data: rgb(0x12808a),
+    bar: rgb(0xaab2c0),
 };
 
 pub fn colors(ui: &Ui) -> &'static Palette {

@@ -151,7 +151,8 @@ fn the_window_connects_to_a_catalog_and_browses_joins_and_follows_its_tables() {
     driver.shows(&["Not for you", "USE CATALOG"]);
     driver.click("Catalog main");
     driver.click("Schema main.sales");
-    driver.click("Sizes and health of main.sales");
+    driver.click("Anomalies and sizes of main.sales");
+    driver.click("Tables tab");
     driver.shows(&["This part of the catalog holds 1 table, with", "Table main.sales.people"]);
     driver.run(Command::Back);
     driver.click("Catalog main");

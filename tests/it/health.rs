@@ -56,22 +56,28 @@ fn partitions_treat_empty_as_null_and_count_files_without_statistics() {
 
 #[test]
 fn the_doctor_counts_every_small_file_and_finds_tiny_partitions_and_skew() {
-    let cities = (0..90).map(|at| (json!(format!("c{}", at % 60)), if at == 59 { 2000 } else { 1 }));
+    let cities = (0..300).map(|at| (json!(format!("c{}", at % 200)), if at == 159 { 2000 } else { 1 }));
     let findings = deep(&by_city(cities));
-    assert_has(&message(&findings, "small-files"), &["All 90 files are under 34 MB", "the 60 that share a partition"]);
-    assert_has(&message(&findings, "tiny-partitions"), &["All 60 partitions", "than city"]);
-    assert_has(&message(&findings, "skew"), &["city=c59 holds 2,000 rows"]);
+    assert_has(
+        &message(&findings, "small-files"),
+        &["All 300 files are under 34 MB", "the 200 that share a partition"],
+    );
+    assert_has(&message(&findings, "tiny-partitions"), &["All 200 partitions", "than city"]);
+    assert_has(&message(&findings, "skew"), &["city=c159 holds 2,000 rows"]);
 }
 
 #[test]
 fn the_doctor_finds_bloat_and_says_what_a_vacuum_frees() {
     let fixture = Fixture::people();
-    assert!(deep(&fixture).iter().all(|finding| finding.code != "bloat"));
     for (at, age) in (0..12).zip([30, 0].into_iter().cycle()) {
         let name = format!("{at}.parquet");
         fixture.commit([info("WRITE", days_ago(8)), fixture.add(&name, ID_NAME, "9,Zed")]);
         fixture.commit([info("DELETE", days_ago(8)), remove(&name, days_ago(age))]);
     }
+    assert!(deep(&fixture).iter().all(|finding| finding.code != "bloat"), "a few kilobytes do not matter");
+    let large = fixture.root.join("0.parquet");
+    fs::File::options().write(true).open(&large).unwrap().set_len(100_000_000).unwrap();
+    set_time(&large, days_ago(40));
     assert_has(&message(&deep(&fixture), "bloat"), &["times the table's", "A vacuum frees", "7 days still keeps"]);
     let line = json_lines(&["storage", fixture.path(), "--json"]).remove(0);
     let to_delete = json_lines(&["vacuum", fixture.path(), "--json"]);

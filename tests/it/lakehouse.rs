@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use deltaglass::app::Command;
+use deltaglass::lake::Lake;
 use deltaglass_maintain::batch::{Batch, BatchOperation};
 use deltaglass_maintain::{Consents, Runner};
 use deltaglass_table::Table;
@@ -95,7 +96,9 @@ fn a_table_that_fails_while_it_is_applied_leaves_the_rest_to_be_done() {
 fn the_window_sorts_chooses_and_vacuums_with_one_plan() {
     let lake = lake();
     let mut driver = Driver::open(lake.path());
-    driver.shows(&["This folder holds 3 tables:", "A vacuum frees", "Tile of sales.c"]);
+    driver.click("Tables tab");
+    driver.shows(&["This folder holds 3 tables:", "Tile of sales.c"]);
+    assert!(!driver.text().contains("A vacuum frees"), "a few bytes are not worth a vacuum");
     assert!(!driver.is_enabled("Vacuum…"));
     driver.click("Sort by Last change");
     assert!(driver.node("Table b").rect().top() < driver.node("Table a").rect().top());
@@ -119,7 +122,8 @@ fn the_window_sorts_chooses_and_vacuums_with_one_plan() {
     driver.click("Done");
     driver.run(Command::ShowLakehouse);
     let left = fs::metadata(lake.path().join("b/a.parquet")).unwrap().len();
-    driver.shows(&[&format!("A vacuum frees {left} B.")]);
+    let Some(Lake::Folder(folder)) = &driver.app().lake else { panic!("no lakehouse is shown") };
+    assert_eq!(folder.sums(&[0, 1, 2]).reclaimable_bytes, left);
     driver.run(Command::ToggleReadOnly);
     assert!(!driver.is_enabled("Optimize…"));
 }
@@ -130,6 +134,7 @@ fn a_bucket_is_examined_and_written_to_only_when_the_user_says_so() {
     let top = bucket.store().root().parent().unwrap();
     let mut driver = Driver::launch(tempfile::tempdir().unwrap(), None, false);
     driver.run(Command::Open(top.to_string()));
+    driver.click("Tables tab");
     driver.shows(&["of live data."]);
     driver.click("Examine the tables");
     driver.shows(&["on disk"]);

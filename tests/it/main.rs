@@ -1,10 +1,12 @@
 //! The integration tests share one binary, since each binary has to link every dependency.
 
+mod anomalies;
 mod awkward_queries;
 mod bad_input;
 mod buckets;
 mod catalog;
 mod checkpoints;
+mod columns;
 mod command_line;
 mod compare;
 mod dialect_migration;

@@ -114,7 +114,7 @@ fn vacuum_leaves_files_that_do_not_belong_to_the_table() {
 fn the_doctor_finds_wrong_sizes_small_files_and_bad_retention() {
     let fixture = Fixture::people();
     assert_eq!(run(&["doctor", fixture.path()]).status, 0);
-    let small = Vec::from_iter((0..60).map(|at| fixture.add(&format!("{at}.parquet"), ID_NAME, "1,Ann")));
+    let small = Vec::from_iter((0..200).map(|at| fixture.add(&format!("{at}.parquet"), ID_NAME, "1,Ann")));
     fixture.commit(small.into_iter().chain([metadata(
         fields(ID_NAME),
         &[],

@@ -13,16 +13,18 @@ use regex::Regex;
 use crate::support::{output_of, program};
 
 /// Each pattern matches text that differs between runs of the demo, and is replaced on both sides of a comparison.
-const MASKS: [(&str, &str); 9] = [
+const MASKS: [(&str, &str); 10] = [
     (r"\\+", "/"),
     (r#"([A-Z]:)?/[^`"]*/lake/"#, "LAKE/"),
     (r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?", "TIME"),
     (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|deltaglass-[0-9a-f]{12}", "ID"),
     // Times and the order of rows change how well a file compresses.
     (r"\b\d[\d.]* [KM]?B\b", "SIZE"),
-    (r"^(sizeInBytes|.*The folder holds SIZE,) +\d+", "$1 SIZE"),
+    (r"^sizeInBytes +\d+", "sizeInBytes SIZE"),
     // A revert lists its conflicts in the order of the rows, which the demo's threads decide.
     (r"^order_id = \d+", "ROW"),
+    // The deltalake crate writes the two rows of an update to the feed in either order.
+    (r"^42 +(click +update_preimage|purchase +update_postimage) +2 +TIME", "FEED"),
     // A column is as wide as its widest value.
     (r" +", " "),
     (r"^ | $", ""),
@@ -104,7 +106,9 @@ fn fault_of(Example { command, shown }: &Example, home: &Path, lake: &Path) -> O
     let output = output_of(program(home).current_dir(lake).args(&words[1..]));
     let real = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     let should_fail = shown.lines().any(|line| line.starts_with("error: "));
-    let is_right = output.status.success() != should_fail && is_match(&comparable(shown), &comparable(&real));
+    // `anomalies` exits with 3 when it has found something.
+    let has_succeeded = matches!(output.status.code(), Some(0 | 3));
+    let is_right = has_succeeded != should_fail && is_match(&comparable(shown), &comparable(&real));
     (!is_right).then(|| format!("$ {command}\n--- The page shows\n{shown}--- It gave, with {}\n{real}", output.status))
 }
 

@@ -12,8 +12,8 @@ use deltaglass_table::settings::parse_memory;
 use strum::VariantArray;
 
 use crate::flags::{
-    Between, BucketFlags, Key, ListingArguments, OutputFlags, Spark, Split, Style, TableAt, VersionRange,
-    WriteArguments,
+    AnomalyArguments, Between, BucketFlags, Key, ListingArguments, OutputFlags, Spark, Split, Style, TableAt,
+    VersionRange, WriteArguments,
 };
 
 /// A desktop explorer for Delta Lake tables.
@@ -103,6 +103,14 @@ pub enum Command {
         #[command(flatten)]
         output: OutputFlags,
     },
+    /// Summarize every column of a version: its nulls, distinct values, range and commonest values
+    Columns {
+        #[command(flatten)]
+        listing: ListingArguments,
+        /// Only rows that pass this condition
+        #[arg(long = "where", value_name = "SQL")]
+        condition: Option<String>,
+    },
     /// Print the rows that two versions differ by
     Changes {
         #[command(flatten)]
@@ -127,6 +135,8 @@ pub enum Command {
         #[command(flatten)]
         output: OutputFlags,
     },
+    /// List what looks wrong in a table or a folder of them, newest first; exits 3 if there is something
+    Anomalies(AnomalyArguments),
     /// Print an aggregate at every version, oldest first
     Trace {
         table: String,
@@ -309,7 +319,7 @@ pub enum Command {
         #[command(flatten)]
         style: Style,
     },
-    /// Show, limit or clear the cache of the logs of tables in buckets
+    /// Show, limit or clear the cache of logs from buckets, and of the figures behind anomalies
     Cache {
         /// Delete everything in it
         #[arg(long)]
@@ -345,6 +355,7 @@ impl Command {
                 | Self::Partitions(_)
                 | Self::Diff { .. }
                 | Self::Rows { .. }
+                | Self::Columns { .. }
                 | Self::Changes { .. }
                 | Self::Blame { .. }
                 | Self::Trace { .. }

@@ -17,6 +17,7 @@ impl BucketFlags {
         // A command that depends on the settings reads them again, and reports the error.
         let settings = Settings::read(home).unwrap_or_default();
         config.buckets.set_cache(home.cache(&settings));
+        config.options().expectations = settings.expectations;
         for place in &self.also_read {
             let place = location::typed_place(place)?;
             config.options().also_read.push(place);

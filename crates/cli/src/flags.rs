@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
-use deltaglass_core::Result;
-use deltaglass_core::model::At;
+use deltaglass_core::model::{At, time};
+use deltaglass_core::{Result, Version, error};
 use deltaglass_maintain::Runner;
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_query::rows::export::Format;
@@ -59,6 +59,44 @@ pub struct ListingArguments {
     pub version: TableAt,
     #[command(flatten)]
     pub style: Style,
+}
+
+#[derive(Debug, Args)]
+pub struct AnomalyArguments {
+    pub table: String,
+    /// Only those that reach this version or time, or the last so long, such as "1 day"
+    #[arg(long, value_name = "V", value_parser = since)]
+    pub since: Option<At>,
+    /// A condition that must hold for each row, or for an aggregate, such as "amount >= 0"
+    #[arg(long = "rule", value_name = "SQL", allow_hyphen_values = true)]
+    pub rules: Vec<String>,
+    /// Also check the rules in this Open Data Contract Standard file
+    #[arg(long, value_name = "FILE")]
+    pub contract: Option<PathBuf>,
+    /// Read the rows of every commit, which a bucket may charge for [default: on a disk, those of the newest]
+    #[arg(long)]
+    pub read_rows: bool,
+    /// Remember that the anomalies which start at this version of the table are fine
+    #[arg(long, value_name = "VERSION")]
+    pub dismiss: Vec<Version>,
+    #[command(flatten)]
+    pub style: Style,
+}
+
+fn since(text: &str) -> Result<At> {
+    let length = text.trim().trim_end_matches("ago").trim_end();
+    // Other tools take `2d` and `12h`, so schedulers' scripts will have them.
+    let units = [('m', "minutes"), ('h', "hours"), ('d', "days"), ('w', "weeks")];
+    let spelled = units.iter().find_map(|(letter, unit)| Some(format!("{} {unit}", length.strip_suffix(*letter)?)));
+    let span = time::parse_interval(length).or_else(|error| time::parse_interval(&spelled.ok_or(error)?));
+    let ago = || span.map(|span| At::Time(time::now().saturating_sub(span)));
+    text.parse().or_else(|_| ago()).map_err(|_| {
+        error!(
+            Invalid,
+            "`{text}` is not a version, a time or a length of time.",
+            hint = "Write 12, 2026-03-01 or \"1 day\"."
+        )
+    })
 }
 
 #[derive(Debug, Args)]

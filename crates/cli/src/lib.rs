@@ -1,5 +1,6 @@
 //! The commands: each calls the library and prints.
 
+mod anomalies;
 mod apply;
 mod arguments;
 mod buckets;
@@ -11,6 +12,7 @@ mod history;
 mod listings;
 mod maintain;
 mod output;
+mod profile;
 mod rows;
 mod search;
 mod terminal;
@@ -96,6 +98,8 @@ fn dispatch(command: Command, home: &Home, read_only: bool, terminal: &mut Termi
         Command::Partitions(listing) => health::partitions(&listing, terminal)?,
         Command::Storage { table, style } => health::storage(&table, style, terminal)?,
         Command::Doctor { table, deep, style } => health::doctor(&table, deep, style, terminal)?,
+        Command::Anomalies(arguments) => return anomalies::print(&arguments, home, terminal).map(Next::Exit),
+        Command::Columns { listing, condition } => profile::print(&listing, condition.as_deref(), terminal)?,
         Command::Checkpoint(write) => maintain::checkpoint(&writing(write), terminal)?,
         Command::Rows { version, offset, condition, output } => {
             rows::rows(&version, offset, condition.as_deref(), &output.output()?, terminal)?;

@@ -11,7 +11,6 @@ use deltaglass_query::diff::{Blame, ChangeView, Changes, Feed, NetChange, Show, 
 use deltaglass_query::rows::{Filter, Pager, RowSource};
 use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_table::discovery::location;
-use deltaglass_table::table::availability::require_on_disk;
 use deltaglass_table::{Address, Config, LogRange};
 use serde_json::json;
 
@@ -28,17 +27,8 @@ pub fn rows(
 ) -> Result<()> {
     let snapshot = version.snapshot(terminal)?;
     let progress = terminal.progress.clone();
-    let schema = snapshot.readable_schema()?;
-    let filter = condition.map(|condition| Filter::parse(condition, &schema)).transpose()?;
-    require_on_disk(&snapshot, snapshot.files(), &progress)?;
     let end = offset.saturating_add(output.rows_needed());
-    let pager = match filter {
-        None => Pager::new(&snapshot, &progress)?,
-        Some(filter) => {
-            let files = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &progress)?.kept;
-            Pager::filtered(&snapshot, &filter, &files, end, &progress)?
-        }
-    };
+    let pager = Pager::matching(&snapshot, condition, end, &progress)?;
     output.print(pager.schema(), terminal, |visit| pager.stream(offset..end, &progress, visit))
 }
 

@@ -43,6 +43,17 @@ fn scaled(value: u64, units: &[&str]) -> String {
     format!("{value:.decimals$}{}", units[unit])
 }
 
+/// Formats a share as `20%` or `0.4%`. Only none is `0%`, and only all is `100%`.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        ..=0.0 => "0%".into(),
+        ..0.1 => "under 0.1%".into(),
+        percent @ (..9.95 | 99.5..99.9) => format!("{percent:.1}%").replace(".0%", "%"),
+        99.9..100.0 => "over 99.9%".into(),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
 /// Formats a duration in its largest whole unit, as in `7 days` or `5 hours`.
 pub fn span(millis: i64) -> String {
     let millis = millis.max(0);
@@ -196,6 +207,12 @@ mod tests {
     #[test]
     fn sizes_round_without_reaching_a_thousand() {
         assert_eq!([0, 999, 3_440, 999_600, 241_000_000].map(bytes), ["0 B", "999 B", "3.4 KB", "1.0 MB", "241 MB"]);
+    }
+
+    #[test]
+    fn a_share_is_never_rounded_to_none_or_all() {
+        let shown = [0.0, 0.0001, 0.004, 0.05, 0.2, 0.996, 0.9999, 1.0].map(percent);
+        assert_eq!(shown, ["0%", "under 0.1%", "0.4%", "5%", "20%", "99.6%", "over 99.9%", "100%"]);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use arrow::row::{RowConverter, Rows, SortField};
 use deltaglass_core::Result;
 use deltaglass_core::model::text::cell;
 use deltaglass_query::analysis::lookups::FileRange;
-use deltaglass_query::sql::profile::finite_numbers;
+use deltaglass_query::profile::finite_numbers;
 use deltaglass_table::log::stats::ColumnStats;
 use itertools::Itertools;
 

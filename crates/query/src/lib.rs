@@ -2,7 +2,9 @@
 
 pub mod analysis;
 pub mod diff;
+pub mod profile;
 pub mod report;
 pub mod rows;
 pub mod sql;
 pub mod trace;
+pub mod usual;

@@ -6,6 +6,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::Address;
 use crate::bucket::Registry;
+use crate::settings::Expectations;
 use crate::unity::Catalog;
 
 /// Clones share their state, so a change reaches the tables that are already open.
@@ -29,6 +30,8 @@ pub struct ReadOptions {
     pub ignore_statistics: bool,
     /// How many bytes a query may hold before it spills. `None` means the default.
     pub query_memory: Option<usize>,
+    /// A plan goes by these when it warns of anomalies.
+    pub expectations: Expectations,
 }
 
 #[derive(Default)]

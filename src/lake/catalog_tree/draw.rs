@@ -22,7 +22,7 @@ pub fn heading(ui: &mut Ui, tree: &CatalogTree, jobs: &Jobs, scene: &mut Scene) 
             if ui.button("Connection…").clicked() {
                 scene.run(Command::AskForCatalog);
             }
-            if !tree.top.parts().is_empty() && ui.button("Sizes and health…").clicked() {
+            if !tree.top.parts().is_empty() && ui.button("Anomalies and sizes…").clicked() {
                 scene.run(Command::OpenLakehouse(Address::Catalog(tree.top.clone())));
             }
             if let Some(parent) = tree.top.parent()
@@ -66,8 +66,8 @@ pub fn rows(ui: &mut Ui, tree: &mut CatalogTree, open: Option<&Address>, inset: 
                 places[0].min.x += indent;
                 paint(ui, child, places, tree.unfolded.contains(&child.name), open.is_none());
                 if open.is_none() && child.kind == Kind::Schema {
-                    let name = format!("Sizes and health of {}", child.name.dotted());
-                    if row_link(ui, "Sizes and health…", places[2], &name) {
+                    let name = format!("Anomalies and sizes of {}", child.name.dotted());
+                    if row_link(ui, "Anomalies and sizes…", places[2], &name) {
                         scene.run(Command::OpenLakehouse(Address::Catalog(child.name.clone())));
                     }
                 }

@@ -6,13 +6,18 @@ use deltaglass_table::Table;
 use egui::{Align, Popup, PopupCloseBehavior, Ui};
 
 use super::RowsView;
+use crate::app::Command;
+use crate::dialogs::rule::Suggestion;
+use crate::grid::glance;
 use crate::grid::tools::sort_button;
+use crate::jobs::Load;
+use crate::session::Cursor;
 use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::views::files::draw::{handle_file_click, short_path};
 use crate::widgets::{
     Face, List, cells, colors, empty, entry_field, ink, link, list_row, loaded, old_sql, on_the_left, on_the_right,
-    padded, row,
+    padded, row, row_from_right,
 };
 
 pub fn show(ui: &mut Ui, ViewContext { session, grid, .. }: ViewContext<'_>, scene: &mut Scene) {
@@ -27,7 +32,18 @@ pub fn show(ui: &mut Ui, ViewContext { session, grid, .. }: ViewContext<'_>, sce
             Some(Err(_)) => &failed,
             Some(Ok(shown)) => &shown.headline,
         };
-        row(ui, |ui| ink(text, Face::Headline, colors(ui).text).line(ui));
+        row_from_right(ui, |ui| {
+            ui.push_id("glance", |ui| {
+                ui.add_enabled_ui(view.file.is_none(), |ui| glance::toggle(ui, &mut view.shows_glance))
+            });
+            let filter = view.condition().filter(|_| view.file.is_none() && load.current().is_some());
+            ui.push_id("rule", |ui| {
+                if let Some(filter) = filter.filter(|_| link(ui, "Keep as a rule…").clicked()) {
+                    scene.run(Command::AskForRule(Suggestion::of_filter(&filter)));
+                }
+            });
+            ui.push_id("headline", |ui| on_the_left(ui, |ui| ink(text, Face::Headline, colors(ui).text).line(ui)));
+        });
         row(ui, |ui| {
             on_the_right(ui, |ui| {
                 ui.push_id("tools", |ui| load.latest().map(|shown| grid.tools(ui, &shown.sheet, scene)));
@@ -40,6 +56,9 @@ pub fn show(ui: &mut Ui, ViewContext { session, grid, .. }: ViewContext<'_>, sce
         }
     });
     ui.add_space(2.0);
+    if view.shows_glance && view.file.is_none() && !matches!(load.answer, Some(Err(_))) {
+        return at_a_glance(ui, view, cursor, scene);
+    }
     loaded(ui, scene, &load, |ui, scene, shown| match shown.sheet.rows {
         0 if shown.skipping.is_some() => {
             empty(ui, "No row passes the filter.", "Change it, or step to another version.")
@@ -47,6 +66,18 @@ pub fn show(ui: &mut Ui, ViewContext { session, grid, .. }: ViewContext<'_>, sce
         0 => empty(ui, "There are no rows here.", "Step to another version with ← and →."),
         _ => grid.show(ui, &shown.sheet, &cursor.jobs, view.file.is_none().then_some(&mut view.sort), scene),
     });
+}
+
+fn at_a_glance(ui: &mut Ui, view: &mut RowsView, cursor: &Cursor, scene: &mut Scene) {
+    let load = view.load_glance(cursor);
+    // The version before waits, so as not to slow this one down.
+    let before = load.current().map(|_| view.load_glance_before(cursor));
+    if let Some(Load { answer: Some(Err(error)), busy: None }) = &before {
+        let text = format!("The version before cannot be shown beside it: {}", error.message);
+        padded(ui, |ui| ink(&text, Face::Small, colors(ui).dim).line(ui));
+    }
+    let before = before.as_ref().and_then(|before| before.current()?.as_ref().as_ref());
+    loaded(ui, scene, &load, |ui, scene, profiles| glance::show(ui, profiles, before, true, scene));
 }
 
 /// Draws the filter, or the name of the one file that is shown instead.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Progress, Result};
+use deltaglass_query::profile::{self, Profile};
 use deltaglass_query::rows::filter::Skipping;
 use deltaglass_query::rows::pager::FileRows;
 use deltaglass_query::rows::{Filter, Pager, RowSource, Sort};
@@ -15,6 +16,7 @@ use deltaglass_table::table::availability::VersionState;
 use serde::{Deserialize, Serialize};
 
 use super::{OldSql, ViewSpec, ViewState};
+use crate::grid::glance::Before;
 use crate::grid::sheet::Sheet;
 use crate::jobs::{Load, VersionTask};
 use crate::session::Cursor;
@@ -40,7 +42,10 @@ pub struct RowsView {
     pub filter: Entry,
     pub sort: Option<Sort<String>>,
     pub file: Option<FileId>,
+    pub shows_glance: bool,
     task: VersionTask<RowsQuery, LoadedRows>,
+    glance: VersionTask<Option<String>, Vec<Profile>>,
+    glance_before: VersionTask<Option<String>, Option<Before>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -51,8 +56,12 @@ pub struct Saved {
 }
 
 impl ViewState for RowsView {
-    const SPEC: ViewSpec =
-        ViewSpec { name: "Rows", synonyms: "data preview filter", compares: false, show: draw::show };
+    const SPEC: ViewSpec = ViewSpec {
+        name: "Rows",
+        synonyms: "data preview filter columns summary profile",
+        compares: false,
+        show: draw::show,
+    };
     type Saved = Saved;
 
     fn save(&self, old_sql: &mut OldSql) -> Saved {
@@ -65,7 +74,7 @@ impl ViewState for RowsView {
     }
 
     fn after_reload(self) -> Self {
-        Self { filter: self.filter, sort: self.sort, ..Self::default() }
+        Self { filter: self.filter, sort: self.sort, shows_glance: self.shows_glance, ..Self::default() }
     }
 }
 
@@ -85,6 +94,25 @@ impl RowsView {
         self.task.get_or_previous(cursor, key, move |RowsQuery { filter, sort, file, .. }, progress| match file {
             Some(id) => one_file(&at, id, progress),
             None => version(&at, filter, sort, progress),
+        })
+    }
+
+    fn load_glance(&mut self, cursor: &Cursor) -> Load<Vec<Profile>> {
+        let at = cursor.clone();
+        self.glance.get(cursor, None, self.condition(), move |filter, progress| {
+            profile::of_version(&at.snapshot()?, filter.as_deref(), progress)
+        })
+    }
+
+    /// The answer is `None` at the first version.
+    fn load_glance_before(&mut self, cursor: &Cursor) -> Load<Option<Before>> {
+        let at = cursor.clone();
+        self.glance_before.get(cursor, cursor.base(), self.condition(), move |filter, progress| {
+            let Some(base) = at.base_snapshot()? else { return Ok(None) };
+            Ok(Some(Before {
+                version: base.version(),
+                profiles: profile::of_version(&base, filter.as_deref(), progress)?,
+            }))
         })
     }
 }

@@ -18,6 +18,7 @@ use std::time::{Duration, Instant};
 
 use deltaglass_core::{Progress, Result, TextPosition, Version, Warnings};
 use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_query::profile::Profile;
 use deltaglass_query::rows::{Sort, Spool, sorting};
 use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_sql::sql_text::lexer::non_blank;
@@ -65,12 +66,14 @@ pub struct SqlView {
     /// The column is one of [`Sheet::names`].
     pub sort: Option<Sort<String>>,
     pub wants_focus: bool,
+    shows_glance: bool,
     pub vocabulary: VocabularyLoader,
     runs: u64,
     /// A query on Spark takes the place of `submitted`.
     on_spark: Option<ClusterQuery>,
     task: VersionTask<Submission, QueryResult>,
     sorting: Task<(Same<Spool>, Sort<usize>), Sheet>,
+    glance: Task<Same<Sheet>, Vec<Profile>>,
 }
 
 impl Default for SqlView {
@@ -82,11 +85,13 @@ impl Default for SqlView {
             submitted: None,
             sort: None,
             wants_focus: false,
+            shows_glance: false,
             vocabulary: VocabularyLoader::default(),
             runs: 0,
             on_spark: None,
             task: VersionTask::default(),
             sorting: Task::default(),
+            glance: Task::default(),
         }
     }
 }

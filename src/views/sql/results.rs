@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::Progress;
 use deltaglass_core::words::{self, count};
+use deltaglass_query::profile;
 use egui::Ui;
 
 use super::{QueryResult, SqlView, explain_tree};
-use crate::grid::Grid;
 use crate::grid::sheet::Sheet;
 use crate::grid::tools::sort_button;
-use crate::jobs::{Jobs, Load};
+use crate::grid::{Grid, glance};
+use crate::jobs::{Jobs, Load, Same};
 use crate::shell::Scene;
 use crate::widgets::{Face, callout, colors, ink, loaded, on_the_left, on_the_right, padded, progress, row};
 
@@ -37,6 +39,13 @@ pub fn show(
             shown = Some(answer.sheet.clone());
             return explain_tree::show(ui, &answer.plans);
         }
+        if view.shows_glance && view.spark_progress().is_none() {
+            shown = Some(answer.sheet.clone());
+            let profile =
+                |Same(sheet): Same<Sheet>, progress: &Progress| profile::of_rows(&*sheet.source, &[], progress);
+            let load = view.glance.get(jobs, Same(answer.sheet.clone()), profile);
+            return loaded(ui, scene, &load, |ui, scene, profiles| glance::show(ui, profiles, None, false, scene));
+        }
         let sorted = view.sorted(answer, jobs);
         shown = sorted.current().cloned();
         loaded(ui, scene, &sorted, |ui, scene, sheet| grid.show(ui, sheet, jobs, Some(&mut view.sort), scene));
@@ -61,6 +70,7 @@ fn summary(ui: &mut Ui, answer: &QueryResult, view: &mut SqlView, grid: &mut Gri
     let is_roomy = ui.available_width() > 600.0;
     on_the_right(ui, |ui| {
         grid.buttons(ui, &answer.sheet, scene);
+        ui.push_id("glance", |ui| glance::toggle(ui, &mut view.shows_glance));
         if is_roomy {
             ui.push_id("go to", |ui| grid.go_to_row_field(ui));
         }

@@ -1,7 +1,8 @@
-//! Draws the line chart of a trace.
+//! Draws the line chart of a trace, with each commit's own change as bars under it.
 
 use deltaglass_core::model::Quantity;
 use deltaglass_query::trace::curve::Curve;
+use deltaglass_query::usual::range;
 use deltaglass_table::CommitIndex;
 use egui::{
     Align, Color32, CursorIcon, Pos2, Rangef, Rect, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2,
@@ -14,6 +15,8 @@ use crate::widgets::charts::step_line;
 use crate::widgets::{Face, Palette, colors, empty, ink};
 
 const LABEL_HEIGHT: f32 = 14.0;
+/// The bars take this share of the height.
+const BARS_SHARE: f32 = 0.24;
 
 struct Plot<'a> {
     curve: &'a Curve,
@@ -52,9 +55,12 @@ pub fn show(ui: &mut Ui, curve: &Curve, selected: CommitIndex, height: f32, scen
     }
     let pitch = round_up((most / 5.0 - least / 5.0).max(most.abs() * 1e-12));
     let first = curve.commit_indexes.first().map_or(0, |commit_index| commit_index.position()) as f64;
+    let inner = Rect::from_min_max(whole.min + vec2(58.0, 16.0), whole.max - vec2(14.0, 22.0));
+    let has_bars = curve.own_changes.iter().any(|(_, change)| *change != 0.0);
+    let (lines, bars) = inner.split_top_bottom_at_fraction(if has_bars { 1.0 - BARS_SHARE } else { 1.0 });
     let plot = Plot {
         curve,
-        rect: Rect::from_min_max(whole.min + vec2(58.0, 16.0), whole.max - vec2(14.0, 22.0)),
+        rect: lines,
         x_span: [first, (curve.table.last_index().position() as f64).max(first + 1.0)],
         heights: [(least / pitch).floor() * pitch, (most / pitch).ceil() * pitch],
         pitch,
@@ -62,10 +68,13 @@ pub fn show(ui: &mut Ui, curve: &Curve, selected: CommitIndex, height: f32, scen
     plot.grid(ui, whole);
     let x = plot.x(selected);
     if plot.rect.x_range().expand(0.5).contains(x) {
-        let ends = [pos2(x, whole.top()), pos2(x, plot.rect.bottom())];
+        let ends = [pos2(x, whole.top()), pos2(x, inner.bottom())];
         ui.painter().extend(Shape::dashed_line(&ends, Stroke::new(1.0, colors(ui).link), 3.0, 3.0));
     }
     plot.lines(ui);
+    if has_bars {
+        plot.bars(ui, bars.with_min_y(bars.top() + 12.0));
+    }
     plot.follow_pointer(ui, response, selected, scene);
 }
 
@@ -127,6 +136,28 @@ impl Plot<'_> {
             let place = Rect::from_x_y_ranges(end.x - 160.0..=end.x, Rangef::point(floor.max(self.rect.top() - 10.0)));
             ink(label, Face::Tiny, color).paint(ui.painter(), place, Align::Max);
         }
+    }
+
+    /// Where commits outnumber pixels, a bar shows the largest change among them.
+    fn bars(&self, ui: &Ui, rect: Rect) {
+        let palette = colors(ui);
+        let (curve, line) = (self.curve, &self.curve.lines[0]);
+        let [low, high] = range(curve.own_changes.iter().map(|(_, change)| change / 2.0).chain([0.0]));
+        let y = |change: f64| rect.bottom() - rect.height() * ((change / 2.0 - low) / (high - low)) as f32;
+        let half = (rect.width() / (self.x_span[1] - self.x_span[0]) as f32 * 0.35).clamp(0.8, 7.0);
+        let column = |(commit_index, _): &(CommitIndex, f64)| (self.x(*commit_index) / 2.0) as i32;
+        for changes in curve.own_changes.chunk_by(|a, b| column(a) == column(b)) {
+            let is_surprising = changes.iter().any(|(commit_index, _)| line.is_surprising(*commit_index));
+            let [least, most] = range(changes.iter().map(|(_, change)| *change).chain([0.0]));
+            let x = self.x(changes[0].0);
+            // A surprising step of nothing must still be seen.
+            let top = y(most).min(y(least) - if is_surprising { 3.0 } else { 0.0 });
+            let color = if is_surprising { palette.warning } else { palette.bar };
+            ui.painter().rect_filled(Rect::from_x_y_ranges(x - half..=x + half, top..=y(least)), 1, color);
+        }
+        ui.painter().hline(rect.x_range(), y(0.0), Stroke::new(1.0, palette.line));
+        let label = Rect::from_x_y_ranges(rect.left() - 74.0..=rect.left() - 8.0, rect.y_range());
+        ink("each step", Face::Tiny, palette.dim).paint(ui.painter(), label, Align::Max);
     }
 
     /// Returns the position in the curve of the commit that is nearest to a point.

@@ -10,6 +10,7 @@ use egui::{Align, Rect, ScrollArea, Stroke, Ui, vec2};
 
 use super::{COUNT_ROWS, TraceView, chart, searches};
 use crate::app::Command;
+use crate::dialogs::rule::Suggestion;
 use crate::grid::tools::column_popup;
 use crate::session::Cursor;
 use crate::shell::Scene;
@@ -17,8 +18,8 @@ use crate::views::ViewContext;
 use crate::views::changes::chosen_key;
 use crate::widgets::focus::FocusGroup;
 use crate::widgets::{
-    Face, Ink, callout, cells, chip, colors, dim, entry_field, filled_button, ink, list_row, loaded, old_sql,
-    on_the_right, padded, progress, row, section, wrapped_row,
+    Face, Ink, cells, chip, colors, dim, entry_field, filled_button, ink, link, list_row, loaded, old_sql, on_the_left,
+    on_the_right, padded, progress, row, wrapped_row,
 };
 
 /// The most jumps that are listed.
@@ -64,9 +65,6 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>,
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         padded(ui, |ui| {
             let top = ui.cursor().top();
-            if let Some(tip) = view.tip {
-                callout(ui, colors(ui).link, tip);
-            }
             let headline = match &load.answer {
                 None if view.is_waiting() => "This trace is from your last visit.".into(),
                 None => "Tracing…".into(),
@@ -77,14 +75,14 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>,
             question(ui, view, columns, scene);
             presets(ui, view, columns, load.current().map(|curve| &*curve.method));
             // The chart leaves room for the jumps and the two searches where it can.
-            let chart_height = (height - (ui.cursor().top() - top) - 290.0).clamp(150.0, 420.0);
+            let chart_height = (height - (ui.cursor().top() - top) - 290.0).clamp(190.0, 440.0);
             ui.push_id("curve", |ui| {
                 if view.is_waiting() {
                     return offer_to_start(ui, view);
                 }
                 loaded(ui, scene, &load, |ui, scene, curve| {
                     chart::show(ui, curve, cursor.commit_index, chart_height, scene);
-                    largest_jumps(ui, curve, cursor, scene);
+                    steps(ui, curve, cursor, scene);
                 });
             });
             searches::show(ui, view, cursor, chosen_key(cursor, settings), scene);
@@ -108,7 +106,6 @@ fn offer_to_start(ui: &mut Ui, view: &mut TraceView) {
 }
 
 fn question(ui: &mut Ui, view: &mut TraceView, columns: &[Column], scene: &mut Scene) {
-    let before = (view.measure.times, view.filter.times, view.by.clone());
     if ui.available_width() < NARROW {
         row(ui, |ui| measure(ui, view, columns, 0.5));
         row(ui, |ui| filter(ui, view, scene));
@@ -117,9 +114,6 @@ fn question(ui: &mut Ui, view: &mut TraceView, columns: &[Column], scene: &mut S
             measure(ui, view, columns, 0.34);
             filter(ui, view, scene);
         });
-    }
-    if before != (view.measure.times, view.filter.times, view.by.clone()) {
-        view.tip = None;
     }
 }
 
@@ -175,7 +169,6 @@ fn presets(ui: &mut Ui, view: &mut TraceView, columns: &[Column], method: Option
         }
         if let Some(measure) = chosen {
             view.measure.set(&measure);
-            view.tip = None;
             ui.ctx().request_repaint();
         }
         let room = vec2(ui.available_size_before_wrap().x, 22.0);
@@ -195,20 +188,32 @@ pub fn commit_name(ui: &Ui, table: &Table, commit_index: CommitIndex) -> Ink {
     ink(&commit_summary::title(commit), Face::Body, colors(ui).text).and(&user, Face::Body, colors(ui).dim)
 }
 
-fn largest_jumps(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene) {
+fn steps(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene) {
     let palette = colors(ui);
     let mut notes = curve.notes.clone();
     if curve.groups > curve.lines.len() {
         let groups = words::count(curve.groups, "group");
-        notes.push(format!("These are the {} of {groups} that moved most.", curve.lines.len()));
+        notes.push(format!("These are the {} of {groups} that stand out most.", curve.lines.len()));
     }
     for note in notes {
         ink(&note, Face::Small, palette.dim).line(ui);
     }
+    row(ui, |ui| {
+        on_the_right(ui, |ui| {
+            if curve.is_numeric && link(ui, "Keep as a rule…").clicked() {
+                // The last version before the surprise is the one that shows what is right.
+                let surprising = curve.jumps.first().filter(|jump| jump.surprise.is_some());
+                let sound = surprising.map_or(cursor.commit_index, |jump| jump.from);
+                scene.run(Command::AskForRule(Suggestion::of_trace(curve, sound)));
+            }
+            let Some(first) = curve.jumps.first() else { return };
+            let title = if first.surprise.is_some() { "SURPRISING STEPS, THEN THE LARGEST" } else { "LARGEST STEPS" };
+            on_the_left(ui, |ui| ink(title, Face::Tiny, palette.dim).line(ui));
+        });
+    });
     if curve.jumps.is_empty() {
         return;
     }
-    section(ui, "Largest steps");
     let by = curve.question.by.as_deref();
     let group = if by.is_some() { 70.0 } else { 0.0 };
     let widths = if ui.available_width() < NARROW {
@@ -244,13 +249,14 @@ fn largest_jumps(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene)
         } else {
             ink(&format!("some commit since v{}", curve.table.version(jump.from)), Face::Body, palette.dim)
         };
+        let lasts = jump.surprise.as_ref().is_some_and(|surprise| surprise.commit_indexes.len() > 1);
         let texts = [
-            ink(&format!("v{version}"), Face::Body, palette.link),
+            ink(&format!("v{version}{}", if lasts { " on" } else { "" }), Face::Body, palette.link),
             commit,
             ink(&jump.label, Face::Body, palette.text),
             number(&jump.before.to_string(), palette.text),
             number(&jump.after.to_string(), palette.text),
-            number(&change, if at == 0 { palette.warning } else { palette.text }),
+            number(&change, if at == 0 || jump.surprise.is_some() { palette.warning } else { palette.text }),
         ];
         paint(ui, band(at + 1), texts);
     }

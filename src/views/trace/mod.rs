@@ -28,13 +28,11 @@ pub const COUNT_ROWS: &str = "count(*)";
 /// A curve that is still growing is drawn again no sooner than this.
 const REDRAW_AFTER: Duration = Duration::from_millis(100);
 
-/// A trace that the demo or a lesson sets up.
+/// A trace that a lesson sets up.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TracePreset {
     pub measure: String,
     pub by: Option<String>,
-    /// A hint about what to try.
-    pub tip: Option<&'static str>,
 }
 
 type Key = (TraceQuery, Same<Table>, Same<Availability>);
@@ -59,7 +57,6 @@ pub struct TraceView {
     pub filter: Entry,
     pub search: Entry,
     pub blame: Entry,
-    pub tip: Option<&'static str>,
     /// The timeline and the history show the curve too.
     pub curve: Option<Arc<Curve>>,
     /// The curve's values, once they are complete.
@@ -113,8 +110,8 @@ impl ViewState for TraceView {
     }
 
     fn after_reload(self) -> Self {
-        let Self { measure, by, filter, search, blame, tip, restored, .. } = self;
-        Self { measure, by, filter, search, blame, tip, restored, ..Self::default() }
+        let Self { measure, by, filter, search, blame, restored, .. } = self;
+        Self { measure, by, filter, search, blame, restored, ..Self::default() }
     }
 }
 
@@ -123,7 +120,6 @@ impl TraceView {
         self.measure.set(&preset.measure);
         self.filter.set("");
         self.by.clone_from(&preset.by);
-        self.tip = preset.tip;
     }
 
     /// Whether the trace is more than the row count, which the timeline shows anyway.

@@ -4,6 +4,7 @@ pub mod driver;
 mod fixture;
 pub mod history;
 mod program;
+pub mod shop;
 mod waiting;
 
 use std::collections::BTreeMap;

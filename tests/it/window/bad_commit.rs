@@ -148,16 +148,3 @@ fn another_table_is_compared_in_the_same_view_and_a_report_is_one_step() {
     driver.enter("Save as", path.to_str().unwrap());
     assert_has(&std::fs::read_to_string(path).unwrap(), &["Report on version 4 of people", "`Ed`"]);
 }
-
-#[test]
-fn the_demo_opens_on_its_bad_commit() {
-    let mut driver = Driver::launch(tempfile::tempdir().unwrap(), None, true);
-    driver.run(Command::OpenDemo);
-    driver.shows(&[
-        "sum(amount) for emea",
-        "at v57: Update by currency-fix",
-        "Try “See them in Changes”",
-        "339 rows updated",
-    ]);
-    assert!(!driver.is_enabled("Revert this commit…"), "read-only mode is on");
-}

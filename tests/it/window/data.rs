@@ -5,7 +5,7 @@ use std::fs;
 use deltaglass::app::Command;
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_learn::vectors;
-use deltaglass_query::sql::profile::profile;
+use deltaglass_query::profile::of_column;
 use egui::{Key, Modifiers};
 
 use crate::support::driver::Driver;
@@ -124,7 +124,7 @@ fn a_profile_has_an_exact_sum_and_mean() {
     let most = i64::MAX;
     let fixture = table_of(columns, &format!("{most},-0.01,0.1,,a\n{most},-0.01,0.2,,b\n1,0,,,c\n,,,,d"));
     let figures = |column| {
-        let profile = profile(&fixture.at(1), None, column, &quiet()).unwrap();
+        let profile = of_column(&fixture.at(1), None, column, &quiet()).unwrap();
         profile.sum.zip(profile.mean()).map(|(sum, mean)| format!("{sum} {mean}"))
     };
     assert_eq!(figures("big").unwrap(), "18,446,744,073,709,551,615 6,148,914,691,236,517,205.0000");

@@ -1,5 +1,6 @@
 //! Tests the real window by clicks and keys. The harness also fails on any control without a name.
 
+mod anomalies;
 mod bad_commit;
 mod data;
 mod history;
@@ -246,6 +247,8 @@ fn a_folder_of_tables_opens_as_a_tree() {
     let fixture = Fixture::people();
     SandboxWriter::create(&fixture.sibling("silver/orders"), "id long", &[], &[]).unwrap();
     let mut driver = Driver::open(&fixture.sibling(""));
+    driver.shows(&["There is not enough to tell about 2 tables."]);
+    driver.click("Tables tab");
     driver.shows(&["This folder holds 2 tables:", "Table silver.orders"]);
     driver.click("Table people");
     driver.click("Tables");

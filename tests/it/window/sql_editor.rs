@@ -12,7 +12,7 @@ use crate::support::*;
 fn editor(place: &std::path::Path) -> Driver {
     let mut driver = Driver::open(place);
     if driver.app().session.is_none() {
-        driver.click("Table people");
+        driver.click("Lane of people");
     }
     driver.key(Key::Num7);
     clear(&mut driver);

@@ -33,8 +33,18 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
 }
 
 /// Gives rayon's threads the stack that evaluating the deepest allowed expression takes.
+fn pool_builder() -> rayon::ThreadPoolBuilder {
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).thread_name(|_| POOL_THREAD.into())
+}
+
 pub fn start_pool() {
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).thread_name(|_| POOL_THREAD.into());
     // It fails only if the pool is already running.
-    let _ = pool.build_global();
+    let _ = pool_builder().build_global();
+}
+
+/// Runs work that nobody has asked for on a pool of its own, so that what the user asks for never queues behind it.
+pub fn in_background<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    static POOL: LazyLock<rayon::ThreadPool> =
+        LazyLock::new(|| pool_builder().build().expect("the system can start threads"));
+    POOL.install(work)
 }

@@ -1,26 +1,20 @@
-//! The sample tables: a shop's orders, and each lesson's tables as they end.
+//! The sample tables: a shop's small lakehouse, and each lesson's tables as they end.
 
 mod backdate;
+mod lakehouse;
 mod orders;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
+use deltaglass_core::model::time;
 use deltaglass_core::{Error, Progress, Result, STACK_BYTES, bail};
 use deltaglass_table::discovery::location;
 use rayon::prelude::*;
 
 use crate::lesson::LESSONS;
 use crate::sandbox::Sandbox;
-
-pub use orders::BAD_COMMIT;
-
-/// The trace that shows the bad commit, and what to do about it.
-pub const MEASURE: &str = "sum(amount)";
-pub const SPLIT: &str = "region";
-pub const TIP: &str = "One bad update made a region's revenue jump. Try “See them in Changes” on the right, then \
-                       “Revert this commit…”, and match on order_id. The good commits after it stay.";
 
 /// Creates the folder. Fails if it is inside a table, or if its `orders` is not a table.
 pub fn check(folder: &Path) -> Result<()> {
@@ -43,24 +37,30 @@ pub fn check(folder: &Path) -> Result<()> {
 
 /// Writes whatever is not there yet.
 pub fn write(folder: &Path, progress: &Progress) -> Result<()> {
-    write_orders(folder, progress)?;
+    write_shop(folder, progress)?;
     write_lessons(folder, progress)
 }
 
-/// Returns the path of the orders table, which is all that the window waits for.
-pub fn write_orders(folder: &Path, progress: &Progress) -> Result<PathBuf> {
+/// Writes the shop's tables, which are all that the window waits for.
+pub fn write_shop(folder: &Path, progress: &Progress) -> Result<()> {
     check(folder)?;
-    let orders = folder.join("orders");
-    progress.begin("Writing the sample table", orders::COMMITS);
-    create_atomically(&orders, |draft| orders::write(draft, progress))?;
-    Ok(orders)
+    progress.begin("Writing the sample tables", orders::COMMITS);
+    let now = time::now();
+    let layer =
+        |layer: &&str| create_atomically(&folder.join(layer), |draft| lakehouse::write(layer, draft, now, progress));
+    let orders = || create_atomically(&folder.join("orders"), |draft| orders::write(draft, progress));
+    let (orders, layers) = own_pool()?.join(orders, || lakehouse::LAYERS.par_iter().try_for_each(layer));
+    orders.and(layers)
 }
 
 pub fn write_lessons(folder: &Path, progress: &Progress) -> Result<()> {
     progress.begin("Writing the lessons' tables", LESSONS.len() as u64);
-    let pool =
-        rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|cause| Error::internal(cause))?;
-    pool.install(|| create_atomically(&folder.join("lessons"), |draft| finish_lessons(draft, progress)))
+    own_pool()?.install(|| create_atomically(&folder.join("lessons"), |draft| finish_lessons(draft, progress)))
+}
+
+/// The writers wait for deltalake, which must not hold up the threads that read.
+fn own_pool() -> Result<rayon::ThreadPool> {
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|cause| Error::internal(cause))
 }
 
 fn finish_lessons(folder: &Path, progress: &Progress) -> Result<()> {

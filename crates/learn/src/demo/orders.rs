@@ -18,7 +18,7 @@ use super::backdate::{backdate, set_file_time};
 use crate::sandbox_writer::{SandboxWriter, rows};
 
 pub const COMMITS: u64 = 64;
-pub const BAD_COMMIT: Version = 57;
+const BAD_COMMIT: Version = 57;
 const COLUMNS: &str =
     "order_id long, status string, amount decimal(10,2), region string, customer_id long, placed_at timestamp";
 const COMMIT_INTERVAL: i64 = 11 * HOUR;

@@ -94,7 +94,7 @@ impl Deletion<'_> {
         let store = &self.plan.latest.table.store;
         progress.begin("Deleting files", self.pending.len() as u64);
         while !self.pending.is_empty() {
-            if self.known.table.has_commit(self.known.version() + 1, progress)? {
+            if self.known.table.store.has_commit(self.known.version() + 1, progress)? {
                 self.catch_up(&progress.silent())?;
                 continue;
             }

@@ -6,12 +6,13 @@ mod spark;
 
 use std::sync::Arc;
 
+use deltaglass_anomalies::Anomaly;
 use deltaglass_core::model::{Effect, time};
 use deltaglass_core::words::{self, count, span};
 use deltaglass_core::{Progress, Result, bail};
 use deltaglass_query::analysis::inventory::{Amount, Depth, Inventory, Item, Neighbours, Role};
 use deltaglass_table::table::availability::{Availability, VersionState, commits_needing};
-use deltaglass_table::{CommitIndex, Snapshot, Table, store};
+use deltaglass_table::{CommitIndex, DataFile, Snapshot, Table, store};
 use hashbrown::HashSet;
 use serde::Serialize;
 
@@ -19,6 +20,8 @@ use crate::write::manifest;
 use crate::{Consent, Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary};
 
 pub use spark::DRY_RUN_LIMIT;
+
+const MAX_NAMED_ANOMALIES: usize = 5;
 
 pub const INTENT: Intent = Intent { verb: "vacuum", effects: &[Effect::DeletesFiles] };
 
@@ -59,6 +62,8 @@ pub struct Vacuum {
     pub to_delete: Vec<FileToDelete>,
     /// Versions that are readable now and will not be.
     pub lost: Vec<CommitIndex>,
+    /// The anomalies that can be undone now, and not afterwards.
+    pub lost_anomalies: Vec<Anomaly>,
     /// Unneeded files that the retention keeps.
     pub waiting: Amount,
     pub next_expiry: Option<i64>,
@@ -115,12 +120,18 @@ impl Vacuum {
         let table_retention = latest.definition.file_retention()?;
         let retention = retention.unwrap_or(table_retention);
         let cutoff = table.store.now().saturating_sub(retention);
+        let is_deleted = deleted_files(inventory, cutoff);
+        let lost = versions_lost(table, &is_deleted, progress)?;
+        // An anomaly can be undone only from versions that can be read.
+        let lost_anomalies =
+            if lost.is_empty() { Vec::new() } else { deltaglass_anomalies::lost_with(table, &is_deleted, progress)? };
         let mut plan = Self {
             latest: latest.clone(),
             retention,
             table_retention,
             to_delete: Vec::new(),
-            lost: versions_lost(inventory, cutoff, progress)?,
+            lost,
+            lost_anomalies,
             waiting: Amount::default(),
             next_expiry: None,
             cutoff,
@@ -182,23 +193,23 @@ fn warnings_of(inventory: &Inventory) -> Vec<String> {
     warnings
 }
 
-/// The versions that can be read now, and need a file that has expired.
-fn versions_lost(inventory: &Inventory, cutoff: i64, progress: &Progress) -> Result<Vec<CommitIndex>> {
-    let table = &inventory.snapshot.table;
+/// Returns a test for the files that a vacuum would delete, or whose deletion vectors it would.
+fn deleted_files(inventory: &Inventory, cutoff: i64) -> impl Fn(&DataFile) -> bool {
     let expired = inventory.items.iter().filter(|item| item.has_expired(cutoff));
     let to_delete: HashSet<&str> = expired.map(|item| &*item.path).collect();
-    let is_deleted = |path: &str| to_delete.contains(inventory.listed_path(path));
-    let mut damaged = Vec::new();
-    for (id, life) in table.index.lives.numbered() {
-        if life.died().is_none() {
-            continue;
-        }
-        let file = &table.index.files[id];
-        if is_deleted(&file.path) || file.vector_path().is_some_and(|path| is_deleted(&path)) {
-            damaged.push(id);
-        }
-    }
-    let is_needed = commits_needing(&table.index, damaged.into_iter());
+    let is_deleted = move |path: &str| to_delete.contains(inventory.listed_path(path));
+    move |file| is_deleted(&file.path) || file.vector_path().is_some_and(|path| is_deleted(&path))
+}
+
+/// The versions that can be read now, and need a file that is deleted.
+fn versions_lost(
+    table: &Table,
+    is_deleted: impl Fn(&DataFile) -> bool,
+    progress: &Progress,
+) -> Result<Vec<CommitIndex>> {
+    let removed = table.index.lives.numbered().filter(|(_, life)| life.died().is_some()).map(|(id, _)| id);
+    let damaged = removed.filter(|&id| is_deleted(&table.index.files[id]));
+    let is_needed = commits_needing(&table.index, damaged);
     let mut lost: Vec<CommitIndex> =
         table.commit_indexes().filter(|commit_index| is_needed[commit_index.position()]).collect();
     if !lost.is_empty() {
@@ -257,6 +268,13 @@ impl Plan for Vacuum {
         if !self.lost.is_empty() {
             let lost = words::capitalized(&self.lost_versions());
             warnings.push(format!("{lost} will no longer be readable. This cannot be undone."));
+        }
+        for anomaly in self.lost_anomalies.iter().take(MAX_NAMED_ANOMALIES) {
+            let Anomaly { headline, .. } = anomaly;
+            warnings.push(format!("The anomaly at {} could no longer be undone: {headline}", anomaly.span()));
+        }
+        if let Some(more @ 1..) = self.lost_anomalies.len().checked_sub(MAX_NAMED_ANOMALIES) {
+            warnings.push(format!("Nor could {} more, which are older.", words::number(more as u64)));
         }
         if self.is_forced() {
             warnings.push(format!(

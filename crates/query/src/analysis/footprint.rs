@@ -5,6 +5,9 @@ use deltaglass_table::Snapshot;
 
 use super::inventory::{Amount, Depth, Inventory, Neighbours, SizeByClass};
 
+/// A vacuum cannot be undone, so none is suggested for less.
+pub const BYTES_WORTH_FREEING: u64 = 100_000_000;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Footprint {
     /// The latest version's files, as the log gives them.

@@ -11,7 +11,7 @@ use deltaglass_table::log::stats::{self, ColumnStats};
 use deltaglass_table::{DataFile, FileId, Snapshot};
 use itertools::Itertools;
 
-use crate::sql::profile::finite_numbers;
+use crate::profile::finite_numbers;
 
 /// More files than this are sampled, since each one's statistics are read and held.
 pub const MAX_FILES: usize = 4000;

@@ -6,6 +6,7 @@ pub mod explain;
 pub mod file_detail;
 pub mod footprint;
 pub mod inventory;
+pub mod job;
 pub mod lookups;
 pub mod partitions;
 pub mod stream;

@@ -9,6 +9,7 @@ use arrow::compute::concat_batches;
 use arrow::datatypes::{Int64Type, SchemaRef};
 use deltaglass_core::model::{Schema, row_tracking};
 use deltaglass_core::{Progress, Result, error};
+use deltaglass_table::table::availability::require_on_disk;
 use deltaglass_table::{FileId, Snapshot};
 use itertools::Itertools;
 use parking_lot::Mutex;
@@ -107,6 +108,16 @@ impl Pager {
         Ok(pager)
     }
 
+    /// The rows that pass a condition, or all rows. The search stops once it has `enough`.
+    pub fn matching(snapshot: &Snapshot, condition: Option<&str>, enough: u64, progress: &Progress) -> Result<Self> {
+        let schema = snapshot.readable_schema()?;
+        let filter = condition.map(|condition| Filter::parse(condition, &schema)).transpose()?;
+        require_on_disk(snapshot, snapshot.files(), progress)?;
+        let Some(filter) = filter else { return Self::new(snapshot, progress) };
+        let files = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress)?.kept;
+        Self::filtered(snapshot, &filter, &files, enough, progress)
+    }
+
     fn empty(snapshot: &Snapshot) -> Result<Self> {
         let schema = snapshot.readable_schema()?;
         Ok(Self { snapshot: snapshot.clone(), schema, ends: Vec::new(), matches: Vec::new(), recent: Mutex::default() })
@@ -170,7 +181,8 @@ impl Pager {
         Ok(batch.and_then(|batch| batch.column(0).as_primitive::<Int64Type>().iter().next()?))
     }
 
-    fn read(&self, rows: Range<u64>, columns: &[usize], progress: &Progress, visit: Visit<'_>) -> Result<()> {
+    /// Streams some columns of some rows.
+    pub fn read(&self, rows: Range<u64>, columns: &[usize], progress: &Progress, visit: Visit<'_>) -> Result<()> {
         let first = self.position_of(rows.start);
         let files = self.ends[first..].iter().take_while_inclusive(|end| end.rows < rows.end);
         self.snapshot.table.expect(files.map(|end| end.file), progress);

@@ -10,7 +10,6 @@ pub mod memory;
 mod optimizer;
 mod planning;
 mod produced;
-pub mod profile;
 pub mod provider;
 mod recursion;
 mod scan;

@@ -9,6 +9,7 @@ mod logged;
 mod merge;
 mod partial;
 mod question;
+mod surprise;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! Keeps blocks of log files on this machine. A name is a hash of the file's URL, ETag, size and time.
+//! Keeps what was costly to get and cannot change: blocks of log files from buckets, and the figures of commits.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};

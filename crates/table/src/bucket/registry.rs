@@ -36,6 +36,10 @@ impl Registry {
         self.shared.lock().cache = Some(Arc::new(cache));
     }
 
+    pub fn cache(&self) -> Option<Arc<Cache>> {
+        self.shared.lock().cache.clone()
+    }
+
     /// Nothing is sent, and no credentials are looked for, until the bucket's first request.
     pub fn bucket(&self, url: &ObjectUrl) -> Arc<Bucket> {
         let mut buckets = self.buckets.lock();

@@ -1,6 +1,6 @@
 //! Joins what two windows did to the settings, so that neither undoes the other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{SavedQuery, Settings, remember};
 
@@ -25,6 +25,7 @@ impl Settings {
             datafusion_queries,
             saved_queries: _,
             keys,
+            expectations,
             connections,
             catalog,
             cluster,
@@ -48,6 +49,8 @@ impl Settings {
         replay_list(queries, &before.queries, &after.queries);
         replay_list(datafusion_queries, &before.datafusion_queries, &after.datafusion_queries);
         replay_map(keys, &before.keys, &after.keys);
+        replay_set(&mut expectations.rules, &before.expectations.rules, &after.expectations.rules);
+        replay_set(&mut expectations.dismissed, &before.expectations.dismissed, &after.expectations.dismissed);
         replay_map(connections, &before.connections, &after.connections);
         self.replay_saved_queries(&before.saved_queries, &after.saved_queries);
     }
@@ -70,6 +73,7 @@ impl Settings {
         self.queries.clone_from(&stored.queries);
         self.datafusion_queries.clone_from(&stored.datafusion_queries);
         self.saved_queries.clone_from(&stored.saved_queries);
+        self.expectations.clone_from(&stored.expectations);
     }
 }
 
@@ -90,6 +94,11 @@ fn replay_map<T: Clone + PartialEq>(
             map.insert(key.clone(), value.clone());
         }
     }
+}
+
+fn replay_set<T: Clone + Ord>(set: &mut BTreeSet<T>, before: &BTreeSet<T>, after: &BTreeSet<T>) {
+    set.retain(|item| after.contains(item) || !before.contains(item));
+    set.extend(after.difference(before).cloned());
 }
 
 /// Merges a list that [`remember`] keeps. The items that were used since go before those that kept their order.

@@ -1,5 +1,6 @@
 //! Where deltaglass keeps its own files, and what it remembers between runs.
 
+mod expectations;
 pub mod files;
 mod merging;
 mod migrations;
@@ -16,6 +17,8 @@ use serde_json::{Map, Value};
 
 use crate::bucket::{Cache, Connection, DEFAULT_CACHE_LIMIT};
 use crate::unity::CatalogConnection;
+
+pub use expectations::{Dismissal, Expectations, RuleSource, SavedRule};
 
 /// With less memory, a query could not hold the few batches that it works on at once.
 pub const MIN_QUERY_MEMORY: usize = 8 << 20;
@@ -125,6 +128,8 @@ pub struct Settings {
     pub saved_queries: Vec<SavedQuery>,
     /// The row diff's key columns for each table folder.
     pub keys: BTreeMap<String, Vec<String>>,
+    #[serde(skip_serializing_if = "Expectations::is_empty")]
+    pub expectations: Expectations,
     /// The key is the bucket's URL.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub connections: BTreeMap<String, Connection>,
@@ -133,7 +138,7 @@ pub struct Settings {
     /// The URL of the Spark cluster, with no secret.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub cluster: String,
-    /// The limit, in bytes, on the cached logs of tables in buckets.
+    /// The limit, in bytes, on the cache.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_limit: Option<u64>,
     /// Fields of a later release, which are written back as they are.
@@ -160,6 +165,7 @@ impl Default for Settings {
             datafusion_queries: Vec::new(),
             saved_queries: Vec::new(),
             keys: BTreeMap::new(),
+            expectations: Expectations::default(),
             connections: BTreeMap::new(),
             catalog: None,
             cluster: String::new(),

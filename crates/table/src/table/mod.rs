@@ -109,6 +109,12 @@ impl Table {
         self.address().name().unwrap_or("table".into())
     }
 
+    /// Returns the id in the table's metadata, or its address if it has none.
+    pub fn id(&self) -> String {
+        let logged = self.newest_definition().and_then(|definition| definition.metadata.id.clone());
+        logged.unwrap_or_else(|| self.address().to_string())
+    }
+
     /// Returns how many data files the log knows of, which is about how many the folder holds.
     pub fn known_files(&self) -> usize {
         self.index.files.len().max(self.index.removals.len()) + self.index.change_files.len()

@@ -10,7 +10,7 @@ use crate::log::Index;
 use crate::log::builder::{Builder, ReplayState};
 use crate::log::commit_file::CommitFile;
 use crate::log::names::{LogListing, commit_path};
-use crate::{Commit, CommitIndex};
+use crate::{Commit, CommitIndex, Store};
 
 /// For this long, an unreadable newest commit is assumed to be still being written.
 const WRITING_GRACE: i64 = 10_000;
@@ -22,6 +22,17 @@ pub enum Update {
     Extended(Arc<Table>),
     /// The old index does not fit the log. The text, if any, is a notice for the user.
     Reloaded(Arc<Table>, Option<&'static str>),
+}
+
+impl Store {
+    /// Whether a version newer than a table's index is in the log, or was in the catalog's last answer.
+    pub fn has_commit(&self, version: Version, progress: &Progress) -> Result<bool> {
+        if let Some(latest) = self.ratified_version() {
+            return Ok(version <= latest);
+        }
+        let path = commit_path(version);
+        Ok(self.has_listed(&path) || self.stat(&path, progress)?.is_some())
+    }
 }
 
 impl Table {
@@ -37,12 +48,12 @@ impl Table {
                 let listed = LogListing::read_from(&self.store, version, progress)?.only(version..=Version::MAX);
                 self.store.expect_log(listed.commits.into_iter().map(commit_path), progress);
             }
-            if !self.has_commit(version, progress)? {
+            if !self.store.has_commit(version, progress)? {
                 break;
             }
             let file = CommitFile::read(&self.store, version, progress)?;
             let is_fresh = self.store.now() - file.stat.modified < WRITING_GRACE;
-            if file.actions.is_err() && is_fresh && !self.has_commit(version + 1, progress)? {
+            if file.actions.is_err() && is_fresh && !self.store.has_commit(version + 1, progress)? {
                 break;
             }
             let resume = || Builder::resume(&self.store, self.index.clone(), self.lookup.lock().take(), progress);
@@ -58,15 +69,6 @@ impl Table {
 
     fn has_become_managed(&self) -> bool {
         self.is_catalog_managed() && !self.store.follows_catalog() && self.store.follow_catalog()
-    }
-
-    /// Whether a version newer than the index is in the log, or was in the catalog's last answer.
-    pub fn has_commit(&self, version: Version, progress: &Progress) -> Result<bool> {
-        if let Some(latest) = self.store.ratified_version() {
-            return Ok(version <= latest);
-        }
-        let path = commit_path(version);
-        Ok(self.store.has_listed(&path) || self.store.stat(&path, progress)?.is_some())
     }
 
     /// Whether the file that the first or the last commit was read from has changed.

@@ -138,7 +138,7 @@ impl Watch {
     fn poll_remote(&mut self, progress: &Progress) -> Result<Update> {
         self.table.store.ask_catalog(progress)?;
         let is_due = self.last_check.elapsed() >= CHECK_PAUSE;
-        if !is_due && !self.table.has_commit(self.table.latest_version() + 1, progress)? {
+        if !is_due && !self.table.store.has_commit(self.table.latest_version() + 1, progress)? {
             return Ok(Update::Same);
         }
         self.last_check = Instant::now();

@@ -132,7 +132,7 @@ impl CommitsSinceRun<'_> {
 
     fn without_commit(&self, table: &Table) -> Result<Outcome> {
         let seen = preparing::latest_version(self.session, table, self.progress).unwrap_or(0);
-        if seen > table.latest_version() && !table.has_commit(table.latest_version() + 1, self.progress)? {
+        if seen > table.latest_version() && !table.store.has_commit(table.latest_version() + 1, self.progress)? {
             bail!(
                 Conflict,
                 "Spark has committed version {seen}, but not to this table: the cluster has a copy of it.",

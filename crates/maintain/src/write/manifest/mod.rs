@@ -131,7 +131,7 @@ fn rewrite(table: &Arc<Table>, progress: &Progress) -> Result<()> {
         let old = Lists::read(&table.store, progress)?;
         Lists::of(&latest, &old.root(&table)).replace(&old, &table.store, progress)?;
         // A later writer may have written its lists before these.
-        if !table.has_commit(latest.version() + 1, progress)? {
+        if !table.store.has_commit(latest.version() + 1, progress)? {
             break;
         }
     }

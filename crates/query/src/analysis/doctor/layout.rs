@@ -5,16 +5,16 @@ use deltaglass_core::words::{self, count};
 use deltaglass_table::{DataFile, Snapshot};
 
 use super::{Findings, Fix, Severity};
-use crate::analysis::footprint::Footprint;
+use crate::analysis::footprint::{BYTES_WORTH_FREEING, Footprint};
 use crate::analysis::inventory::Class;
 use crate::analysis::partitions::{PartitionFiles, Partitions, median};
 
-const SMALL_FILES: usize = 50;
-const TINY_PARTITIONS: usize = 50;
+/// Opening fewer files than this, or listing fewer partitions, costs a query no time that anyone notices.
+const SMALL_FILES: usize = 200;
+const TINY_PARTITIONS: usize = 200;
 /// A folder is bloated at this many times its table's size, if the excess also reaches a minimum below.
 const BLOAT: u64 = 3;
-const SPARE_FILES: u64 = 10;
-const SPARE_BYTES: u64 = 1_000_000;
+const SPARE_FILES: u64 = 1000;
 /// A partition is skewed at this many times the median, if it has enough rows or bytes to matter.
 const SKEW: u64 = 10;
 const SKEWED_ROWS: u64 = 1000;
@@ -35,7 +35,7 @@ impl Findings {
         let disk = footprint.disk_bytes();
         let spare = reclaimable.plus(waiting);
         let has_many_spare_files = spare.files >= SPARE_FILES && spare.bytes >= live.bytes.saturating_mul(BLOAT - 1);
-        let is_far_larger = disk >= live.bytes.saturating_mul(BLOAT) && disk - live.bytes >= SPARE_BYTES;
+        let is_far_larger = disk >= live.bytes.saturating_mul(BLOAT) && disk - live.bytes >= BYTES_WORTH_FREEING;
         if !has_many_spare_files && !is_far_larger {
             return;
         }

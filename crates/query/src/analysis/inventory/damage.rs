@@ -59,7 +59,7 @@ impl Inventory {
         let table = &self.snapshot.table;
         let latest = table.latest_version();
         match folder::last_checkpoint(&table.store, progress)? {
-            Some(version) if version > latest && !table.has_commit(latest + 1, progress)? => {
+            Some(version) if version > latest && !table.store.has_commit(latest + 1, progress)? => {
                 Ok(Some(format!("The log ends at version {latest}, but _last_checkpoint names version {version}.")))
             }
             _ => Ok(None),

@@ -17,6 +17,7 @@ use super::{FileId, Index};
 use crate::Store;
 
 pub use cache::Cache;
+pub use reading::Reader;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ColumnStats {
@@ -123,7 +124,7 @@ pub fn logged(
     let places: HashMap<FileId, usize> = (0..files.len()).filter(is_unknown).map(|at| (files[at], at)).collect();
     progress.begin("Reading statistics", places.len() as u64);
     let unknown = files.iter().copied().filter(|file| places.contains_key(file)).collect_vec();
-    let found = reading::Reader::new(store, index, columns, progress).read(&unknown)?;
+    let found = Reader::new(store, index, columns, progress).read(&unknown)?;
     for (at, path) in columns.iter().enumerate() {
         index.statistics.keep(path, found.iter().map(|(id, entries)| (*id, &entries[at])));
     }
