@@ -12,6 +12,7 @@ use crate::grid::cell_filter::CellFilter;
 use crate::grid::sheet::Sheet;
 use crate::lake::batch::BatchKind;
 use crate::operations::Operation;
+use crate::operations::edit::EditSource;
 use crate::operations::optimize::OptimizePreset;
 use crate::operations::revert::RevertScope;
 use crate::views::View;
@@ -125,6 +126,8 @@ pub enum Command {
     Maintain(Operation),
     /// Opens the plan of a revert, for some of the changes.
     Revert(RevertScope),
+    /// Opens the plan of a statement, or of the edits in the grid.
+    Edit(EditSource),
     /// Opens the plan of an optimize, for some partitions or with a Z-order.
     Optimize(OptimizePreset),
     /// Opens one plan for the tables that are chosen in the lakehouse.

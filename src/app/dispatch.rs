@@ -11,6 +11,7 @@ use crate::dialogs::memory::MemoryForm;
 use crate::dialogs::{CodeForm, Dialog, Payload, SaveForm};
 use crate::grid::export::Export;
 use crate::lake::Lake;
+use crate::operations::edit::EditForm;
 use crate::operations::form::Form;
 use crate::operations::{Maintenance, Operation, optimize, revert};
 use crate::session::{Cursor, Session};
@@ -37,7 +38,7 @@ impl Command {
             CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
             CompareWithTable | ShowChanges(..) | ToggleWrites | ListFiles | QueryOnSpark => true,
             Maintain(_) | Revert(_) | Optimize(_) | PlanAgain | PlanUndo | ShowRows(_) | ToggleStatistics => true,
-            Export | Report | CopyCode | SavePicture(_) | CopyCells { .. } => true,
+            Export | Report | CopyCode | SavePicture(_) | CopyCells { .. } | Edit(_) => true,
         }
     }
 
@@ -51,7 +52,7 @@ impl Command {
 
     fn leads_to_write(&self) -> bool {
         use Command::*;
-        matches!(self, Maintain(_) | Revert(_) | Optimize(_) | MaintainFolder(_) | ApplyPlan)
+        matches!(self, Maintain(_) | Revert(_) | Edit(_) | Optimize(_) | MaintainFolder(_) | ApplyPlan)
     }
 }
 
@@ -177,6 +178,10 @@ impl App {
 
             Maintain(operation) => self.start_maintenance(operation.spec().new_form),
             Revert(chosen) => self.start_maintenance(|cursor, settings| revert::form(cursor, settings, chosen)),
+            Edit(source) => {
+                let form = EditForm { source, folder: self.folder_of_tables() };
+                self.start_maintenance(|_, _| Box::new(form));
+            }
             Optimize(preset) => self.start_maintenance(|cursor, _| optimize::form(cursor, preset)),
             MaintainFolder(kind) => self.start_batch(kind),
             ApplyPlan => self.apply_plan(),
@@ -218,7 +223,7 @@ impl App {
         }
     }
 
-    fn in_maintenance(&mut self, act: impl FnOnce(&mut Maintenance)) {
+    pub fn in_maintenance(&mut self, act: impl FnOnce(&mut Maintenance)) {
         if let Some(Dialog::Maintain(maintenance)) = &mut self.dialog {
             act(maintenance);
         }

@@ -174,7 +174,11 @@ impl App {
         match &mut self.dialog {
             Some(Dialog::Maintain(maintenance)) => {
                 let Some(outcome) = finished(&mut maintenance.applying) else { return };
-                if let Some(session) = &mut self.session {
+                if let Some(session) = self.session.as_mut().filter(|open| maintenance.has_changed(&open.cursor.table))
+                {
+                    if outcome.is_ok() && maintenance.form.is_by_hand() {
+                        session.views.rows.edits.clear();
+                    }
                     session.awaited = outcome.as_ref().ok().and_then(|outcome| outcome.version);
                     session.invalidate_files();
                     if maintenance.has_written_checkpoint() { session.reload() } else { session.poll_log() }

@@ -16,9 +16,10 @@ pub fn paint(ui: &Ui, grid: &Grid, block: &CellBlock, viewport: &Viewport, has_f
     let painter = ui.painter_at(area.rect);
     let rows =
         grid.scroll.row_at(area.rect.top(), area)..(grid.scroll.row_at(area.rect.bottom(), area) + 1).min(area.count);
+    let mark = |row: u64| if grid.editing.is_deleted(block, row) { Some(Mark::Hidden) } else { block.mark(row) };
     for row in rows.clone() {
         let place = grid.scroll.place(row, area);
-        let (sign, color) = match block.mark(row) {
+        let (sign, color) = match mark(row) {
             Some(Mark::Inserted) => (Some("+"), palette.added),
             Some(Mark::Deleted | Mark::Hidden) => (Some("−"), palette.removed),
             Some(Mark::Updated) => (Some("~"), palette.warning),
@@ -46,7 +47,8 @@ pub fn paint(ui: &Ui, grid: &Grid, block: &CellBlock, viewport: &Viewport, has_f
         let face = face_of(data_type);
         let align = if data_type.is_numeric() { Align::Max } else { Align::Min };
         for row in rows.clone() {
-            let Some(cell) = block.cell(row, column) else { continue };
+            let edited = grid.editing.edited(block, row, column);
+            let Some(cell) = edited.as_ref().or(block.cell(row, column)) else { continue };
             let rect = egui::Rect::from_x_y_ranges(place.x_range(), grid.scroll.place(row, area).y_range());
             let mut texts = cell.value.iter().chain(cell.before.iter().flatten());
             if grid.find.pattern.as_ref().is_some_and(|pattern| texts.any(|text| pattern.is_match(text))) {
@@ -63,8 +65,10 @@ pub fn paint(ui: &Ui, grid: &Grid, block: &CellBlock, viewport: &Viewport, has_f
                 }
                 _ => {}
             }
-            let text = match block.mark(row) {
+            let text = match mark(row) {
                 Some(Mark::Hidden) => Ink::default().value(cell.value.as_deref(), face, palette.dim, palette).struck(),
+                // The column is as wide as one value, and the new one matters more.
+                _ if edited.is_some() => Ink::default().value(cell.value.as_deref(), face, palette.warning, palette),
                 _ => Ink::default().cell(cell, face, palette),
             };
             text.paint(&painter, rect.shrink2(vec2(PADDING, 0.0)), align);

@@ -4,6 +4,7 @@ mod body;
 pub mod cell_filter;
 pub mod column_choices;
 mod columns;
+pub mod editing;
 pub mod export;
 mod find;
 mod find_bar;
@@ -23,6 +24,7 @@ use crate::shell::Scene;
 use crate::widgets::{RowArea, Scroll, loaded, scroll_bar};
 use column_choices::ColumnChoices;
 use columns::{Columns, Layout};
+use editing::Editing;
 use find::CellPosition;
 use find_bar::FindBar;
 use selection::CellRange;
@@ -39,6 +41,7 @@ pub struct Grid {
     blocks: CellBlocks,
     /// Whether a cell's menu offers to filter by it.
     pub can_filter: bool,
+    pub editing: Editing,
     find: FindBar,
     /// The current match of the search, if it is in a hidden column.
     hidden_match: Option<CellPosition>,
@@ -75,6 +78,7 @@ impl Grid {
         scene: &mut Scene,
     ) {
         self.selection.take_if(|range| !Arc::ptr_eq(&range.sheet, sheet));
+        self.editing.poll();
         self.find_bar(ui, sheet, jobs, scene);
         let rect = ui.available_rect_before_wrap();
         let mut viewport = self.place(sheet, rect);
@@ -104,9 +108,10 @@ impl Grid {
                 response.request_focus();
             }
             if is_same_sheet {
-                self.select(ui, &response, block, &viewport, scene);
+                self.select(ui, &response, block, &viewport, jobs, scene);
             }
             body::paint(ui, self, block, &viewport, response.has_focus());
+            self.typed_cell(ui, &block.sheet, &viewport);
             let band = rect.with_max_y(rect.top() + HEADER);
             header::show(ui, &mut self.columns, &block.sheet, &viewport, band, sort, scene);
         });

@@ -10,6 +10,7 @@ use super::cell_filter::{self, CellFilter};
 use super::sheet::{CellBlock, Sheet};
 use super::{Grid, ROW, Viewport};
 use crate::app::{Command, Selection};
+use crate::jobs::Jobs;
 use crate::shell::Scene;
 use crate::widgets::{Face, colors, focus, ink};
 
@@ -47,6 +48,7 @@ impl Grid {
         response: &Response,
         block: &CellBlock,
         viewport: &Viewport,
+        jobs: &Jobs,
         scene: &mut Scene,
     ) {
         let sheet = &block.sheet;
@@ -74,8 +76,13 @@ impl Grid {
         }
         let is_on_number = response.clicked() && response.interact_pointer_pos().is_some_and(|at| at.x < viewport.left);
         let is_entered = response.has_focus() && ui.input(|input| input.key_pressed(Key::Enter));
-        if is_on_number || is_entered || response.double_clicked() {
+        let can_edit = self.editing.access == Some(Ok(())) && !is_on_number;
+        let is_edited = response.double_clicked() && can_edit && self.editing.begin(block, cell.row, cell.column);
+        if is_on_number || is_entered || (response.double_clicked() && !is_edited) {
             scene.run(Command::InspectRow);
+        }
+        if response.has_focus() {
+            self.editing.follow_keys(ui, block, range, cell.column, jobs);
         }
         let copy = || Command::CopyCells {
             sheet: sheet.clone(),
@@ -97,6 +104,7 @@ impl Grid {
                 scene.run(inspect());
                 scene.run(Command::InspectRow);
             }
+            self.editing.menu(ui, block, range, cell.column, jobs);
         });
     }
 

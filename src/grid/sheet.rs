@@ -12,6 +12,7 @@ use deltaglass_core::{Progress, Result, bail, words};
 use deltaglass_query::diff::{ChangeView, Changes};
 use deltaglass_query::rows::export::delimited;
 use deltaglass_query::rows::{Mark, Pager, RowSource};
+use deltaglass_query::sql::edit::handmade::RowAddress;
 use deltaglass_table::Snapshot;
 use hashbrown::HashSet;
 
@@ -88,6 +89,13 @@ impl Sheet {
         self.variants.get(column) == Some(&true)
     }
 
+    /// Says where each of some rows is stored. It gives nothing unless the rows are a version's own.
+    pub fn addresses(&self, rows: Range<u64>, progress: &Progress) -> Result<Vec<RowAddress>> {
+        let Some(snapshot) = &self.snapshot else { return Ok(Vec::new()) };
+        let places = self.source.places(rows, progress)?.into_iter();
+        Ok(places.map(|place| (snapshot.file(place.file).path.clone(), place.position)).collect())
+    }
+
     /// Returns the cells as tab-separated text, for a spreadsheet.
     pub fn copy(&self, rows: Range<u64>, columns: &[usize], progress: &Progress) -> Result<String> {
         if (rows.end - rows.start).saturating_mul(columns.len() as u64) > COPY_LIMIT {
@@ -126,6 +134,7 @@ pub struct CellBlock {
     pub sheet: Arc<Sheet>,
     pub first_row: u64,
     pub marks: Vec<Option<Mark>>,
+    pub addresses: Vec<RowAddress>,
     pub columns: Vec<(usize, Vec<CellText>)>,
 }
 
@@ -156,11 +165,16 @@ impl CellBlock {
             Ok((index, texts(&page.batch, at)?.into_iter().map(cell).collect()))
         };
         let columns = columns.iter().enumerate().map(column).collect::<Result<_>>()?;
-        Ok(Self { sheet, first_row: rows.start, marks: page.marks, columns })
+        let addresses = sheet.addresses(rows.clone(), progress)?;
+        Ok(Self { sheet, first_row: rows.start, marks: page.marks, addresses, columns })
     }
 
     pub fn cell(&self, row: u64, column: usize) -> Option<&CellText> {
         self.columns.iter().find(|(index, _)| *index == column)?.1.get(row.checked_sub(self.first_row)? as usize)
+    }
+
+    pub fn address(&self, row: u64) -> Option<&RowAddress> {
+        self.addresses.get(row.checked_sub(self.first_row)? as usize)
     }
 
     pub fn mark(&self, row: u64) -> Option<Mark> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use deltaglass_core::words;
 use deltaglass_maintain::spark_job::for_copying;
-use deltaglass_maintain::{Consent, Summary};
+use deltaglass_maintain::{Consent, Subject, Summary};
 use egui::{Button, Response, ScrollArea, Ui};
 
 use super::form::{Field, Input, Planned};
@@ -39,6 +39,11 @@ pub fn show(
     let name = maintenance.table.name();
     let place = if maintenance.is_on_spark { ", on Spark" } else { "" };
     crate::dialogs::draw::title(ui, &(maintenance.form.title(&name) + place));
+    let load = maintenance.load(jobs);
+    address(
+        ui,
+        &load.latest().map_or(Subject::Table(&maintenance.table), |planned| planned.plan.subject()).full_address(),
+    );
     if maintenance.outcome.is_some() {
         return result(ui, maintenance, jobs, scene);
     }
@@ -47,8 +52,7 @@ pub fn show(
     ui.add_space(4.0);
     // In a small window the plan scrolls, and its buttons stay in view.
     let mut room = ui.available_height() - FOOTER_HEIGHT;
-    if maintenance.table.store.is_remote() {
-        let load = maintenance.load(jobs);
+    if load.latest().map_or(&maintenance.table.store, |planned| planned.plan.subject().store()).is_remote() {
         let needed = load.latest().map(|planned| maintenance.needed(planned)).unwrap_or_default();
         let has_hazard = needed.iter().any(|consent| matches!(consent, Consent::SoleWriter { .. }));
         room -= CONSENT_HEIGHT + if has_hazard { HAZARD_HEIGHT } else { 0.0 };
@@ -78,6 +82,12 @@ pub fn show(
         consents(ui, planned, maintenance, scene);
     }
     row(ui, |ui| buttons(ui, maintenance, &load, has_runner, scene));
+}
+
+/// Draws the whole address of what a plan changes, so that a copy cannot be taken for the table itself.
+pub fn address(ui: &mut Ui, address: &str) {
+    ui.add_space(-4.0);
+    ink(address, Face::MonoSmall, colors(ui).text).wrap(ui);
 }
 
 fn form_and_plan(
@@ -110,7 +120,11 @@ fn form_and_plan(
 }
 
 pub fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
+    if matches!(input, Input::Tick(_)) {
+        return;
+    }
     labelled(ui, label, LABEL_WIDTH, |ui| match input {
+        Input::Tick(_) => {}
         Input::Text { text, hint, width } => {
             field(ui, text, label, &hint, width);
         }
@@ -160,8 +174,11 @@ fn consents(ui: &mut Ui, planned: &Planned, maintenance: &mut Maintenance, scene
                 callout(ui, colors(ui).removed, &format!("{hazard} {advice}"));
                 ui.checkbox(&mut maintenance.is_sole_writer, "No other writer is running on this table");
             }
+            Consent::BucketWrites { scope } if scene.writing_scope.as_ref() != Some(scope) => {
+                ui.checkbox(&mut maintenance.allows_other_bucket, format!("Allow deltaglass to write to {scope}"));
+            }
             Consent::BucketWrites { scope } => {
-                let mut allows_writes = maintenance.table.store.may_write();
+                let mut allows_writes = planned.plan.subject().store().may_write();
                 if ui.checkbox(&mut allows_writes, format!("Allow deltaglass to write to {scope}")).changed() {
                     scene.run(Command::ToggleWrites);
                 }
@@ -263,7 +280,7 @@ fn disabled_reason(planned: &Arc<Planned>, maintenance: &Maintenance, has_runner
 }
 
 fn result(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut Scene) {
-    let can_undo = maintenance.load(jobs).latest().is_some_and(|planned| planned.can_undo);
+    let can_undo = maintenance.load(jobs).latest().is_some_and(|planned| planned.undone_on.is_some());
     let Some(outcome) = &maintenance.outcome else { return };
     ui.add_space(4.0);
     match outcome {

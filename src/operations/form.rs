@@ -21,6 +21,11 @@ pub trait Form: CloneForm + Send + Sync {
         false
     }
 
+    /// Whether the plan carries out the edits of the grid, which are then done with.
+    fn is_by_hand(&self) -> bool {
+        false
+    }
+
     fn fields(&mut self) -> Vec<Field<'_>> {
         Vec::new()
     }
@@ -48,9 +53,23 @@ pub struct Field<'a> {
 }
 
 pub enum Input<'a> {
-    Text { text: &'a mut String, hint: String, width: f32 },
-    Duration { text: &'a mut String, hint: &'static str, choices: &'static [&'static str] },
-    Columns { chosen: &'a mut Vec<String>, offered: &'a [String], when_empty: &'static str },
+    Text {
+        text: &'a mut String,
+        hint: String,
+        width: f32,
+    },
+    Duration {
+        text: &'a mut String,
+        hint: &'static str,
+        choices: &'static [&'static str],
+    },
+    Columns {
+        chosen: &'a mut Vec<String>,
+        offered: &'a [String],
+        when_empty: &'static str,
+    },
+    /// The plan draws a tick itself, beside the rows that it is about.
+    Tick(&'a mut bool),
 }
 
 impl Field<'_> {
@@ -58,6 +77,7 @@ impl Field<'_> {
         match &self.input {
             Input::Text { text, .. } | Input::Duration { text, .. } => vec![text.to_string()],
             Input::Columns { chosen, .. } => chosen.to_vec(),
+            Input::Tick(is_ticked) => vec![is_ticked.to_string()],
         }
     }
 }
@@ -75,8 +95,8 @@ pub struct Planned {
     /// Why the plan is a job for a cluster. This is cached, because it sums over the plan's files.
     pub size_warning: Option<String>,
     pub on_spark: Result<Arc<SparkRun>>,
-    /// Whether restoring the version before the plan's commit undoes it.
-    pub can_undo: bool,
+    /// The table on which restoring the version before the plan's commit undoes it.
+    pub undone_on: Option<Arc<Table>>,
     pub preview: Box<dyn Preview>,
     /// This is set for a plan that was made from the log alone, which is shown and can be applied while this runs.
     pub examine: Option<Examine>,
@@ -113,7 +133,7 @@ impl Planned {
             plan,
             verb: verb.into(),
             cannot_be_undone: false,
-            can_undo: false,
+            undone_on: None,
             preview: Box::new(()),
             examine: None,
         }

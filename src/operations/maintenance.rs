@@ -18,6 +18,8 @@ pub struct Maintenance {
     /// The plan for which the user has agreed to skip conflicts.
     pub consented: Option<Same<Planned>>,
     pub is_sole_writer: bool,
+    /// The consent to write, where the plan is for a table outside the open one's bucket.
+    pub allows_other_bucket: bool,
     /// Whether the dialog shows the plan as Spark would run it.
     pub is_on_spark: bool,
     pub applying: Option<Job<Outcome>>,
@@ -39,6 +41,7 @@ impl Maintenance {
             typed_name: String::new(),
             consented: None,
             is_sole_writer: false,
+            allows_other_bucket: false,
             is_on_spark: false,
             applying: None,
             outcome: None,
@@ -76,7 +79,7 @@ impl Maintenance {
     /// The consents that the user has ticked or typed.
     pub fn given(&self, planned: &Arc<Planned>) -> Consents {
         Consents {
-            bucket_writes: self.table.store.may_write(),
+            bucket_writes: planned.plan.subject().store().may_write() || self.allows_other_bucket,
             sole_writer: self.is_sole_writer,
             short_retention: self.typed_name.trim() == self.table.name().trim(),
             skip_conflicts: self.consented == Some(Same(planned.clone())),
@@ -112,6 +115,11 @@ impl Maintenance {
         }));
     }
 
+    /// Whether the plan that was applied was for this table.
+    pub fn has_changed(&self, table: &Table) -> bool {
+        self.applied.as_ref().is_some_and(|planned| planned.plan.subject().store().root() == table.root())
+    }
+
     pub fn has_written_checkpoint(&self) -> bool {
         self.applied.as_ref().is_some_and(|planned| !planned.commits())
     }
@@ -124,9 +132,9 @@ impl Maintenance {
         let load = self.load(jobs);
         // Another writer may have committed between the plan and its commit.
         if let Some(Ok(Outcome { version: Some(version @ 1..), .. })) = self.outcome
-            && load.latest().is_some_and(|planned| planned.can_undo)
+            && let Some(table) = load.latest().and_then(|planned| planned.undone_on.clone())
         {
-            *self = Self::new(self.table.clone(), Box::new(RestoreForm { version: version - 1 }));
+            *self = Self::new(table, Box::new(RestoreForm { version: version - 1 }));
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The operations that change a table, as the window offers them. Each has a file with its form and its plan.
 
+mod changed_rows;
 mod checkpoint;
 pub mod draw;
+pub mod edit;
 pub mod form;
 mod maintenance;
 mod on_spark;

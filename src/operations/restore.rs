@@ -51,7 +51,7 @@ impl Form for RestoreForm {
 fn planned(plan: Restore) -> Planned {
     let plan = Arc::new(plan);
     let verb = format!("Restore version {}", plan.target.version());
-    let mut shown = Planned { can_undo: true, ..Planned::new(plan.clone(), verb) };
+    let mut shown = Planned { undone_on: Some(plan.target.table.clone()), ..Planned::new(plan.clone(), verb) };
     if !plan.is_examined {
         shown.examine = Some(Box::new(move |progress| plan.examined(progress).map(planned)));
     }

@@ -64,6 +64,8 @@ pub struct Scene {
     /// Why the selected commit cannot be reverted.
     pub revert_refusal: Option<String>,
     pub is_read_only: bool,
+    /// The bucket, or the table of a catalog, for which `ToggleWrites` allows writes.
+    pub writing_scope: Option<String>,
     /// Whether the arrows move in a grid, and not along the timeline.
     pub grid_has_keys: bool,
 }
@@ -117,6 +119,7 @@ impl Window {
             pictures: HashMap::new(),
             revert_refusal,
             is_read_only: app.is_read_only(),
+            writing_scope: app.session.as_ref().and_then(|session| session.cursor.table.store.writing_scope()),
             grid_has_keys: false,
         };
         top_bar::show(ui, app, &mut scene);

@@ -109,6 +109,7 @@ pub fn shortcuts(ui: &mut Ui) {
         (format!("{control}+C"), "Copy the selected cells"),
         ("Arrows".into(), "Move in a grid; Shift selects"),
         ("Enter".into(), "Show a cell's whole row"),
+        ("F2, Delete".into(), "Edit a cell, delete rows"),
         (format!("{control}+Down"), "Last row of a grid"),
         (format!("{control}+Enter"), "Run the query"),
         ("Ctrl+Space".into(), "Complete in the query"),

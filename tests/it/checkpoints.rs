@@ -5,7 +5,6 @@ use std::fs;
 use deltaglass::app::Command;
 use deltaglass::views::View;
 use deltaglass_core::ErrorKind;
-use deltaglass_learn::vectors;
 use deltaglass_maintain::checkpoint::Checkpoint;
 use deltaglass_maintain::{Consents, Plan};
 use deltaglass_table::log::folder;
@@ -72,7 +71,7 @@ fn a_checkpoint_holds_the_newest_action_for_each_key_verbatim() {
     ]);
     checkpointed(&fixture);
     fixture.commit([odd("back.parquet")]);
-    vectors::delete(&fixture.at(5), "id = 1", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(5), "id = 1");
     let rows = tracked_rows(&fixture);
 
     let actions = checkpointed(&fixture);

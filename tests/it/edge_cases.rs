@@ -4,7 +4,6 @@ use std::fs;
 use std::sync::Arc;
 
 use deltaglass_core::model::{At, time};
-use deltaglass_learn::vectors;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::{Consents, Plan};
 use deltaglass_query::analysis::stream::StreamOutcome;
@@ -207,7 +206,7 @@ fn rows_hidden_by_a_vector_are_left_out_everywhere() {
     let fixture = Fixture::empty();
     let add = fixture.add("a.parquet", "id long", "0\n1\n2\n3\n4\n5\n6\n7\n8\n9");
     fixture.commit([protocol(&["deletionVectors"], &[]), metadata(fields("id long"), &[], json!({})), add]);
-    vectors::delete(&fixture.at(0), "id IN (3, 4)", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(0), "id IN (3, 4)");
     assert_eq!(fixture.rows().concat(), "01256789");
     assert_eq!(delta_rs_rows(&fixture.at(1)), fixture.rows());
     assert_eq!(json_lines(&["detail", fixture.path(), "--json"])[0]["numRows"], 8);

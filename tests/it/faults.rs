@@ -35,14 +35,21 @@ pub const REVERT: Planner = |table| revert(table, None);
 pub const CHECKPOINT: Planner = |table| Box::new(Checkpoint::plan(table, &quiet()).unwrap());
 
 /// Each operation is paired with the rows that it leaves in [`Fixture::people`].
-pub const OPERATIONS: [(Planner, &[&str]); 6] = [
+pub const OPERATIONS: [(Planner, &[&str]); 9] = [
     (RESTORE, &["1,Ann", "2,Bob"]),
     (OPTIMIZE, &BEFORE),
     (VACUUM, &BEFORE),
     (|table| Box::new(Retention::plan(table, 90 * DAY, 90 * DAY, &quiet()).unwrap()), &BEFORE),
     (REVERT, &["1,Ann", "2,Bob", "4,Di", "5,Ed"]),
     (|table| revert(table, Some("id > 1")), &["2,Bob", "4,Di", "5,Ed"]),
+    (|table| edit(table, "UPDATE t SET name = 'Dee' WHERE id = 4"), &["3,Cy", "4,Dee", "5,Ed"]),
+    (|table| edit(table, "INSERT INTO t VALUES (1, 'Ann')"), &["1,Ann", "3,Cy", "4,Di", "5,Ed"]),
+    (|table| edit(table, "ALTER TABLE t ADD CONSTRAINT known CHECK (id > 0)"), &BEFORE),
 ];
+
+fn edit(table: &Arc<Table>, statement: &str) -> Box<dyn Plan> {
+    Box::new(plan_edit(table, statement).unwrap())
+}
 
 /// Plans a revert of version 2. It only swaps files, unless a condition makes it write one.
 fn revert(table: &Arc<Table>, condition: Option<&str>) -> Box<dyn Plan> {
@@ -100,7 +107,7 @@ fn a_full_disk_or_a_kill_at_any_call_leaves_the_table_as_before_or_as_planned() 
     }
 }
 
-/// A revert of version 5 rewrites a file, and writes one of rows and one of change data.
+/// A revert of version 5 rewrites a file, and writes one of change data.
 #[test]
 fn a_fault_at_any_call_of_a_revert_that_rewrites_leaves_all_of_its_files_or_none() {
     let prepared = || {
@@ -123,7 +130,36 @@ fn a_fault_at_any_call_of_a_revert_that_rewrites_leaves_all_of_its_files_or_none
         let is_committed = fixture.table().latest_version() == 6;
         assert!(is_committed || outcome.is_err(), "call {failing}");
         assert_eq!(fixture.rows(), ["3,Cy", if is_committed { "4,Di" } else { "4,Dee" }, "5,Ed", "6,Flo"]);
-        assert!(is_kill && !is_committed || data_files(&fixture) == if is_committed { 8 } else { 5 }, "call {failing}");
+        assert!(is_kill && !is_committed || data_files(&fixture) == if is_committed { 7 } else { 5 }, "call {failing}");
+    }
+}
+
+#[test]
+fn a_fault_at_any_call_of_a_merge_with_vectors_and_change_data_leaves_all_of_its_files_or_none() {
+    let prepared = || {
+        let features =
+            ["DeletionVectors", "ChangeDataFeed", "RowTracking"].map(|name| format!("delta.enable{name} true"));
+        let fixture = Fixture::created(&format!("(id INT, n INT) TBLPROPERTIES ({})", features.join(", ")));
+        fixture.edit("INSERT INTO t VALUES (1, 1), (2, 2)");
+        fixture
+    };
+    let planner: Planner = |table| {
+        let clauses = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *";
+        edit(table, &format!("MERGE INTO t USING (VALUES (2, 0), (3, 0)) AS s(id, n) ON t.id = s.id {clauses}"))
+    };
+    for (failing, is_kill) in
+        itertools::iproduct!(0..apply_with(&prepared(), planner, |_, _, _| Ok(())).1, [false, true])
+    {
+        let fixture = prepared();
+        let before = contents(&fixture.root);
+        let (outcome, _) = apply_with(&fixture, planner, full_disk(failing, is_kill));
+        if fixture.table().latest_version() == 2 {
+            assert_eq!(fixture.rows(), ["1,1", "2,0", "3,0"]);
+            assert_eq!(fixture.sql("SELECT count(*) FROM table_changes('t', 2)").unwrap(), "3");
+        } else {
+            assert!(outcome.is_err() && fixture.rows() == ["1,1", "2,2"], "call {failing}");
+            assert!(is_kill || contents(&fixture.root) == before, "call {failing} left a file behind");
+        }
     }
 }
 
@@ -136,7 +172,7 @@ fn a_fault_at_any_call_of_a_clustering_with_row_ids_keeps_every_row_and_id() {
             features,
             domain("delta.clustering", serde_json::json!({ "clusteringColumns": [["id"], ["name"]] })),
         ]);
-        deltaglass_learn::vectors::delete(&fixture.at(3), "id = 1", &quiet()).unwrap();
+        delete_with_vectors(&fixture.at(3), "id = 1");
         fixture
     };
     let planner: Planner = |table| {
@@ -337,9 +373,9 @@ fn vacuum_spares_files_restored_or_orphaned_since_the_plan() {
 #[test]
 fn a_plan_never_applies_to_a_table_that_was_made_again() {
     let conflict = (ErrorKind::Conflict, "deleted and made again");
-    // Optimize first reads the actions that added its files.
-    let refusals =
-        [conflict, (ErrorKind::Missing, "00000000000000000002.json"), conflict, conflict, conflict, conflict];
+    // Optimize and an update first read the actions that added their files.
+    let [optimize, update] = ["02.json", "03.json"].map(|commit| (ErrorKind::Missing, commit));
+    let refusals = [conflict, optimize, conflict, conflict, conflict, conflict, update, conflict, conflict];
     for ((planner, _), (kind, cause)) in OPERATIONS.into_iter().zip(refusals) {
         let fixture = Fixture::people();
         let other = Fixture::defined("id long");

@@ -6,7 +6,6 @@ use std::fs;
 
 use deltaglass::app::Command;
 use deltaglass::views::View;
-use deltaglass_learn::vectors;
 use deltaglass_query::analysis::doctor::{self, Finding};
 use deltaglass_query::analysis::inventory::{Depth, Inventory, Role};
 use deltaglass_query::analysis::lookups::Lookups;
@@ -182,7 +181,7 @@ fn statistics_are_checked_with_the_tolerance_that_readers_give_them() {
         assert_eq!(findings.iter().any(|finding| finding.code == "wrong-statistics"), is_wrong, "{stats}");
     }
     let fixture = with_stats("v long, w long", "1,\n2,3", json!({ "numRecords": 2, "nullCount": { "w": 1 } }));
-    vectors::delete(&fixture.at(0), "v = 1", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(0), "v = 1");
     assert!(deep(&fixture).iter().all(|finding| finding.code != "wrong-statistics"));
 }
 

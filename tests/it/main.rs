@@ -11,6 +11,7 @@ mod command_line;
 mod compare;
 mod dialect_migration;
 mod edge_cases;
+mod edit;
 mod fabric;
 mod faults;
 mod filters;

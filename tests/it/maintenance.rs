@@ -9,7 +9,6 @@ mod races;
 use std::sync::Arc;
 
 use deltaglass_core::model::time;
-use deltaglass_learn::vectors;
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_table::Table;
 use serde_json::json;
@@ -60,7 +59,7 @@ fn maintenance_works_with_mapping_vectors_and_in_commit_timestamps() {
         fixture.add("b.parquet", "col-1 long", "3"),
     ]);
     fixture.add("orphan.parquet", "col-1 long", "9");
-    vectors::delete(&fixture.at(0), "id = 2", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(0), "id = 2");
     output(&["optimize", fixture.path(), "--yes"]);
     assert_eq!((fixture.rows().concat(), fixture.at(2).totals().files), ("13".into(), 1));
     output(&["restore", fixture.path(), "--to", "1", "--yes"]);

@@ -15,7 +15,7 @@ use crate::support::{output_of, program};
 /// Each pattern matches text that differs between runs of the demo, and is replaced on both sides of a comparison.
 const MASKS: [(&str, &str); 10] = [
     (r"\\+", "/"),
-    (r#"([A-Z]:)?/[^`"]*/lake/"#, "LAKE/"),
+    (r#"([A-Z]:)?/[^`"]*/lake\b"#, "LAKE"),
     (r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?", "TIME"),
     (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|deltaglass-[0-9a-f]{12}", "ID"),
     // Times and the order of rows change how well a file compresses.

@@ -5,7 +5,6 @@ mod clocks;
 mod lookups;
 
 use deltaglass_core::model::row_tracking;
-use deltaglass_learn::vectors;
 use deltaglass_query::rows::{Access, FileReader};
 use egui::Key;
 use itertools::Itertools;
@@ -51,7 +50,7 @@ pub fn tracked_rows(fixture: &Fixture) -> Vec<String> {
 #[test]
 fn rows_keep_their_ids_and_versions_and_new_files_get_new_ranges() {
     let fixture = tracked();
-    vectors::delete(&fixture.at(2), "id = 1", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(2), "id = 1");
     output(&["optimize", fixture.path(), "--yes"]);
     assert_eq!(tracked_rows(&fixture), ["2,Bob,1,1", "3,Cy,2,2"]);
     let add = &fixture.actions(4, "add")[0];
@@ -151,7 +150,7 @@ fn a_lone_file_is_rewritten_only_to_purge_its_vector() {
     let add = fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob");
     fixture.commit([protocol(&["deletionVectors"], &[]), metadata(fields(ID_NAME), &[], json!({})), add]);
     assert_has(&output(&["optimize", fixture.path(), "--yes"]), &["Nothing to optimize"]);
-    vectors::delete(&fixture.at(0), "id = 1", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(0), "id = 1");
     assert_has(&output(&["optimize", fixture.path(), "--yes"]), &["leave out 1 row", "Rewrote 1 file as 1"]);
     assert_eq!((fixture.rows().concat(), fixture.actions(2, "add")[0].get("deletionVector")), ("2,Bob".into(), None));
     assert_eq!(fixture.actions(2, "commitInfo")[0]["userName"], whoami::username());

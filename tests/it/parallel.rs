@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use deltaglass_learn::vectors;
 use deltaglass_query::rows::{Direction, RowSource};
 use deltaglass_query::sql::sorted;
 use serde_json::json;
@@ -115,7 +114,7 @@ fn a_count_opens_only_the_files_that_the_log_leaves_in_doubt() {
     fixture.commit(
         [protocol(&["deletionVectors"], &[]), metadata(fields("id long"), &[], json!({}))].into_iter().chain(adds),
     );
-    vectors::delete(&fixture.at(0), "id = 2", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(0), "id = 2");
 
     fs::write(fixture.root.join("counted"), "not Parquet").unwrap();
     assert_eq!(fixture.sql("SELECT count(*), count(1) FROM t").unwrap(), "5,5");

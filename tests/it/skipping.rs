@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BinaryArray, Date32Array, Float32Array, RecordBatch, UInt32Array};
-use deltaglass_learn::vectors;
 use parquet::file::metadata::{KeyValue, PageIndexPolicy, ParquetMetaDataReader};
 use parquet::file::properties::{EnabledStatistics, WriterPropertiesBuilder};
 use serde_json::json;
@@ -118,6 +117,6 @@ fn bounds_follow_column_mapping_and_leave_deleted_rows_out() {
         metadata(columns, &[], json!({ "delta.columnMapping.mode": "name" })),
         fixture.add_with_layout("a.parquet", &rows, paged(4, 2)),
     ]);
-    vectors::delete(&fixture.at(0), "b IN (0, 6)", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(0), "b IN (0, 6)");
     assert_eq!(passing(&fixture, "a BETWEEN 93 AND 95"), "95,5 93,7");
 }

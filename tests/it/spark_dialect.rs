@@ -193,7 +193,7 @@ fn a_query_that_would_grow_without_bound_is_refused() {
             (&nested(60, "(", ")"), "nested more than 50 deep"),
             (&nested(30, "coalesce(", ", 1)"), "more than 20000 terms"),
             (&nested(2000, "", " + 1"), "more than 1000 terms"),
-            (&nested(200, "", " % 7"), "more than 100"),
+            (&nested(200, "", " div 7"), "more than 100"),
             (&format!("WITH t0 AS (SELECT 1), {tables} SELECT * FROM t39"), "over 2000 tables"),
             (&format!("SELECT id AS a0, {aliases} FROM t"), "more than 20000 terms"),
             ("SELECT sequence(1, 2000000000)", "over 1 GiB"),

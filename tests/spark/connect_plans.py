@@ -41,6 +41,27 @@ def revert(table: Table) -> None:
     assert line["version"] == 6, stderr
 
 
+def edit(table: Table) -> None:
+    orders, fixes, made = (replace(table, root=table.root / name) for name in ("orders", "fixes", "made"))
+    create(orders)
+    create(fixes)
+    fixes.sql("UPDATE $t SET id = id + 4, name = 'fixed'")
+    connect(table)
+    _, stderr = apply(orders, "edit", "UPDATE t SET name = upper(t.name) WHERE id < 2")
+    assert "Spark updated 2 rows" in stderr and "The plan was" not in stderr, stderr
+    merge = "MERGE INTO orders USING fixes ON orders.id = fixes.id WHEN MATCHED THEN UPDATE SET *"
+    apply(table, "edit", merge)
+    apply(orders, "edit", "DELETE FROM t WHERE id = 2")
+    apply(orders, "edit", "INSERT INTO t SELECT * FROM t VERSION AS OF 1 WHERE id = 0")
+    rows = [(0, "ROW 0"), (0, "row 0"), (1, "ROW 1"), (3, "row 3"), (4, "fixed"), (5, "fixed")]
+    same(sorted(orders.sql("SELECT * FROM $t")), rows, "the rows")
+    apply(orders, "edit", "ALTER TABLE t ADD CONSTRAINT known CHECK (id >= 0)")
+    apply(orders, "revert", str(orders.version()))
+    orders.sql("INSERT INTO $t VALUES (-1, 'unknown')")
+    apply(table, "edit", "CREATE TABLE made AS SELECT id FROM orders WHERE id > 3")
+    same(sorted(made.sql("SELECT * FROM $t")), [(4,), (5,)], "the rows of the new table")
+
+
 def optimize(table: Table) -> None:
     create(table)
     connect(table)
@@ -154,7 +175,7 @@ def variable_in_name(table: Table) -> None:
 
 CASES: dict[str, Case] = {
     f"connect_{case.__name__}": case
-    for case in (restore, revert, optimize, revert_of_variants, vacuum, moved_on, another_table, variable_in_name)
+    for case in (restore, revert, edit, optimize, revert_of_variants, vacuum, moved_on, another_table, variable_in_name)
 }
 PREVIEW = features.Feature(("feature.variantShredding-preview=supported",), cause="variantShredding-preview")
 CASES["connect_optimize_preview"] = partial(refused_here, PREVIEW)

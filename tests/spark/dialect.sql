@@ -13,7 +13,7 @@ SELECT 1 + 2 * 3 - 4 || 'a', 7 DIV 2 * 2, -2 * -3, 1 | 2 ^ 3 & 4, 1 << 2 + 1, NO
 SELECT user, date, interval, `a b`, values, timestamp, `x``y` FROM (SELECT 1 user, 2 date, 3 AS interval, 4 `a b`, 5 AS values, 6 timestamp, 7 `x``y`) WHERE user = 1 AND date > 0
 
 -- Arithmetic
-k + 1Y, k * 2L, k / 4, k % 2, -k, abs(k), k + 0.5, k + 0.5D, k * 1.5F, f + 1, f * f, f + d, f / 3, k + '2', y + '2', d + '2', k + NULL, k DIV 2, pmod(k, 2), pmod(k, -2), k % -2
+k + 1Y, k * 2L, k / 4, k % 2, -k, abs(k), k + 0.5, k + 0.5D, k * 1.5F, f + 1, f * f, f + d, f / 3, k + '2', y + '2', d + '2', k + NULL, k DIV 2, pmod(k, 2), pmod(k, -2), k % -2, i % -1, n % -1, try_mod(n, 7), k % 3Y
 d + 1, d - 0.125, d * d, d / 3, d / 7.25, d % 0.4, d DIV 0.3, d + n, d * k, 1 / 3.0, -d, abs(d), pmod(d, 2), d / 3L, d + 100Y
 wide + wide, wide - d, wide * wide, wide * d, wide / 7, wide * 1.23456789, wide % 2, wide + 1, wide + k, wide / 0.0003, try_divide(d, wide)
 try_add(i, i), try_subtract(i, 1), try_multiply(i, 2), try_divide(i, k), try_mod(i, k), try_add(n, n), try_divide(d, k), try_divide(x, y), try_multiply(wide, wide * 1000000)

@@ -17,6 +17,7 @@ import connect_plans
 import connect_queries
 import dialect
 import dialect_delta
+import edits
 import features
 import formats
 import lessons
@@ -29,7 +30,7 @@ from local_spark import Case, Table, start_spark
 CASES: dict[str, Case] = {}
 for module in (features, formats, optimize_features, reverts, awkward_values, queries, streams, conditions):
     CASES |= module.CASES
-CASES |= dialect.CASES | dialect_delta.CASES
+CASES |= dialect.CASES | dialect_delta.CASES | edits.CASES
 CASES |= lessons.CASES | connect_queries.CASES | connect_plans.CASES | connect_faults.CASES
 
 

@@ -47,7 +47,7 @@ def revert_both_ways(table: Table, *arguments: str, has_merge: bool = True) -> l
     before = table.rows()
     version = table.version()
     merge = table.lines("revert", *arguments, "--json")[0]["sparkSql"]
-    same("MERGE INTO" in merge, has_merge, f"whether there is a MERGE in {merge[:200]}")
+    same("MERGE INTO" in merge or "INSERT INTO" in merge, has_merge, f"whether there is a MERGE in {merge[:200]}")
     if has_merge:
         for statement in merge.removesuffix(";").split(";\n"):
             table.spark.sql(statement)
@@ -196,8 +196,60 @@ def by_row_ids(table: Table) -> None:
     same(table.rows(columns="_metadata.row_id"), ids, "the row ids")
 
 
+def dropped_column(table: Table) -> None:
+    """Later commits rewrite a file, mask a row and add rows, all without the column."""
+    feature = Feature(("columnMapping.mode=name", *TRACKED), (("note STRING", "concat('note ', id)"),))
+    create(table, feature)
+    for first in (0, 3):
+        insert(table, feature, first)
+    table.sql("ALTER TABLE $t DROP COLUMN note")
+    for statement in (DELETE, UPDATE, "OPTIMIZE $t", "INSERT INTO $t VALUES (9, 'late')"):
+        table.sql(statement)
+    ids = table.rows(columns="id, name, _metadata.row_id")
+    [done] = table.lines("revert", "3", "--yes", "--json")
+    same(done["numRowsWithNulls"], 1, "the rows that get a null")
+    notes = [(id, f"note {id}") for id in (0, 2, 3, 4, 5)] + [(9, None)]
+    same(table.sql("SELECT id, note FROM $t ORDER BY id"), notes, "the values")
+    same(table.rows(columns="id, name, _metadata.row_id"), ids, "the other columns and the row ids")
+    table.sql("INSERT INTO $t VALUES (10, 'later', 'new')")
+
+
+def definitions(table: Table) -> None:
+    feature = Feature(("columnMapping.mode=name",))
+    create(table, feature)
+    insert(table, feature, 0)
+    rows = table.rows()
+    table.sql("ALTER TABLE $t SET TBLPROPERTIES ('delta.checkpointInterval' = '50', 'team' = 'data')")
+    table.sql("ALTER TABLE $t ADD CONSTRAINT small CHECK (id < 5)")
+    table.sql("ALTER TABLE $t RENAME COLUMN name TO title")
+    table.sql("ALTER TABLE $t ADD COLUMN late INT")
+    for version in ("2", "4", "3", "5"):
+        table.run("revert", version, "--yes")
+    properties = dict(table.sql("SHOW TBLPROPERTIES $t"))
+    same((properties["delta.checkpointInterval"], "team" in properties), ("4", False), "the properties")
+    same(table.rows(), rows, "the rows")
+    table.sql("INSERT INTO $t VALUES (9, 'large')")
+
+
+def in_part(table: Table) -> None:
+    """Leaves out each kind of change, and takes an overwrite for an append."""
+    table.sql("CREATE TABLE $t (id INT, n INT) USING delta TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')")
+    table.sql("INSERT INTO $t VALUES (1, 10), (2, 20), (3, 30)")
+    table.sql("INSERT OVERWRITE $t VALUES (2, 0), (3, 30), (4, 40)")
+    for flags, rows in (
+        (["--no-set-back"], [(1, 10), (2, 0), (3, 30)]),
+        (["--no-bring-back"], [(2, 20), (3, 30)]),
+        (["--no-delete"], [(1, 10), (2, 20), (3, 30), (4, 40)]),
+        (["--keep-new-rows"], [(1, 10), (2, 0), (2, 20), (3, 30), (4, 40)]),
+    ):
+        check_feed(table, revert_both_ways(table, "2", "--key", "id", *flags))
+        same(sorted(table.sql("SELECT * FROM $t")), rows, f"the rows after {flags}")
+        table.run("restore", "--to", "2", "--yes")
+
+
 CASES: dict[str, Case] = {f"revert_{name}": partial(with_feature, name) for name in CHOSEN}
 CASES |= {
     f"revert_{case.__name__}": case
     for case in (whole_rows, wide, padding, later_deletes, identity_after_replace, by_row_ids)
 }
+CASES |= {f"revert_{case.__name__}": case for case in (dropped_column, definitions, in_part)}

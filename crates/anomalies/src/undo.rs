@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::{Progress, Result, Version, uninterrupted, words};
-use deltaglass_query::analysis::commit_summary::{restore_target, revert_target};
+use deltaglass_query::analysis::commit_summary::{restore_target, wholly_reverted};
 use deltaglass_query::diff::FileDiff;
+use deltaglass_query::diff::definition::{ColumnEdit, column_changes};
 use deltaglass_table::{CommitIndex, DataFile, Table};
 use hashbrown::HashSet;
 
@@ -22,14 +22,8 @@ pub fn undone_versions(table: &Table) -> HashSet<Version> {
         }
         if let Some(target) = restore_target(table, commit_index) {
             undone.extend(target.next().until(commit_index).map(|between| table.version(between)));
-        } else if let Some(first) = revert_target(table, commit_index) {
-            let parameters = &commit.info_json()["operationParameters"];
-            let last = plain_text(&parameters["through"]).parse().unwrap_or(table.version(first));
-            // A revert of some rows leaves the others as they were.
-            if parameters["predicate"].as_str().is_none_or(|predicate| ["", "null"].contains(&predicate)) {
-                let versions = first.until(commit_index).map(|between| table.version(between));
-                undone.extend(versions.take_while(|version| *version <= last));
-            }
+        } else if let Some((first, last)) = wholly_reverted(table, commit_index) {
+            undone.extend(first.through(last).map(|between| table.version(between)));
         }
     }
     undone
@@ -48,12 +42,26 @@ pub fn way_back(table: &Table, anomaly: &Anomaly, undone: &HashSet<Version>) -> 
     let first = *anomaly.versions.iter().find(|version| anomaly.blames(**version) && !undone.contains(*version))?;
     let start = table.index.index_of_version(first)?;
     if anomaly.kind == Kind::Schema {
-        return Some(Undo::Restore(table.version(table.index.parent(start)?)));
+        let parent = table.index.parent(start)?;
+        let restore = Undo::Restore(table.version(parent));
+        return Some(if can_revert_columns(table, parent, start)? {
+            Undo::Revert { first, last: first }
+        } else {
+            restore
+        });
     }
     let changes_data = |at: &CommitIndex| table.commit(*at).effect.is_none_or(|effect| effect.changes_data());
     let changing = start.through(table.last_index()).filter(changes_data).map(|at| table.version(at));
     let last = changing.take_while(|version| anomaly.blames(*version) && !undone.contains(version)).last()?;
     Some(Undo::Revert { first, last })
+}
+
+/// A revert brings dropped columns back, and takes back a rename. It converts no values, and an overwrite that renames
+/// a column would be left with both names.
+fn can_revert_columns(table: &Table, parent: CommitIndex, commit_index: CommitIndex) -> Option<bool> {
+    let [before, after] = [parent, commit_index].map(|at| table.commit(at).definition.as_ref().ok()?.schema().ok());
+    let changes = column_changes(&before?.columns, &after?.columns);
+    Some(changes.iter().all(|change| matches!(change.edit, ColumnEdit::Dropped | ColumnEdit::Renamed { .. })))
 }
 
 /// Says how long the rows that a commit removed can still be brought back.
@@ -85,6 +93,10 @@ pub fn lost_with(
         let mut needed = Vec::new();
         if let Some(Undo::Restore(version)) = anomaly.undo {
             needed.extend(table.index.index_of_version(version).into_iter().flat_map(|at| table.index.live(at)));
+        } else if anomaly.kind == Kind::Schema && anomaly.undo.is_some() {
+            // The values of a dropped column are in the files from before.
+            let before = table.index.index_of_version(anomaly.version()).and_then(|at| table.index.parent(at));
+            needed.extend(before.into_iter().flat_map(|at| table.index.live(at)));
         } else if anomaly.undo.is_some() {
             let blamed = anomaly.versions.iter().filter(|version| anomaly.blames(**version));
             for commit_index in blamed.filter_map(|version| table.index.index_of_version(*version)) {

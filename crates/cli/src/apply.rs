@@ -7,7 +7,7 @@ use deltaglass_maintain::batch::{Batch, BatchOperation, TablePlan};
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::spark::run::SparkRun;
 use deltaglass_maintain::spark_job::for_copying;
-use deltaglass_maintain::{Consent, Consents, Intent, Outcome, Plan, Runner, Summary, consent};
+use deltaglass_maintain::{Consent, Consents, Intent, Outcome, Plan, Runner, Subject, Summary, consent};
 use deltaglass_query::analysis::inventory::Amount;
 use deltaglass_sql::sql_text::lexer::{Class, Lexeme, lexemes};
 use deltaglass_table::discovery::location;
@@ -29,7 +29,7 @@ pub struct WriteCommand<'a> {
 }
 
 impl WriteCommand<'_> {
-    fn require_writable(&self) -> Result<()> {
+    pub fn require_writable(&self) -> Result<()> {
         if self.read_only {
             bail!(Denied, "--read-only is on, so nothing was changed.", hint = "Leave it out to apply the plan.");
         }
@@ -45,7 +45,7 @@ impl WriteCommand<'_> {
     }
 
     /// With `--json`, prose goes to standard error, so that standard output holds only JSON.
-    fn say(&self, text: &str, terminal: &mut Terminal) -> Result<()> {
+    pub fn say(&self, text: &str, terminal: &mut Terminal) -> Result<()> {
         if self.flags.style.json {
             terminal.note(text);
             return Ok(());
@@ -54,9 +54,8 @@ impl WriteCommand<'_> {
     }
 }
 
-/// A write command whose table is open.
+/// A write command that knows what it writes to.
 pub struct TableWrite<'a> {
-    pub table: Arc<Table>,
     pub runner: Runner,
     pub given: Consents,
     cluster: Option<Cluster>,
@@ -64,15 +63,16 @@ pub struct TableWrite<'a> {
 }
 
 impl<'a> TableWrite<'a> {
-    pub fn open(write: &'a WriteCommand<'a>, intent: Intent, terminal: &Terminal) -> Result<Self> {
+    pub fn open(write: &'a WriteCommand<'a>, intent: Intent, terminal: &Terminal) -> Result<(Arc<Table>, Self)> {
         let cluster = write.flags.spark.cluster(&terminal.config)?;
         let table = crate::open(&write.flags.table, LogRange::Whole, terminal)?;
-        Self::new(table, intent, cluster, write, terminal)
+        let change = Self::new(Subject::Table(&table), intent, cluster, write, terminal)?;
+        Ok((table, change))
     }
 
-    /// With `--yes`, a missing consent fails here, before the plan has read anything.
-    fn new(
-        table: Arc<Table>,
+    /// With `--yes`, a missing consent fails here, so that a plan need not read anything first.
+    pub fn new(
+        subject: Subject<'_>,
         intent: Intent,
         cluster: Option<Cluster>,
         write: &'a WriteCommand<'a>,
@@ -81,7 +81,7 @@ impl<'a> TableWrite<'a> {
         let WriteArguments { yes, allow_writes, sole_writer, .. } = write.flags;
         let runner = write.flags.spark.runner();
         let given = Consents { bucket_writes: allow_writes, sole_writer, ..Consents::default() };
-        let needed = consent::for_table(&table, intent, runner);
+        let needed = consent::for_subject(subject, intent, runner);
         if yes {
             given.require(&needed)?;
         }
@@ -92,7 +92,7 @@ impl<'a> TableWrite<'a> {
                 terminal.warn(&format!("{hazard} {}", consent.refusal().hint.unwrap_or_default()));
             }
         }
-        Ok(Self { table, runner, given, cluster, write })
+        Ok(Self { runner, given, cluster, write })
     }
 
     /// Plans a table, or each table of a folder. `print_and_apply` returns the files that a plan deletes or rewrites.
@@ -107,16 +107,19 @@ impl<'a> TableWrite<'a> {
         let mut is_remote = false;
         let visited = folders::each_table(&write.flags.table, terminal, |table, terminal| {
             crate::warn_of_damage(&table, terminal);
-            let change = Self::new(table, batch.intent(), cluster.clone(), write, terminal)?;
-            is_remote |= change.table.store.is_remote();
-            let plan = batch.plan(&change.table, &terminal.progress)?;
+            let change = Self::new(Subject::Table(&table), batch.intent(), cluster.clone(), write, terminal)?;
+            is_remote |= table.store.is_remote();
+            let plan = batch.plan(&table, &terminal.progress)?;
             print_and_apply(change, &plan, terminal)
         })?;
         if visited.is_folder {
             let total = visited.results.iter().fold(Amount::default(), |sum, &amount| sum.plus(amount));
             let changed = visited.results.iter().filter(|amount| amount.files > 0).count() as u64;
             let tables = format!("{} of {}", words::number(changed), words::count(visited.tables(), "table"));
-            write.say(&format!("In all: {total}, in {tables}."), terminal)?;
+            write.say(
+                &format!("In all: {total}, in {tables} under {}.", location::typed_address(&write.flags.table)?),
+                terminal,
+            )?;
             if changed > 0 && !write.flags.yes {
                 write.say(&how_to_apply(is_remote), terminal)?;
             }
@@ -140,7 +143,8 @@ impl<'a> TableWrite<'a> {
         let mut summary = plan.summary();
         let cluster = self.cluster.as_ref().filter(|_| plan.has_work());
         let on_spark = cluster.map(|cluster| SparkRun::of(plan).map(|run| (run, cluster))).transpose()?;
-        self.print(&summary, terminal)?;
+        let address = plan.subject().full_address();
+        self.print(&summary, &address, terminal)?;
         match (&on_spark, plan.size_warning()) {
             (Some((run, cluster)), _) => self.print_run(run, cluster, terminal)?,
             (None, Some(warning)) => terminal.warn(&format!("{warning} Add --spark to run it on a cluster.")),
@@ -157,9 +161,10 @@ impl<'a> TableWrite<'a> {
             outcome.warnings.iter().for_each(|warning| terminal.warn(warning));
             summary.warnings.extend(outcome.warnings.clone());
         } else if plan.has_work() && !yes && terminal.current_table.is_none() {
-            self.say_how_to_apply(&summary, objection.as_ref(), terminal)?;
+            self.say_how_to_apply(plan, &summary, objection.as_ref(), terminal)?;
         }
         if let Some(mut figures) = figures.filter(|_| style.json) {
+            figures["address"] = address.into();
             figures["summary"] = summary.headline.into();
             figures["warnings"] = summary.warnings.into();
             figures["sparkSql"] =
@@ -180,10 +185,11 @@ impl<'a> TableWrite<'a> {
         !self.write.flags.style.json && terminal.current_table.is_none()
     }
 
-    fn print(&self, summary: &Summary, terminal: &mut Terminal) -> Result<()> {
+    fn print(&self, summary: &Summary, address: &str, terminal: &mut Terminal) -> Result<()> {
         self.write.say(&summary.headline, terminal)?;
         if self.is_detailed(terminal) {
-            for (name, value) in &summary.figures {
+            let figures = summary.figures.iter().map(|(name, value)| (*name, value.as_str()));
+            for (name, value) in [("Table", address)].into_iter().chain(figures) {
                 self.write.say(&format!("  {name:23} {value}"), terminal)?;
             }
             for note in &summary.notes {
@@ -204,8 +210,14 @@ impl<'a> TableWrite<'a> {
         run.caveats(Some(cluster)).iter().try_for_each(|caveat| self.write.say(caveat, terminal))
     }
 
-    fn say_how_to_apply(&self, summary: &Summary, objection: Option<&Error>, terminal: &mut Terminal) -> Result<()> {
-        self.write.say(&how_to_apply(self.table.store.is_remote()), terminal)?;
+    fn say_how_to_apply(
+        &self,
+        plan: &dyn Plan,
+        summary: &Summary,
+        objection: Option<&Error>,
+        terminal: &mut Terminal,
+    ) -> Result<()> {
+        self.write.say(&how_to_apply(plan.subject().store().is_remote()), terminal)?;
         if let Some(advice) = objection.and_then(|objection| objection.hint.as_ref()) {
             self.write.say(advice, terminal)?;
         }

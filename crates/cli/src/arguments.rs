@@ -12,8 +12,8 @@ use deltaglass_table::settings::parse_memory;
 use strum::VariantArray;
 
 use crate::flags::{
-    AnomalyArguments, Between, BucketFlags, Key, ListingArguments, OutputFlags, Spark, Split, Style, TableAt,
-    VersionRange, WriteArguments,
+    AnomalyArguments, Between, BucketFlags, Key, ListingArguments, OutputFlags, RevertArguments, Spark, Split, Style,
+    TableAt, VersionRange, WriteArguments,
 };
 
 /// A desktop explorer for Delta Lake tables.
@@ -209,6 +209,14 @@ pub enum Command {
         #[command(flatten)]
         output: OutputFlags,
     },
+    /// Run one INSERT, UPDATE, DELETE, MERGE, CREATE TABLE or ALTER TABLE on a table, which goes by `t`, or in a folder
+    Edit {
+        #[command(flatten)]
+        write: WriteArguments,
+        /// In Spark SQL, such as "UPDATE t SET amount = 0 WHERE id = 7"
+        #[arg(allow_hyphen_values = true)]
+        statement: String,
+    },
     /// Make an earlier version the latest again
     Restore {
         #[command(flatten)]
@@ -221,24 +229,7 @@ pub enum Command {
         examine: bool,
     },
     /// Take back one commit, or a run of them, and keep everything since
-    Revert {
-        #[command(flatten)]
-        write: WriteArguments,
-        /// The commit to take back
-        #[arg(value_name = "V")]
-        version: At,
-        /// The last commit of a run
-        #[arg(long, value_name = "V")]
-        through: Option<At>,
-        #[command(flatten)]
-        key: Key,
-        /// Only the changes whose old or new row passes this condition
-        #[arg(long = "where", value_name = "SQL")]
-        condition: Option<String>,
-        /// Leave the rows that have changed again as they are, and revert the others
-        #[arg(long)]
-        skip_conflicts: bool,
-    },
+    Revert(RevertArguments),
     /// Delete the files that no version inside the retention needs, in a table or a folder of them
     Vacuum {
         #[command(flatten)]
@@ -377,4 +368,19 @@ fn languages() -> impl TypedValueParser<Value = Language> {
         if *language == Language::Plumber { value.help("A Lakehouse Plumber flowgroup") } else { value }
     });
     PossibleValuesParser::new(values).try_map(|name| name.parse::<Language>())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+    use itertools::Itertools;
+
+    /// Two flattened fields of one name would read each other's values, which clap notices only in a debug build.
+    #[test]
+    fn no_two_arguments_share_a_name() {
+        for command in super::Arguments::command().get_subcommands() {
+            let repeated = command.get_arguments().map(|argument| argument.get_id()).duplicates().collect_vec();
+            assert!(repeated.is_empty(), "{}: {repeated:?}", command.get_name());
+        }
+    }
 }

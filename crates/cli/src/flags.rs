@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use deltaglass_core::model::{At, time};
 use deltaglass_core::{Result, Version, error};
 use deltaglass_maintain::Runner;
+use deltaglass_maintain::revert::{self, LeftOut};
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_query::rows::export::Format;
 use deltaglass_query::trace::TraceQuery;
@@ -124,8 +125,8 @@ pub struct Key {
 }
 
 impl Key {
-    pub fn chosen(self) -> Option<Vec<String>> {
-        Some(self.columns?.into_iter().filter(|name| !name.trim().is_empty()).collect())
+    pub fn chosen(&self) -> Option<Vec<String>> {
+        Some(self.columns.as_ref()?.iter().filter(|name| !name.trim().is_empty()).cloned().collect())
     }
 }
 
@@ -178,6 +179,55 @@ pub struct WriteArguments {
     pub spark: Spark,
     #[command(flatten)]
     pub style: Style,
+}
+
+#[derive(Debug, Args)]
+pub struct RevertArguments {
+    #[command(flatten)]
+    pub write: WriteArguments,
+    /// The commit to take back
+    #[arg(value_name = "V")]
+    version: At,
+    /// The last commit of a run
+    #[arg(long, value_name = "V")]
+    through: Option<At>,
+    #[command(flatten)]
+    key: Key,
+    /// Only the changes whose old or new row passes this condition
+    #[arg(long = "where", value_name = "SQL")]
+    condition: Option<String>,
+    /// Do not bring back the rows that the commit deleted
+    #[arg(long)]
+    no_bring_back: bool,
+    /// Do not delete the rows that the commit inserted
+    #[arg(long)]
+    no_delete: bool,
+    /// Do not set back the rows that the commit updated
+    #[arg(long)]
+    no_set_back: bool,
+    /// Take an overwrite for an append: bring the old rows back, and keep all the new ones
+    #[arg(long, conflicts_with_all = ["no_bring_back", "no_delete", "no_set_back"])]
+    keep_new_rows: bool,
+    /// Only bring back these columns, which the commit dropped, with their values
+    #[arg(long = "column", value_name = "COL,...", value_delimiter = ',')]
+    dropped_columns: Vec<String>,
+    /// Leave the rows that have changed again as they are, and revert the others
+    #[arg(long)]
+    pub skip_conflicts: bool,
+}
+
+impl RevertArguments {
+    pub fn options(&self) -> revert::Options {
+        revert::Options {
+            first: self.version,
+            through: self.through,
+            key: self.key.chosen(),
+            filter: self.condition.clone(),
+            left_out: LeftOut { set_back: self.no_set_back, bring_back: self.no_bring_back, delete: self.no_delete },
+            keeps_new_rows: self.keep_new_rows,
+            columns: self.dropped_columns.clone(),
+        }
+    }
 }
 
 #[derive(Debug, Args)]

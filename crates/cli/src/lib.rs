@@ -5,6 +5,7 @@ mod apply;
 mod arguments;
 mod buckets;
 mod columns;
+mod edit;
 mod flags;
 mod folders;
 mod health;
@@ -28,8 +29,8 @@ use deltaglass_core::signals::Signals;
 use deltaglass_core::{Error, ErrorKind, Result, STACK_BYTES, catch_panic};
 use deltaglass_learn::demo;
 use deltaglass_maintain::batch::BatchOperation;
+use deltaglass_maintain::optimize;
 use deltaglass_maintain::spark::code;
-use deltaglass_maintain::{optimize, revert};
 use deltaglass_table::discovery::location;
 use deltaglass_table::settings::Home;
 use deltaglass_table::{CommitIndex, Config, LogRange, Snapshot, Table};
@@ -123,10 +124,11 @@ fn dispatch(command: Command, home: &Home, read_only: bool, terminal: &mut Termi
             let question = measure.map(|measure| split.question(measure));
             search::report(&between, key.chosen(), question, &output, terminal)?
         }
-        Command::Revert { write, version, through, key, condition, skip_conflicts } => {
-            let options = revert::Options { first: version, through, key: key.chosen(), filter: condition };
-            maintain::revert(&writing(write), &options, skip_conflicts, terminal)?;
+        Command::Revert(arguments) => {
+            let options = arguments.options();
+            maintain::revert(&writing(arguments.write), &options, arguments.skip_conflicts, terminal)?;
         }
+        Command::Edit { write, statement } => edit::run(&writing(write), &statement, terminal)?,
         Command::Sql { table, query, at, memory, spark, output } => {
             terminal.config.options().query_memory = memory;
             rows::sql(&table, &query, at, spark.cluster(&terminal.config)?, &output.output()?, terminal)?

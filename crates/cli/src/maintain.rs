@@ -18,8 +18,8 @@ use crate::flags::Style;
 use crate::terminal::Terminal;
 
 pub fn restore(write: &WriteCommand<'_>, to: At, examine: bool, terminal: &mut Terminal) -> Result<()> {
-    let change = TableWrite::open(write, restore::INTENT, terminal)?;
-    let mut plan = Restore::plan_for(change.runner, &change.table, to, &terminal.progress)?;
+    let (table, change) = TableWrite::open(write, restore::INTENT, terminal)?;
+    let mut plan = Restore::plan_for(change.runner, &table, to, &terminal.progress)?;
     if (examine || write.flags.yes) && !plan.is_examined {
         plan = plan.examined(&terminal.progress)?;
     }
@@ -42,9 +42,9 @@ pub fn revert(
     skips_conflicts: bool,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let mut change = TableWrite::open(write, revert::INTENT, terminal)?;
+    let (table, mut change) = TableWrite::open(write, revert::INTENT, terminal)?;
     change.given.skip_conflicts = skips_conflicts;
-    let table = &change.table;
+    let table = &table;
     let plan = Revert::plan_for(change.runner, table, options, &terminal.progress)?;
     let conflicts = plan.counts.conflicts;
     if !write.flags.style.json && conflicts > 0 {
@@ -64,11 +64,18 @@ pub fn revert(
         "numConflicts": conflicts,
         "key": plan.changes.key_names(),
         "likelyKeys": plan.key_question.as_ref().map(|question| &question.likely_keys),
-        "numRemovedFiles": plan.layout.removed.len(),
-        "numRewrittenFiles": plan.layout.rewritten.len(),
+        "numRemovedFiles": plan.rewrite.layout.removed.len(),
+        "numRewrittenFiles": plan.rewrite.layout.rewritten.len(),
+        "definitionChanges": plan.definition_changes,
+        "numRowsWithNulls": plan.returning_rows.as_ref().map(|rows| rows.with_nulls),
+        "looksLikeAnAppend": plan.looks_like_an_append,
         "conflicts": Vec::from_iter(plan.conflicts.iter().map(conflict)),
     });
-    change.print_and_apply(&plan, Some(figures), terminal).map(drop)
+    let outcome = change.print_and_apply(&plan, Some(figures), terminal)?;
+    if outcome.is_none() && plan.looks_like_an_append && !options.keeps_new_rows {
+        write.say("To bring the old rows back and keep the new ones, add --keep-new-rows.", terminal)?;
+    }
+    Ok(())
 }
 
 /// Vacuums or optimizes a table, or each table of a folder.
@@ -97,8 +104,8 @@ fn optimize(change: &TableWrite<'_>, plan: &Optimize, terminal: &mut Terminal) -
 }
 
 pub fn checkpoint(write: &WriteCommand<'_>, terminal: &mut Terminal) -> Result<()> {
-    let change = TableWrite::open(write, checkpoint::INTENT, terminal)?;
-    let plan = Checkpoint::plan(&change.table, &terminal.progress)?;
+    let (table, change) = TableWrite::open(write, checkpoint::INTENT, terminal)?;
+    let plan = Checkpoint::plan(&table, &terminal.progress)?;
     let figures = json!({
         "checkpointVersion": plan.latest.version(),
         "kind": plan.format.name(),
@@ -110,8 +117,8 @@ pub fn checkpoint(write: &WriteCommand<'_>, terminal: &mut Terminal) -> Result<(
 }
 
 pub fn retention(write: &WriteCommand<'_>, log: i64, files: i64, terminal: &mut Terminal) -> Result<()> {
-    let change = TableWrite::open(write, retention::INTENT, terminal)?;
-    let plan = Retention::plan_for(change.runner, &change.table, log, files, &terminal.progress)?;
+    let (table, change) = TableWrite::open(write, retention::INTENT, terminal)?;
+    let plan = Retention::plan_for(change.runner, &table, log, files, &terminal.progress)?;
     let figures = json!({ "logRetentionMillis": log, "deletedFileRetentionMillis": files });
     change.print_and_apply(&plan, Some(figures), terminal).map(drop)
 }

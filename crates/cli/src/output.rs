@@ -47,6 +47,9 @@ fn is_for_aligned_text(path: &Path) -> bool {
 }
 
 impl Output {
+    /// The first rows, as a table for people to read.
+    pub const PREVIEW: Self = Self { format: None, limit: None, file: None };
+
     /// Only a table on standard output is cut short, in its rows and in its cells.
     fn is_preview(&self) -> bool {
         self.format.is_none() && self.file.is_none()

@@ -10,4 +10,3 @@ pub mod sandbox_writer;
 mod step_context;
 mod steps;
 pub mod stream_copy;
-pub mod vectors;

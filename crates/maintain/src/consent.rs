@@ -2,10 +2,9 @@
 
 use deltaglass_core::model::Effect;
 use deltaglass_core::{Error, Result, error, words};
-use deltaglass_table::Table;
 
 use crate::write::concurrent_writers;
-use crate::{Intent, Runner};
+use crate::{Intent, Runner, Subject};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Consent {
@@ -28,8 +27,9 @@ pub struct Consents {
 }
 
 /// Returns the consents that depend only on the table and the operation, and so are known before planning.
-pub fn for_table(table: &Table, intent: Intent, runner: Runner) -> Vec<Consent> {
-    let Some(scope) = table.store.writing_scope() else { return Vec::new() };
+pub fn for_subject(subject: Subject<'_>, intent: Intent, runner: Runner) -> Vec<Consent> {
+    let Some(scope) = subject.store().writing_scope() else { return Vec::new() };
+    let Subject::Table(table) = subject else { return vec![Consent::BucketWrites { scope }] };
     // On S3, Spark records no vacuum in the log, so it has no commit to lose.
     let is_vacuum = intent.effects.contains(&Effect::DeletesFiles);
     let on_spark = if is_vacuum { None } else { concurrent_writers::hazard_on_spark(table) };

@@ -4,10 +4,13 @@ pub mod batch;
 pub mod checkpoint;
 pub mod consent;
 pub mod curve;
+pub mod definition;
+pub mod edit;
 pub mod optimize;
 pub mod restore;
 pub mod retention;
 pub mod revert;
+pub mod rewrite;
 pub mod spark;
 pub mod spark_job;
 pub mod vacuum;
@@ -15,7 +18,7 @@ pub mod write;
 
 use deltaglass_core::{Error, Progress, Result, Version, catch_panic, words};
 use deltaglass_sql::sql_text::{self, quoted_name};
-use deltaglass_table::{CommitIndex, Table};
+use deltaglass_table::{CommitIndex, Store, Table};
 use itertools::Itertools;
 
 pub use consent::{Consent, Consents};
@@ -53,8 +56,31 @@ pub struct Outcome {
 /// Shows that a plan's consents have been checked. Only [`Plan::apply`] makes one.
 pub struct Permit(());
 
+/// What a plan writes to.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    Table(&'a Table),
+    /// The place of a table that the plan creates.
+    New(&'a Store),
+}
+
+impl<'a> Subject<'a> {
+    pub fn store(self) -> &'a Store {
+        match self {
+            Self::Table(table) => &table.store,
+            Self::New(store) => store,
+        }
+    }
+
+    /// Every plan shows this, so that a copy cannot be taken for the table itself.
+    pub fn full_address(self) -> String {
+        let location = spark_location(self.store());
+        self.store().catalog_name().map_or(location.clone(), |name| format!("{name}, at {location}"))
+    }
+}
+
 pub trait Plan: Send + Sync {
-    fn table(&self) -> &Table;
+    fn subject(&self) -> Subject<'_>;
 
     fn intent(&self) -> Intent;
 
@@ -74,7 +100,7 @@ pub trait Plan: Send + Sync {
     }
 
     fn consents(&self, runner: Runner) -> Vec<Consent> {
-        let mut needed = consent::for_table(self.table(), self.intent(), runner);
+        let mut needed = consent::for_subject(self.subject(), self.intent(), runner);
         needed.extend(self.own_consent());
         needed
     }
@@ -85,7 +111,7 @@ pub trait Plan: Send + Sync {
             return Err(question);
         }
         given.require(&self.consents(Runner::Here))?;
-        let Some(bucket) = self.table().store.bucket().filter(|bucket| !bucket.allows_writes()) else {
+        let Some(bucket) = self.subject().store().bucket().filter(|bucket| !bucket.allows_writes()) else {
             return self.write(Permit(()), progress);
         };
         // The consent is for this one plan, so the bucket refuses writes again afterwards.
@@ -114,9 +140,13 @@ pub trait Plan: Send + Sync {
 
 /// Returns the table's name in Spark SQL: its catalog name if it has one, or else its path.
 pub fn spark_name(table: &Table) -> String {
-    match table.store.catalog_name() {
+    spark_name_of(&table.store)
+}
+
+fn spark_name_of(store: &Store) -> String {
+    match store.catalog_name() {
         Some(name) => sql_text::dotted_name(name.parts()),
-        None => format!("delta.{}", quoted_name(&spark_location(table))),
+        None => format!("delta.{}", quoted_name(&spark_location(store))),
     }
 }
 

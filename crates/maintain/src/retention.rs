@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::spark_job::ExpectedEffect;
 use crate::write::actions::Action;
 use crate::write::{CommitInfo, Transaction};
-use crate::{Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary, spark_name};
+use crate::{Intent, Outcome, Permit, Plan, Runner, SparkJob, Subject, Summary, spark_name};
 
 pub const INTENT: Intent = Intent { verb: "change the retention of", effects: &[Effect::SetsProperties] };
 
@@ -47,8 +47,8 @@ impl Retention {
 }
 
 impl Plan for Retention {
-    fn table(&self) -> &Table {
-        &self.latest.table
+    fn subject(&self) -> Subject<'_> {
+        Subject::Table(&self.latest.table)
     }
 
     fn intent(&self) -> Intent {
@@ -95,7 +95,7 @@ impl Plan for Retention {
     }
 
     fn for_spark(&self) -> Result<SparkJob> {
-        Ok(SparkJob::new(&self.latest, self.statement(), ExpectedEffect::SetsProperties))
+        Ok(SparkJob::new(&self.latest, self.statement(), ExpectedEffect::Redefines("SET TBLPROPERTIES")))
     }
 
     fn write(&self, _: Permit, progress: &Progress) -> Result<Outcome> {

@@ -1,9 +1,12 @@
 //! A plan as Spark would carry it out.
 
+use std::sync::Arc;
+
 use deltaglass_core::model::definition::FILE_RETENTION;
 use deltaglass_core::model::time;
 use deltaglass_core::words;
-use deltaglass_table::{CommitIndex, Snapshot, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Store, Table};
+use itertools::Itertools;
 
 use crate::vacuum::FileToDelete;
 
@@ -13,9 +16,14 @@ pub const DELTA_SETTINGS: &str = "spark.databricks.delta";
 pub const SUBSTITUTION: &str = "spark.sql.variable.substitute";
 
 pub struct SparkJob {
-    pub base: Snapshot,
+    pub store: Store,
+    /// The version that the plan is for. A table that the plan creates has none.
+    pub base: Option<Snapshot>,
     /// The session settings that are made before the statement.
     pub settings: Vec<(String, String)>,
+    /// The statements that give the other tables their names, and those tables.
+    pub set_up: Vec<String>,
+    pub other_tables: Vec<Arc<Table>>,
     /// The statement has no final semicolon.
     pub statement: String,
     pub expected: ExpectedEffect,
@@ -27,8 +35,11 @@ pub struct SparkJob {
 pub enum ExpectedEffect {
     /// The table will hold this version's files.
     Restores(Snapshot),
-    /// Counts of rows updated, inserted and deleted. They are `None` for whole rows, which `MERGE` counts otherwise.
-    Reverts(Option<[u64; 3]>),
+    ChangesRows {
+        operation: &'static str,
+        /// The rows updated, inserted and deleted, unless Spark would count them otherwise.
+        counts: Option<[u64; 3]>,
+    },
     Rearranges,
     Deletes {
         /// Spark must delete no other files.
@@ -36,12 +47,33 @@ pub enum ExpectedEffect {
         /// A file that the plan keeps, and that Spark's rules would delete.
         endangered: Option<String>,
     },
-    SetsProperties,
+    /// The text is the operation.
+    Redefines(&'static str),
 }
 
 impl SparkJob {
     pub fn new(base: &Snapshot, statement: String, expected: ExpectedEffect) -> Self {
-        Self { base: base.clone(), settings: Vec::new(), statement, expected, caveats: Vec::new() }
+        Self { base: Some(base.clone()), ..Self::creating(&base.table.store, statement, expected) }
+    }
+
+    pub fn creating(store: &Store, statement: String, expected: ExpectedEffect) -> Self {
+        Self {
+            store: store.clone(),
+            base: None,
+            settings: Vec::new(),
+            set_up: Vec::new(),
+            other_tables: Vec::new(),
+            statement,
+            expected,
+            caveats: Vec::new(),
+        }
+    }
+
+    /// Returns the statement between `SET`s and `RESET`s, for a session that goes on afterwards.
+    pub fn script(&self) -> String {
+        let before = self.settings.iter().map(set_statement).chain(self.set_up.iter().cloned());
+        let after = self.settings.iter().map(|(key, _)| format!("RESET {key}"));
+        before.chain([self.statement.clone()]).chain(after).join(";\n") + ";"
     }
 }
 
@@ -54,10 +86,9 @@ impl ExpectedEffect {
     pub fn operation(&self) -> &'static str {
         match self {
             Self::Restores(_) => "RESTORE",
-            Self::Reverts(_) => "MERGE",
+            Self::ChangesRows { operation, .. } | Self::Redefines(operation) => operation,
             Self::Rearranges => "OPTIMIZE",
             Self::Deletes { .. } => "VACUUM END",
-            Self::SetsProperties => "SET TBLPROPERTIES",
         }
     }
 }

@@ -3,11 +3,13 @@
 pub mod draw;
 
 use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_sql::sql_text::is_edit;
 use deltaglass_table::unity::Secret;
 
-use crate::app::App;
+use crate::app::{App, Command};
 use crate::dialogs::Dialog;
 use crate::jobs::{Jobs, Load, Task};
+use crate::operations::edit::EditSource;
 use crate::views::View;
 
 #[derive(Default)]
@@ -60,6 +62,11 @@ impl App {
 
     /// Runs the SQL view's query on Spark. The first time, it asks the user to confirm the cluster.
     pub fn query_on_spark(&mut self) {
+        // An edit has a plan, which asks for the cluster itself.
+        if let Some(text) = self.session.as_ref().map(|session| &session.views.sql.text).filter(|text| is_edit(text)) {
+            self.run(Command::Edit(EditSource::Statement(text.clone())));
+            return self.in_maintenance(|maintenance| maintenance.is_on_spark = true);
+        }
         let Some(cluster) = self.cluster.chosen.clone() else {
             self.dialog = Some(Dialog::Cluster { runs_query: true });
             return;

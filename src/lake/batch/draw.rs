@@ -8,7 +8,7 @@ use egui::{Align, Color32, Rect, Sense, Ui};
 use super::{BatchForm, BatchKind};
 use crate::app::Command;
 use crate::jobs::Jobs;
-use crate::operations::draw::form_field;
+use crate::operations::draw::{address, form_field};
 use crate::shell::Scene;
 use crate::widgets::{
     CONTROL_HEIGHT, Face, List, Palette, body, callout, cells, colors, dim, field, filled_button, ink, loaded,
@@ -36,6 +36,7 @@ impl ConsentCounts {
 
 pub fn show(ui: &mut Ui, form: &mut BatchForm, jobs: &Jobs, scene: &mut Scene) {
     crate::dialogs::draw::title(ui, &format!("{:?} {}", form.kind, count(form.tables.len(), "table")));
+    address(ui, &form.folder.to_string());
     let is_planning = form.applied.is_none();
     if is_planning {
         dim(ui, "This is a plan. Nothing has been changed yet.");

@@ -3,33 +3,81 @@
 use std::sync::Arc;
 
 use deltaglass_core::words::{self, count};
-use deltaglass_maintain::revert::{Conflict, ConflictKind, Revert};
-use egui::{Align, Rect, Sense, Stroke, Ui, UiBuilder, vec2};
+use deltaglass_maintain::revert::{Conflict, ConflictKind, LeftOut, Revert};
+use egui::{Align, Rect, Sense, Stroke, Ui, vec2};
 
 use crate::grid::Grid;
-use crate::grid::sheet::Sheet;
 use crate::jobs::Jobs;
+use crate::operations::changed_rows::{ChangedRows, HEIGHT, ROW, RowList, choose_list};
 use crate::operations::form::{Form, Input, Preview};
 use crate::shell::Scene;
 use crate::widgets::charts::stack;
-use crate::widgets::{Face, Ink, List, cells, chip, colors, dim, ink, wrapped_row};
+use crate::widgets::{Face, Ink, List, cells, colors, dim, ink, wrapped_row};
 
-const HEIGHT: f32 = 174.0;
-const ROW: f32 = 26.0;
+/// The labels of the form's ticks, in the order of a plan's counts.
+pub const TICKS: [&str; 3] = ["Set back", "Bring back", "Delete"];
+pub const KEEP_NEW_ROWS: &str = "Keep the new rows, as if it had appended";
 /// The cells hold the row, the column, its three values, and the cause.
 const WIDTHS: [f32; 6] = [-0.2, -0.13, -0.12, -0.12, -0.12, -0.31];
 
 pub struct RevertedRows {
     pub plan: Arc<Revert>,
-    /// The rows that the revert updates, inserts and deletes.
-    pub sheets: [Arc<Sheet>; 3],
+    pub rows: ChangedRows,
 }
 
 impl Preview for RevertedRows {
     fn rows(&self, ui: &mut Ui, form: &mut dyn Form, grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
-        key_choice(ui, &self.plan, form);
-        rows(ui, &self.plan, &self.sheets, grid, jobs, scene);
+        let plan = &*self.plan;
+        key_choice(ui, plan, form);
+        if plan.is_overwrite || plan.options.keeps_new_rows {
+            tick(ui, form, KEEP_NEW_ROWS, KEEP_NEW_ROWS);
+        }
+        if plan.had_changes && plan.changes.total() + plan.counts.conflicts > 0 {
+            counts_bar(ui, plan);
+        }
+        if let Some(list) = choose(ui, plan, form)
+            && !self.rows.show(ui, list, grid, jobs, scene)
+        {
+            conflict_list(ui, plan);
+        }
     }
+}
+
+/// Draws the form's tick that has this `name`.
+fn tick(ui: &mut Ui, form: &mut dyn Form, name: &str, label: &str) {
+    for field in form.fields().into_iter().filter(|field| field.label == name) {
+        if let Input::Tick(is_ticked) = field.input {
+            ui.push_id(name, |ui| ui.checkbox(is_ticked, label).accessible_name(name));
+        }
+    }
+}
+
+/// Draws each count after its tick. Returns the list of rows that is chosen.
+fn choose(ui: &mut Ui, plan: &Revert, form: &mut dyn Form) -> Option<usize> {
+    let counts = plan.changes.counts();
+    let conflicts = plan.counts.conflicts;
+    let LeftOut { set_back, bring_back, delete } = plan.options.left_out;
+    let is_left_out = [set_back, bring_back, delete];
+    if plan.changes.total() + conflicts == 0 && !is_left_out.contains(&true) {
+        return None;
+    }
+    let first_verb = if plan.had_changes { "to set back" } else { "to fill from older files" };
+    let kinds = [("~", first_verb), ("+", "to bring back"), ("−", "to delete")];
+    let list = |((sign, verb), rows)| RowList { label: format!("{sign} {} {verb}", words::number(rows)), rows };
+    let mut lists = Vec::from_iter(kinds.into_iter().zip(counts).map(list));
+    lists.push(RowList { label: count(conflicts, "conflict"), rows: conflicts });
+    let has_ticks = plan.had_changes && !plan.options.keeps_new_rows;
+    choose_list(ui, &lists, TICKS.len(), |ui, at| match is_left_out.get(at).filter(|_| has_ticks) {
+        Some(true) => {
+            let rows = Some(plan.counts.left_out[at]).filter(|rows| *rows > 0).map_or("rows".into(), words::number);
+            tick(ui, form, TICKS[at], &format!("{} {rows} {}", kinds[at].0, kinds[at].1));
+        }
+        Some(false) if counts[at] > 0 => {
+            tick(ui, form, TICKS[at], "");
+            ui.add_space(-6.0);
+        }
+        _ => {}
+    })
 }
 
 /// Draws a button for each likely key while the plan waits for one. A click fills in the form's key.
@@ -53,38 +101,7 @@ fn key_choice(ui: &mut Ui, plan: &Revert, form: &mut dyn Form) {
     );
 }
 
-fn rows(ui: &mut Ui, plan: &Revert, sheets: &[Arc<Sheet>; 3], grid: &mut Grid, jobs: &Jobs, scene: &mut Scene) {
-    let conflicts = plan.counts.conflicts;
-    if plan.changes.total() + conflicts == 0 {
-        return;
-    }
-    counts_bar(ui, plan);
-    let [updated, inserted, deleted] = plan.changes.counts();
-    let lists = [
-        (updated, format!("~ {} to set back", words::number(updated))),
-        (inserted, format!("+ {} to bring back", words::number(inserted))),
-        (deleted, format!("− {} to delete", words::number(deleted))),
-        (conflicts, count(conflicts, "conflict")),
-    ];
-    let id = ui.make_persistent_id("list");
-    let has_rows = |&list: &usize| lists[list].0 > 0;
-    let first = [3, 0, 1, 2].into_iter().find(has_rows);
-    let mut shown = ui.data(|data| data.get_temp(id)).filter(has_rows).or(first).unwrap_or(0);
-    wrapped_row(ui, |ui| {
-        for list in (0..lists.len()).filter(has_rows) {
-            if chip(ui, &lists[list].1, shown == list).clicked() {
-                shown = list;
-                ui.data_mut(|data| data.insert_temp(id, list));
-            }
-        }
-    });
-    let Some(sheet) = sheets.get(shown) else { return conflict_list(ui, plan) };
-    let (_, rect) = ui.allocate_space(vec2(ui.available_width(), HEIGHT.min(44.0 + ROW * sheet.rows as f32)));
-    let mut inner = ui.new_child(UiBuilder::new().id_salt("rows").max_rect(rect));
-    inner.shrink_clip_rect(rect);
-    grid.show(&mut inner, sheet, jobs, None, scene);
-}
-
+/// Shows what has become of the rows since, if anything has.
 fn counts_bar(ui: &mut Ui, plan: &Revert) {
     let palette = colors(ui);
     let counts = &plan.counts;
@@ -94,6 +111,9 @@ fn counts_bar(ui: &mut Ui, plan: &Revert) {
         (counts.settled, palette.dim, "gone or back already"),
         (counts.conflicts, palette.warning, "changed again"),
     ];
+    if parts[1..].iter().all(|(rows, ..)| *rows == 0) {
+        return;
+    }
     let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), 14.0), Sense::hover());
     stack(ui.painter(), rect, &parts.map(|(rows, color, _)| (rows, color)), 2.0);
     let mut legend = Ink::default();

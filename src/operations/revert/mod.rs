@@ -9,12 +9,12 @@ use deltaglass_core::model::At;
 use deltaglass_core::words::count;
 use deltaglass_core::{Progress, Result, Version};
 use deltaglass_maintain::Runner;
-use deltaglass_maintain::revert::{INTENT, Options, Revert};
-use deltaglass_query::diff::{ChangeView, Show};
+use deltaglass_maintain::revert::{INTENT, LeftOut, Options, Revert};
 use deltaglass_query::rows::row_condition;
 use deltaglass_table::{CommitIndex, Settings, Table};
 
 use super::OperationSpec;
+use super::changed_rows::ChangedRows;
 use super::form::{Field, Form, Input, Planned, if_typed};
 use crate::grid::sheet::Sheet;
 use crate::session::Cursor;
@@ -33,7 +33,13 @@ pub const SPEC: OperationSpec = OperationSpec {
 #[derive(Clone)]
 pub enum RevertScope {
     Where(String),
-    Rows { diff: Arc<RowDiff>, sheet: Arc<Sheet>, rows: Range<u64> },
+    Rows {
+        diff: Arc<RowDiff>,
+        sheet: Arc<Sheet>,
+        rows: Range<u64>,
+    },
+    /// A column that the commits dropped, by its dotted name.
+    Column(String),
 }
 
 fn disabled_reason(cursor: &Cursor) -> Option<&'static str> {
@@ -43,13 +49,8 @@ fn disabled_reason(cursor: &Cursor) -> Option<&'static str> {
     let mut effects =
         first_commit(cursor).through(cursor.commit_index).map(|commit_index| cursor.table.commit(commit_index).effect);
     // Only reading them tells whether files that were rearranged still hold the same rows.
-    if effects.clone().any(|effect| effect.is_none_or(|did| did.adds + did.removes > 0)) {
-        return None;
-    }
-    if effects.any(|effect| effect.is_some_and(|did| did.sets_metadata)) {
-        return Some("This commit changed only the table's definition, which a restore can take back.");
-    }
-    Some("This commit changed no rows.")
+    let has_changes = effects.any(|effect| effect.is_none_or(|did| did.adds + did.removes > 0 || did.sets_metadata));
+    (!has_changes).then_some("This commit changed neither rows nor the table's definition.")
 }
 
 fn first_commit(cursor: &Cursor) -> CommitIndex {
@@ -61,12 +62,16 @@ pub fn form(cursor: &Cursor, settings: &Settings, chosen: RevertScope) -> Box<dy
     let columns: Arc<[String]> =
         schema.iter().flat_map(|schema| &schema.columns).map(|column| column.name.clone()).collect();
     let key = chosen_key(cursor, settings).filter(|key| key.iter().all(|name| columns.contains(name)));
+    let mut effects = first_commit(cursor).through(cursor.commit_index).map(|at| cursor.table.commit(at).effect);
     Box::new(RevertForm {
         versions: [first_commit(cursor), cursor.commit_index].map(|commit_index| cursor.table.version(commit_index)),
         matches_whole_rows: key.as_ref().is_some_and(Vec::is_empty),
         key: key.unwrap_or_default(),
         chosen,
         columns,
+        ticks: [true; 3],
+        keeps_new_rows: false,
+        changes_rows: effects.any(|did| did.is_none_or(|did| did.adds + did.removes > 0)),
     })
 }
 
@@ -78,6 +83,11 @@ struct RevertForm {
     matches_whole_rows: bool,
     chosen: RevertScope,
     columns: Arc<[String]>,
+    /// Whether rows are set back, brought back and deleted.
+    ticks: [bool; 3],
+    keeps_new_rows: bool,
+    /// A commit that changed only the definition has no rows to choose among.
+    changes_rows: bool,
 }
 
 impl Form for RevertForm {
@@ -86,6 +96,7 @@ impl Form for RevertForm {
         let commits = if first == last { format!("v{first}") } else { format!("v{first} to v{last}") };
         match &self.chosen {
             RevertScope::Where(_) => format!("Revert {commits} of {table}"),
+            RevertScope::Column(name) => format!("Bring back {name} in {table}"),
             RevertScope::Rows { rows, .. } => {
                 format!("Revert {} of {commits}", count(rows.end - rows.start, "selected row"))
             }
@@ -100,7 +111,10 @@ impl Form for RevertForm {
         let when_empty = if self.matches_whole_rows { "whole rows" } else { "no key chosen" };
         let input = Input::Columns { chosen: &mut self.key, offered: &self.columns, when_empty };
         let mut fields = vec![Field { label: "Match rows on", input }];
-        if let RevertScope::Where(text) = &mut self.chosen {
+        let ticks =
+            draw::TICKS.into_iter().zip(&mut self.ticks).chain([(draw::KEEP_NEW_ROWS, &mut self.keeps_new_rows)]);
+        fields.extend(ticks.map(|(label, is_ticked)| Field { label, input: Input::Tick(is_ticked) }));
+        if let (RevertScope::Where(text), true) = (&mut self.chosen, self.changes_rows) {
             let hint = "Any row, or a condition such as id = 7".into();
             fields.push(Field { label: "Only rows where", input: Input::Text { text, hint, width: 460.0 } });
         }
@@ -110,6 +124,7 @@ impl Form for RevertForm {
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
         let filter = match &self.chosen {
             RevertScope::Where(text) => if_typed(text).map(|text| text.trim().into()),
+            RevertScope::Column(_) => None,
             RevertScope::Rows { diff, sheet, rows } => {
                 let latest = table.latest()?;
                 let source = &*sheet.source;
@@ -118,16 +133,19 @@ impl Form for RevertForm {
         };
         let [first, last] = self.versions.map(At::Version);
         let key = (self.matches_whole_rows || !self.key.is_empty()).then(|| self.key.clone());
-        let options = Options { first, through: Some(last), key, filter };
+        let [set_back, bring_back, delete] = self.ticks.map(|is_ticked| !is_ticked && !self.keeps_new_rows);
+        let left_out = LeftOut { set_back, bring_back, delete };
+        let columns = if let RevertScope::Column(name) = &self.chosen { vec![name.clone()] } else { Vec::new() };
+        let keeps_new_rows = self.keeps_new_rows;
+        let options = Options { first, through: Some(last), key, filter, left_out, keeps_new_rows, columns };
         let plan = Arc::new(Revert::plan_for(runner, table, &options, progress)?);
 
-        let sheet = |show| Sheet::of_changes(ChangeView::new(plan.changes.clone(), show), &plan.changes, None).into();
-        let sheets = [Show::Updated, Show::Inserted, Show::Deleted].map(sheet);
-        let verb = match plan.key_question {
-            Some(_) => "Revert".into(),
-            None => format!("Revert {}", count(plan.changes.total(), "row")),
+        let verb = match &self.chosen {
+            RevertScope::Column(_) => "Bring it back".into(),
+            _ if plan.key_question.is_some() || !plan.had_changes => "Revert".into(),
+            _ => format!("Revert {}", count(plan.changes.total(), "row")),
         };
-        let planned = Planned::new(plan.clone(), verb);
-        Ok(Planned { can_undo: true, preview: Box::new(draw::RevertedRows { plan, sheets }), ..planned })
+        let preview = Box::new(draw::RevertedRows { rows: ChangedRows::new(&plan.changes), plan: plan.clone() });
+        Ok(Planned { undone_on: Some(table.clone()), preview, ..Planned::new(plan, verb) })
     }
 }

@@ -3,9 +3,9 @@
 use deltaglass_core::words::{self, count};
 use deltaglass_query::rows::filter::Skipping;
 use deltaglass_table::Table;
-use egui::{Align, Popup, PopupCloseBehavior, Ui};
+use egui::{Align, Popup, PopupCloseBehavior, Ui, UiBuilder};
 
-use super::RowsView;
+use super::{RowsView, pending};
 use crate::app::Command;
 use crate::dialogs::rule::Suggestion;
 use crate::grid::glance;
@@ -59,13 +59,27 @@ pub fn show(ui: &mut Ui, ViewContext { session, grid, .. }: ViewContext<'_>, sce
     if view.shows_glance && view.file.is_none() && !matches!(load.answer, Some(Err(_))) {
         return at_a_glance(ui, view, cursor, scene);
     }
-    loaded(ui, scene, &load, |ui, scene, shown| match shown.sheet.rows {
+    grid.editing.access = Some(edit_access(view, cursor, scene));
+    std::mem::swap(&mut grid.editing.edits, &mut view.edits);
+    let room = pending::show(ui, &mut grid.editing, scene);
+    let mut above = ui.new_child(UiBuilder::new().id_salt("rows").max_rect(room));
+    loaded(&mut above, scene, &load, |ui, scene, shown| match shown.sheet.rows {
         0 if shown.skipping.is_some() => {
             empty(ui, "No row passes the filter.", "Change it, or step to another version.")
         }
         0 => empty(ui, "There are no rows here.", "Step to another version with ← and →."),
         _ => grid.show(ui, &shown.sheet, &cursor.jobs, view.file.is_none().then_some(&mut view.sort), scene),
     });
+    std::mem::swap(&mut grid.editing.edits, &mut view.edits);
+}
+
+fn edit_access(view: &RowsView, cursor: &Cursor, scene: &Scene) -> Result<(), &'static str> {
+    let refusals = [
+        (scene.is_read_only, "Read-only mode is on."),
+        (view.file.is_some(), "Go back to the whole table to edit its rows."),
+        (!cursor.is_latest(), "Only the latest version can be edited."),
+    ];
+    refusals.into_iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, reason)| Err(reason))
 }
 
 fn at_a_glance(ui: &mut Ui, view: &mut RowsView, cursor: &Cursor, scene: &mut Scene) {

@@ -1,6 +1,7 @@
 //! The Rows view: a version, filtered and sorted, or one file.
 
 mod draw;
+mod pending;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use deltaglass_query::rows::filter::Skipping;
 use deltaglass_query::rows::pager::FileRows;
 use deltaglass_query::rows::{Filter, Pager, RowSource, Sort};
 use deltaglass_query::sql;
+use deltaglass_query::sql::edit::handmade::HandEdits;
 use deltaglass_table::FileId;
 use deltaglass_table::table::availability::VersionState;
 use serde::{Deserialize, Serialize};
@@ -43,6 +45,8 @@ pub struct RowsView {
     pub sort: Option<Sort<String>>,
     pub file: Option<FileId>,
     pub shows_glance: bool,
+    /// The edits by hand that are not applied yet. The grid has them while it draws.
+    pub edits: HandEdits,
     task: VersionTask<RowsQuery, LoadedRows>,
     glance: VersionTask<Option<String>, Vec<Profile>>,
     glance_before: VersionTask<Option<String>, Option<Before>>,
@@ -58,7 +62,7 @@ pub struct Saved {
 impl ViewState for RowsView {
     const SPEC: ViewSpec = ViewSpec {
         name: "Rows",
-        synonyms: "data preview filter columns summary profile",
+        synonyms: "data preview filter columns summary profile edit fix delete",
         compares: false,
         show: draw::show,
     };
@@ -74,7 +78,8 @@ impl ViewState for RowsView {
     }
 
     fn after_reload(self) -> Self {
-        Self { filter: self.filter, sort: self.sort, shows_glance: self.shows_glance, ..Self::default() }
+        let Self { filter, sort, shows_glance, edits, .. } = self;
+        Self { filter, sort, shows_glance, edits, ..Self::default() }
     }
 }
 

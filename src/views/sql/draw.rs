@@ -1,6 +1,7 @@
 //! Draws the SQL view: an editor over its result.
 
 use deltaglass_core::TextPosition;
+use deltaglass_sql::sql_text::is_edit;
 use deltaglass_table::Settings;
 use deltaglass_table::settings::SavedQuery;
 use egui::{Align, CornerRadius, Frame, Key, Margin, Modifiers, ScrollArea, Stroke, Ui, vec2};
@@ -9,6 +10,7 @@ use super::editor::Editor;
 use super::examples::examples;
 use super::{SqlView, highlight, library, results};
 use crate::app::Command;
+use crate::operations::edit::EditSource;
 use crate::session::Cursor;
 use crate::shell::Scene;
 use crate::views::ViewContext;
@@ -33,6 +35,9 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, grid, folder }: ViewCo
     let editor = Editor { vocabulary: &vocabulary, error_at, lines };
     ui.add_space(4.0);
     padded(ui, |ui| panel(ui, &editor, view, settings, scene));
+    if let Some(text) = view.edit_to_plan.take() {
+        scene.run(Command::Edit(EditSource::Statement(text)));
+    }
     ui.add_space(4.0);
     if view.is_datafusion {
         padded(ui, |ui| old_sql::notice(ui, "query", "run it"));
@@ -76,7 +81,8 @@ fn actions(
     let palette = colors(ui);
     let key = ui.ctx().format_modifiers(Modifiers::COMMAND);
     ui.take_available_width();
-    if ui.add(filled_button(ui, "Run", palette.link)).on_hover_text(format!("{key}+Enter")).clicked() {
+    let verb = if is_edit(&view.text) { "Plan…" } else { "Run" };
+    if ui.add(filled_button(ui, verb, palette.link)).on_hover_text(format!("{key}+Enter")).clicked() {
         view.submit(settings);
         ui.ctx().request_repaint();
     }
@@ -104,7 +110,10 @@ fn start(ui: &mut Ui, cursor: &Cursor, view: &mut SqlView, settings: &mut Settin
     let palette = colors(ui);
     ui.add_space(6.0);
     headline(ui, "Write a query, then run it.");
-    dim(ui, "The table goes by t and by its name, at the selected version. A query can only read.");
+    dim(
+        ui,
+        "The table goes by t and by its name, at the selected version. A statement that writes opens a plan first.",
+    );
     section(ui, "Or start from an example");
     ui.spacing_mut().item_spacing.y = 0.0;
     let examples = examples(cursor);

@@ -21,6 +21,7 @@ use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_query::profile::Profile;
 use deltaglass_query::rows::{Sort, Spool, sorting};
 use deltaglass_query::sql::{Query, QueryScope};
+use deltaglass_sql::sql_text::is_edit;
 use deltaglass_sql::sql_text::lexer::non_blank;
 use deltaglass_table::settings::SavedQuery;
 use deltaglass_table::{Address, Settings};
@@ -63,6 +64,8 @@ pub struct SqlView {
     /// Whether the text was stored in DataFusion's SQL, and the user has not run it since.
     pub is_datafusion: bool,
     pub submitted: Option<Submission>,
+    /// A statement that changes a table is not run here. It waits for the view to open its plan.
+    edit_to_plan: Option<String>,
     /// The column is one of [`Sheet::names`].
     pub sort: Option<Sort<String>>,
     pub wants_focus: bool,
@@ -83,6 +86,7 @@ impl Default for SqlView {
             name: String::new(),
             is_datafusion: false,
             submitted: None,
+            edit_to_plan: None,
             sort: None,
             wants_focus: false,
             shows_glance: false,
@@ -112,7 +116,12 @@ impl Saved {
 }
 
 impl ViewState for SqlView {
-    const SPEC: ViewSpec = ViewSpec { name: "SQL", synonyms: "query select", compares: false, show: draw::show };
+    const SPEC: ViewSpec = ViewSpec {
+        name: "SQL",
+        synonyms: "query select insert update merge alter create",
+        compares: false,
+        show: draw::show,
+    };
     type Saved = Saved;
 
     fn save(&self, old_sql: &mut OldSql) -> Saved {
@@ -145,7 +154,11 @@ impl SqlView {
     pub fn submit(&mut self, settings: &mut Settings) {
         self.is_datafusion = false;
         settings.remember_query(&self.query());
-        self.start(self.text.clone());
+        if is_edit(&self.text) {
+            self.edit_to_plan = Some(self.text.clone());
+        } else {
+            self.start(self.text.clone());
+        }
     }
 
     pub fn submit_to(&mut self, cluster: Cluster, cursor: &Cursor, folder: Option<Address>, settings: &mut Settings) {
@@ -165,7 +178,7 @@ impl SqlView {
         self.start(format!("{verb}{}", self.text));
     }
 
-    /// Opens a saved or earlier query, or an example, and runs it if it is Spark SQL.
+    /// Opens a saved or earlier query, or an example, and runs it if it is a query in Spark SQL.
     pub fn open(&mut self, query: SavedQuery, settings: &mut Settings) {
         // The text that is being replaced may never have been run, and must not be lost.
         if self.text != FIRST_QUERY {
@@ -175,7 +188,7 @@ impl SqlView {
         self.text = query.text;
         self.is_datafusion = query.is_datafusion;
         self.wants_focus = true;
-        if self.is_datafusion {
+        if self.is_datafusion || is_edit(&self.text) {
             self.submitted = None;
             self.on_spark = None;
         } else {

@@ -8,12 +8,13 @@ use egui::{Align, ScrollArea, Ui};
 use super::{SchemaNode, TableDetails, TableView};
 use crate::app::Command;
 use crate::operations::Operation;
+use crate::operations::revert::RevertScope;
 use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::widgets::facts::fact_with;
 use crate::widgets::{
-    Face, Ink, List, cells, colors, dim, error_box, fact, headline, ink, link, list_row, loaded, padded, section, tint,
-    version_link,
+    Face, Ink, List, cells, colors, dim, error_box, fact, headline, ink, link, list_row, loaded, padded, row_link,
+    section, tint, version_link,
 };
 
 /// The most properties, features or writers that are listed.
@@ -31,7 +32,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
                 };
                 section(ui, "Schema");
                 match &shown.schema {
-                    Ok(nodes) => schema(ui, nodes, &mut session.views.table),
+                    Ok(nodes) => schema(ui, nodes, &mut session.views.table, scene),
                     Err(error) => error_box(ui, error),
                 }
                 if ui.available_width() > 640.0 {
@@ -52,7 +53,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
     });
 }
 
-fn schema(ui: &mut Ui, nodes: &[SchemaNode], view: &mut TableView) {
+fn schema(ui: &mut Ui, nodes: &[SchemaNode], view: &mut TableView, scene: &mut Scene) {
     let palette = colors(ui);
     List::new("schema", nodes.len(), 26.0).show(ui, 12.5 * 26.0, |ui, at, rect| {
         let node = &nodes[at];
@@ -74,7 +75,14 @@ fn schema(ui: &mut Ui, nodes: &[SchemaNode], view: &mut TableView) {
         if let Some((_, color)) = edits.first() {
             painter.rect_filled(rect, 0, tint(*color));
         }
-        let [name, kind, remarks] = cells(rect, [-0.34, -0.26, -0.4]);
+        let [name, kind, mut remarks] = cells(rect, [-0.34, -0.26, -0.4]);
+        if node.edits.contains(&ColumnEdit::Dropped) && scene.revert_refusal.is_none() {
+            let place;
+            (remarks, place) = remarks.split_left_right_at_x(remarks.right() - 90.0);
+            if row_link(ui, "Bring back…", place, &format!("Bring back {}", node.path)) {
+                scene.run(Command::Revert(RevertScope::Column(node.path.clone())));
+            }
+        }
         let arrow = if view.folded.contains(&node.path) { "▸ " } else { "▾ " };
         let arrow = if node.has_children { arrow } else { "" };
         let name = name.with_min_x(name.left() + node.depth as f32 * 16.0);

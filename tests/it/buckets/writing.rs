@@ -4,10 +4,10 @@ use deltaglass_core::{ErrorKind, Remedy, Result};
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_maintain::write::concurrent_writers;
 use deltaglass_maintain::{Consents, Plan, Runner};
-use deltaglass_table::Address;
 use deltaglass_table::log::names::commit_path;
 use deltaglass_table::store::Phase;
 use deltaglass_table::table::availability::require_present;
+use deltaglass_table::{Address, Table};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -111,6 +111,34 @@ fn no_failed_request_or_lost_reply_loses_rows_or_commits_twice() {
                 }
                 Err(_) => assert!(rows == BEFORE && version == 4, "{case}"),
             }
+        }
+    }
+}
+
+#[test]
+fn no_failed_request_leaves_part_of_a_new_table() {
+    let fixture = Fixture::people();
+    let start = || {
+        let bucket = MemoryBucket::of(&fixture.root).writable();
+        let plan = plan_edit(&bucket.table(), "CREATE TABLE copy PARTITIONED BY (id) AS SELECT * FROM t").unwrap();
+        bucket.take_requests();
+        (bucket, plan)
+    };
+    let (bucket, plan) = start();
+    plan.apply(Consents::ALL, &quiet()).unwrap();
+    let requests = bucket.take_requests().len();
+    for (failing, phase, stays_down) in itertools::iproduct!(0..=requests, [Phase::Before, Phase::After], [false, true])
+    {
+        let (bucket, plan) = start();
+        bucket.set_hook(move |_, at, now| match (at, now) == (failing, phase) || stays_down && at > failing {
+            true => Reply::Failure,
+            false => Reply::Normal,
+        });
+        let outcome = plan.apply(Consents::ALL, &quiet());
+        bucket.set_hook(|_, _, _| Reply::Normal);
+        match Table::load(plan.subject().store().clone(), &quiet()) {
+            Ok(copy) => assert_eq!(rows_of(&copy.latest().unwrap()).unwrap(), BEFORE),
+            Err(_) => assert!(outcome.is_err() && failing < requests, "request {failing}"),
         }
     }
 }

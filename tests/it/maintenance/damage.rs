@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use deltaglass_learn::vectors;
 use deltaglass_query::analysis::footprint::Footprint;
 use serde_json::{Value, json};
 
@@ -49,8 +48,8 @@ fn a_sound_file_whose_size_is_logged_wrongly_keeps_nothing() {
 fn a_live_vector_that_is_missing_or_cut_keeps_the_one_before() {
     let fixture = Fixture::defined(ID_NAME);
     fixture.commit([protocol(&["deletionVectors"], &[]), fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob\n3,Cy")]);
-    vectors::delete(&fixture.at(1), "id = 1", &quiet()).unwrap();
-    vectors::delete(&fixture.at(2), "id = 2", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(1), "id = 1");
+    delete_with_vectors(&fixture.at(2), "id = 2");
     let vector = fixture.root.join(fixture.at(3).files().next().unwrap().vector_path().unwrap());
     cut_in_half(&vector);
     assert_blocked(&fixture, "is damaged", "bad-vector");

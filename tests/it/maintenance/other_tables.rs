@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use deltaglass_core::model::At;
-use deltaglass_learn::vectors;
 use deltaglass_maintain::batch::{Batch, BatchOperation};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::{Consents, Plan, Runner};
@@ -85,8 +84,8 @@ fn a_clone_is_found_under_any_form_of_path() {
 fn a_clones_vector_stays() {
     let fixture = Fixture::defined(ID_NAME);
     fixture.commit([protocol(&["deletionVectors"], &[]), fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob\n3,Cy")]);
-    vectors::delete(&fixture.at(1), "id = 1", &quiet()).unwrap();
-    vectors::delete(&fixture.at(2), "id = 2", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(1), "id = 1");
+    delete_with_vectors(&fixture.at(2), "id = 2");
     let vector = fixture.at(2).files().next().unwrap().vector_path().unwrap();
     assert_eq!(to_delete(&fixture.table(), Some(-60_000)), [&*vector]);
     let mut actions = clone_actions(&fixture, &url_of(&fixture.root.join("a.parquet")));

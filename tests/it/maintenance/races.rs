@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use deltaglass_core::model::At;
 use deltaglass_core::model::time::{self, DAY, HOUR};
 use deltaglass_core::{ErrorKind, Result};
-use deltaglass_learn::vectors;
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_maintain::{Consents, Plan};
@@ -233,8 +232,8 @@ fn a_running_vacuum_stops_only_what_its_retention_reaches() {
 fn a_running_vacuum_stops_an_old_vector_from_coming_back() {
     let fixture = Fixture::defined(ID_NAME);
     fixture.commit([protocol(&["deletionVectors"], &[]), fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob\n3,Cy")]);
-    vectors::delete(&fixture.at(1), "id = 1", &quiet()).unwrap();
-    vectors::delete(&fixture.at(2), "id = 2", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(1), "id = 1");
+    delete_with_vectors(&fixture.at(2), "id = 2");
     fixture.commit([start(0, json!({ "specifiedRetentionMillis": 0 }))]);
     assert_has(&refusal(&["restore", fixture.path(), "--to", "2", "--yes"]), &["deletion_vector_"]);
     output(&["restore", fixture.path(), "--to", "1", "--yes"]);

@@ -39,31 +39,35 @@ fn a_column_of_another_type_is_refused_and_a_wider_one_is_not() {
 }
 
 #[test]
-fn a_commit_that_dropped_or_only_renamed_a_column_is_refused() {
-    for (columns, cause) in [
-        (&[("id", "long", 1)][..], "version 2 dropped or replaced n"),
-        (&[("id", "long", 1), ("n", "long", 3)], "version 2 dropped or replaced n"),
-        (&[("id", "long", 1), ("total", "long", 2)], "version 2 renamed n"),
-    ] {
+fn a_dropped_or_renamed_column_comes_back_unless_another_has_its_name() {
+    for columns in [&[("id", "long", 1)][..], &[("id", "long", 1), ("total", "long", 2)]] {
         let fixture = with_mapping();
         fixture.commit([mapping(columns)]);
-        assert_has(&refused(&fixture, &["2"]), &[cause, "Restore"]);
+        reverted(&fixture, &["2"]);
+        assert_eq!(fixture.sql("SELECT sum(n) FROM t").unwrap(), "30");
     }
+    let fixture = with_mapping();
+    fixture.commit([mapping(&[("id", "long", 1), ("n", "long", 3)])]);
+    assert_has(&refused(&fixture, &["2"]), &["the table has another n now"]);
+
     let fixture = history("id long, note string", &["1,x"]);
-    overwrite(&fixture, [schema(ID_NAME)], ID_NAME, "1,x");
-    assert_has(&refused(&fixture, &["2"]), &["dropped or replaced note"]);
+    overwrite(&fixture, [schema(ID_NAME)], ID_NAME, "1,y");
+    reverted(&fixture, &["2", "--key", "id"]);
+    assert_eq!(fixture.sql("SELECT note FROM t").unwrap(), "x");
     fixture.commit([schema("other long")]);
     assert_has(&refused(&fixture, &["2"]), &["none of the columns"]);
 }
 
 #[test]
-fn a_commit_that_dropped_a_field_is_refused() {
-    let nest =
-        |inner: &str| vec![field("id", "long"), field("nest", json!({ "type": "struct", "fields": fields(inner) }))];
-    let fixture = declared(nest("a long, b long"), &[]);
-    overwrite(&fixture, [], "id long", "1");
-    fixture.commit([metadata(nest("a long"), &[], json!({}))]);
-    assert_has(&refused(&fixture, &["2"]), &["dropped or replaced nest.b"]);
+fn a_dropped_field_comes_back() {
+    let fixture = Fixture::created("(nest STRUCT<a: INT, b: INT>) TBLPROPERTIES ('delta.columnMapping.mode' = 'name')");
+    for statement in ["INSERT INTO t SELECT struct(1, 2)", "ALTER TABLE t DROP COLUMN nest.a"] {
+        fixture.edit(statement);
+    }
+    fixture.edit("INSERT INTO t SELECT struct(3)");
+    output(&["optimize", fixture.path(), "--yes"]);
+    reverted(&fixture, &["2"]);
+    assert_eq!(fixture.sql("SELECT nest.* FROM t ORDER BY b").unwrap(), "1,2 ,3");
 }
 
 #[test]

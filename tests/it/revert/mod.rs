@@ -1,6 +1,8 @@
 //! Tests how revert treats each kind of changed row, the table's constraints, and concurrent writers.
 
 mod columns;
+mod definitions;
+mod in_part;
 mod keys;
 mod later_deletes;
 mod model;

@@ -42,6 +42,11 @@ impl Model {
         Self { deleted, inserted, after: after.to_vec(), width, rows: now.to_vec(), counts: [0; 4] }
     }
 
+    /// Whether the commits changed the columns and no row. The model knows only rows.
+    fn only_redefines(&self, history: &History, first: usize, last: usize) -> bool {
+        self.deleted.is_empty() && self.inserted.is_empty() && history.names[first - 1] != history.names[last]
+    }
+
     fn revert(&mut self, has_key: bool, is_picked: impl Fn(&Row) -> bool) {
         let width = self.width;
         let key = |row: &Row| if has_key { row[..1].to_vec() } else { row[..width].to_vec() };
@@ -181,16 +186,17 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
         through: Some(At::Version(last as u64)),
         key: Some(if has_key { vec!["id".into()] } else { Vec::new() }),
         filter: threshold.map(|least| format!("{} > {least}", names[2])),
+        ..Options::default()
     };
     let versions = &history.versions;
     let width = history.names[last].len();
     let mut model = Model::new(&versions[first - 1], &versions[last], &versions[latest], width);
     model.revert(has_key, |row| threshold.is_none() || row[2] > threshold);
 
-    let plan = match Revert::plan(&history.fixture.table(), &options, &quiet()) {
-        Err(error) if error.message.contains("renamed") => return ([0; 4], false),
-        plan => plan.unwrap(),
-    };
+    if model.only_redefines(history, first, last) {
+        return ([0; 4], false);
+    }
+    let plan = Revert::plan(&history.fixture.table(), &options, &quiet()).unwrap();
     let context = format!("{options:?} on {:?}", history.features);
     if plan.key_question.is_some() {
         let may_halve = model.counts[CONFLICTS] > 0 || threshold.is_some() || width < names.len();
@@ -225,7 +231,7 @@ fn revert_something(history: &mut History) -> ([u64; 4], bool) {
         again.summary().headline
     );
     std::fs::remove_file(history.fixture.log_file(version)).unwrap();
-    (model.counts, !plan.layout.returning.is_empty())
+    (model.counts, !plan.rewrite.layout.returning.is_empty())
 }
 
 /// Without a key, the plan must give the true key's result or ask for one.
@@ -244,16 +250,17 @@ fn revert_without_a_key(history: &mut History) -> Option<bool> {
         through: Some(At::Version(last as u64)),
         key: None,
         filter: has_condition.then_some(condition),
+        ..Options::default()
     };
     let versions = &history.versions;
     let mut model = Model::new(&versions[first - 1], &versions[last], &versions[latest], history.names[last].len());
     model.revert(true, |row| !has_condition || row[column] > Some(least));
 
     let context = format!("{options:?} on {versions:?}");
-    let plan = match Revert::plan(&history.fixture.table(), &options, &quiet()) {
-        Err(error) if error.message.contains("renamed") => return None,
-        plan => plan.unwrap(),
-    };
+    if model.only_redefines(history, first, last) {
+        return None;
+    }
+    let plan = Revert::plan(&history.fixture.table(), &options, &quiet()).unwrap();
     if plan.key_question.is_some() {
         let before = contents(&history.fixture.root);
         assert_has(&plan.apply(Consents::ALL, &quiet()).unwrap_err().message, &["needs a key"]);

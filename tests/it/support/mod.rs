@@ -1,6 +1,7 @@
 pub mod bucket;
 pub mod catalog;
 pub mod driver;
+mod editing;
 mod fixture;
 pub mod history;
 mod program;
@@ -20,6 +21,7 @@ use deltaglass_query::rows::{Pager, RowSource};
 use deltaglass_table::{Config, Snapshot};
 use futures::TryStreamExt;
 
+pub use editing::*;
 pub use fixture::*;
 pub use program::*;
 pub use waiting::*;

@@ -4,7 +4,6 @@ use std::fs;
 
 use deltaglass::app::Command;
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass_learn::vectors;
 use deltaglass_query::profile::of_column;
 use egui::{Key, Modifiers};
 
@@ -166,7 +165,7 @@ fn an_export_counts_the_rows_that_it_writes() {
     driver.shows(&["Export 2 rows of 3 columns", "The grid shows 1 change."]);
     assert_eq!(export(&mut driver, &fixture).lines().count(), 1 + 2);
 
-    vectors::delete(&fixture.at(2), "id = 2", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(2), "id = 2");
     driver.wait_for("v3 · 2 rows");
     let file = driver.session().cursor.snapshot().unwrap().file_ids().next().unwrap();
     driver.run(Command::ShowRowsOf(file));

@@ -3,6 +3,7 @@
 mod anomalies;
 mod bad_commit;
 mod data;
+mod editing;
 mod history;
 mod keyboard;
 mod sql_editor;
@@ -16,7 +17,6 @@ use deltaglass::shell::menus::entries;
 use deltaglass::views::View;
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
-use deltaglass_learn::vectors;
 use egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
 use strum::VariantArray;
@@ -84,7 +84,7 @@ fn a_new_vector_neither_adds_nor_removes_its_file() {
     let fixture = Fixture::defined(ID_NAME);
     let add = fixture.add("a.parquet", ID_NAME, "1,Ann\n2,Bob");
     fixture.commit([info("WRITE", days_ago(3)), protocol(&["deletionVectors"], &["deletionVectors"]), add]);
-    vectors::delete(&fixture.at(1), "id = 2", &quiet()).unwrap();
+    delete_with_vectors(&fixture.at(1), "id = 2");
     let mut driver = Driver::open(&fixture.root.join("a.parquet"));
     driver.shows(&["Added by", "v1 Write", "New vector by", "v2 Delete", "still live"]);
     driver.click("Show rows");

@@ -18,6 +18,11 @@ pub const LOG_RETENTION: &str = "delta.logRetentionDuration";
 pub const IN_COMMIT_TIMESTAMPS: &str = "delta.enableInCommitTimestamps";
 pub const CHANGE_FEED: &str = "delta.enableChangeDataFeed";
 pub const APPEND_ONLY: &str = "delta.appendOnly";
+pub const DELETION_VECTORS: &str = "delta.enableDeletionVectors";
+pub const MAPPING_MODE: &str = "delta.columnMapping.mode";
+pub const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
+/// The start of the key of each CHECK constraint.
+pub const CONSTRAINTS: &str = "delta.constraints.";
 /// This is the name of a metadata domain, not of a property.
 pub const CLUSTERING: &str = "delta.clustering";
 
@@ -69,6 +74,12 @@ impl Metadata {
 
 pub fn unreadable_property(key: &str, cause: Error) -> Error {
     Error { kind: ErrorKind::Corrupt, ..cause.context(format_args!("the table property {key} cannot be read")) }
+}
+
+/// Returns the name of the constraint that a property holds, if it holds one.
+pub fn constraint_name(key: &str) -> Option<&str> {
+    let (prefix, name) = key.split_at_checked(CONSTRAINTS.len())?;
+    prefix.eq_ignore_ascii_case(CONSTRAINTS).then_some(name)
 }
 
 /// Returns a JSON string without its quotes, and any other value as JSON.
@@ -140,7 +151,7 @@ impl Definition {
     }
 
     fn parse_schema(&self) -> Result<Schema> {
-        let mode = if self.protocol.maps_columns() { self.property("delta.columnMapping.mode") } else { None };
+        let mode = if self.protocol.maps_columns() { self.property(MAPPING_MODE) } else { None };
         let mapping = match mode.map(str::to_lowercase).as_deref() {
             None | Some("none") => ColumnMapping::None,
             Some("name") => ColumnMapping::Name,

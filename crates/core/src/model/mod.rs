@@ -2,6 +2,7 @@
 
 pub mod civil;
 pub mod definition;
+pub mod field_keys;
 pub mod field_path;
 pub mod file_size;
 pub mod nanos;
@@ -12,7 +13,7 @@ pub mod row_tracking;
 pub mod schema;
 pub mod spark_time;
 pub mod text;
-mod text_types;
+pub mod text_types;
 pub mod time;
 pub mod typed_time;
 pub mod zone;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field, Fields, IntervalUnit, SchemaRef, TimeUnit};
 use serde_json::{Map, Value};
 
+use super::field_keys::{COLUMN_ID, IDENTITY_STEP, PHYSICAL_NAME};
 use super::nanos::Nanos;
 use super::text_types::{self, COLLATIONS, DECLARED_TYPE, TextType};
 use crate::types::{list_element, map_entries, simple_types, type_name, variant_fields};
@@ -138,8 +139,8 @@ impl Column {
     fn parse(json: &Value, mapping: ColumnMapping, depth: usize) -> Result<Self> {
         let Some(name) = json["name"].as_str() else { bail!(Corrupt, "a column in the table's schema has no name.") };
         let metadata = &json["metadata"];
-        let id = if mapping == ColumnMapping::None { None } else { metadata["delta.columnMapping.id"].as_i64() };
-        let physical = match (mapping, metadata["delta.columnMapping.physicalName"].as_str()) {
+        let id = if mapping == ColumnMapping::None { None } else { metadata[COLUMN_ID].as_i64() };
+        let physical = match (mapping, metadata[PHYSICAL_NAME].as_str()) {
             (ColumnMapping::None, _) => name,
             (_, Some(physical)) if mapping == ColumnMapping::Name || id.is_some() => physical,
             _ => bail!(Corrupt, "column mapping is on, but the schema does not say where column `{name}` is stored."),
@@ -170,7 +171,17 @@ impl Column {
 
     /// Delta stores `char` and `varchar` as strings, and keeps the declared type in the metadata.
     pub fn declared_type(&self) -> Option<&str> {
-        self.metadata.get(DECLARED_TYPE)?.as_str()
+        self.text(DECLARED_TYPE)
+    }
+
+    /// Returns the text under one of the [keys](super::field_keys) of its metadata.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.metadata.get(key)?.as_str()
+    }
+
+    /// Returns `None` unless it is an identity column.
+    pub fn identity_step(&self) -> Option<i64> {
+        self.metadata.get(IDENTITY_STEP)?.as_i64().filter(|step| *step != 0)
     }
 
     /// Returns a non-default collation of the column, or of its elements, keys or values.

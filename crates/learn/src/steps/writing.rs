@@ -4,14 +4,16 @@ use deltaglass_core::Result;
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_core::model::{At, time};
 use deltaglass_core::words::count;
+use deltaglass_maintain::edit::Edit;
 use deltaglass_maintain::restore::Restore;
+use deltaglass_maintain::{Consents, Plan};
 use deltaglass_query::analysis::inventory::{Class, Depth, Inventory};
 use deltaglass_query::diff::{Feed, NetChange};
+use deltaglass_query::sql::QueryScope;
 
 use super::{RunStep, lines};
 use crate::sandbox_writer::{SandboxWriter, rows};
 use crate::step_context::{StepContext, StepResult, refusal};
-use crate::vectors;
 
 const EVENTS: &str = "id long, kind string";
 const PEOPLE: &str = "name string, age long";
@@ -138,7 +140,10 @@ pub const FEED_AND_VECTORS: &[RunStep] = &[
         context.result("with_vectors")
     },
     |context| {
-        vectors::delete(&context.table("with_vectors")?.latest()?, "id < 3", context.progress)?;
+        // The `deltalake` crate writes no deletion vectors.
+        let table = context.table("with_vectors")?;
+        let scope = QueryScope::of_table(&table, table.last_index());
+        Edit::plan("DELETE FROM t WHERE id < 3", &scope, context.progress)?.apply(Consents::ALL, context.progress)?;
         with_rows_copied(context, "with_vectors")
     },
 ];

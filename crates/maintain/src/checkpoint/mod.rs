@@ -17,7 +17,7 @@ use deltaglass_table::table::agreement;
 use deltaglass_table::{Snapshot, Table};
 
 use crate::write::reload;
-use crate::{Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary};
+use crate::{Intent, Outcome, Permit, Plan, Runner, SparkJob, Subject, Summary};
 
 pub const INTENT: Intent = Intent { verb: "checkpoint", effects: &[Effect::Checkpoints] };
 
@@ -92,8 +92,8 @@ impl Checkpoint {
 }
 
 impl Plan for Checkpoint {
-    fn table(&self) -> &Table {
-        &self.latest.table
+    fn subject(&self) -> Subject<'_> {
+        Subject::Table(&self.latest.table)
     }
 
     fn intent(&self) -> Intent {

@@ -12,14 +12,14 @@ use deltaglass_core::model::{ColumnType, Effect, FieldPath, Schema, row_tracking
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Progress, Result};
 use deltaglass_sql::sql_text;
-use deltaglass_table::{FileId, Snapshot, Table, Totals};
+use deltaglass_table::{FileId, Snapshot, Totals};
 use itertools::Itertools;
 use serde_json::json;
 
 use crate::curve::{ColumnRanges, Curve, CurveKind};
 use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect};
 use crate::write::vorder;
-use crate::{Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary, spark_name, sql_comment};
+use crate::{Intent, Outcome, Permit, Plan, Runner, SparkJob, Subject, Summary, spark_name, sql_comment};
 
 pub const INTENT: Intent = Intent { verb: "optimize", effects: &[Effect::Rearranges] };
 
@@ -174,8 +174,8 @@ impl Optimize {
 }
 
 impl Plan for Optimize {
-    fn table(&self) -> &Table {
-        &self.latest.table
+    fn subject(&self) -> Subject<'_> {
+        Subject::Table(&self.latest.table)
     }
 
     fn intent(&self) -> Intent {

@@ -1,6 +1,7 @@
 //! The protocol and metadata that a restore commits: the old version's, except what must never go back.
 
-use deltaglass_core::model::definition::{CLUSTERING, IN_COMMIT_TIMESTAMPS, Metadata};
+use deltaglass_core::model::definition::{CLUSTERING, IN_COMMIT_TIMESTAMPS, MAX_COLUMN_ID, Metadata};
+use deltaglass_core::model::field_keys::HIGH_WATER_MARK;
 use deltaglass_core::model::row_tracking::{ROW_TRACKING, ROW_TRACKING_SUSPENDED, assigns_row_ids};
 use deltaglass_core::model::{Column, Definition, Protocol, same_name};
 use deltaglass_core::{Result, words};
@@ -9,9 +10,6 @@ use deltaglass_table::Snapshot;
 use serde_json::{Value, json};
 
 use crate::write::actions::Action;
-
-const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
-const HIGH_WATER_MARK: &str = "delta.identity.highWaterMark";
 
 #[derive(Default)]
 pub struct Redefinition {
@@ -112,7 +110,7 @@ fn restored_metadata(latest: &Snapshot, target: &Snapshot) -> Result<Value> {
     let old_columns = then.schema()?;
     let new_columns = now.schema()?;
     for (at, column) in old_columns.columns.iter().enumerate() {
-        let Some(step) = column.metadata.get("delta.identity.step").and_then(Value::as_i64) else { continue };
+        let Some(step) = column.identity_step() else { continue };
         let is_same = |new: &&Column| new.physical == column.physical || same_name(&new.name, &column.name);
         let versions = new_columns.columns.iter().filter(is_same).chain([column]);
         let marks = versions.filter_map(|column| column.metadata.get(HIGH_WATER_MARK)?.as_i64());

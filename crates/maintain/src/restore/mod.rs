@@ -19,7 +19,8 @@ use crate::spark_job::{ExpectedEffect, age_caveat};
 use crate::write::actions::{Action, Remove};
 use crate::write::{CommitInfo, Transaction, gate, manifest, reload};
 use crate::{
-    FEW_BYTES, FEW_FILES, Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary, spark_name, stream_position_note,
+    FEW_BYTES, FEW_FILES, Intent, Outcome, Permit, Plan, Runner, SparkJob, Subject, Summary, spark_name,
+    stream_position_note,
 };
 use definition::{Redefinition, restored_protocol};
 
@@ -175,8 +176,8 @@ impl Restore {
 }
 
 impl Plan for Restore {
-    fn table(&self) -> &Table {
-        &self.latest.table
+    fn subject(&self) -> Subject<'_> {
+        Subject::Table(&self.latest.table)
     }
 
     fn intent(&self) -> Intent {

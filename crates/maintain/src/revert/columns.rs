@@ -65,7 +65,7 @@ impl ColumnLineage {
         if let Some((column, _)) = schema.columns.iter().zip(&wanted.columns).find(differs) {
             bail!(
                 Unsupported,
-                "the column {} had another type at version {}, and a revert never changes the schema.",
+                "the column {} had another type at version {}, and a revert converts no values.",
                 column.name,
                 snapshot.version(),
                 hint = "{USE_RESTORE}"

@@ -34,7 +34,7 @@ pub struct Commits {
     pub same_value: Equality,
     /// This equality decides whether two rows have the same key.
     pub same_key: Equality,
-    lineage: ColumnLineage,
+    pub(super) lineage: ColumnLineage,
 }
 
 impl AlignedVersion {
@@ -45,7 +45,7 @@ impl AlignedVersion {
         Ok(self.schema.columns.iter().map(find).collect())
     }
 
-    fn fit(&self) -> Result<ColumnFit> {
+    pub fn fit(&self) -> Result<ColumnFit> {
         Ok(ColumnFit::of(&*self.snapshot.definition.readable_schema()?, &self.schema))
     }
 
@@ -82,11 +82,7 @@ impl Commits {
             |reading: &AlignedVersion| reading.schema.columns.iter().all(|column| column.physical.is_none());
         if before.iter().chain([&after]).any(|reading| reading.snapshot.totals().files > 0 && shares_no_column(reading))
         {
-            bail!(
-                Unsupported,
-                "the table has none of the columns that those rows had, and a revert never changes the schema.",
-                hint = "{USE_RESTORE}"
-            );
+            bail!(Unsupported, "the table has none of the columns that those rows had.", hint = "{USE_RESTORE}");
         }
         let same_value = Equality::of_values(&[&after.schema, &today]);
         Ok(Self {
@@ -127,6 +123,12 @@ impl Commits {
 
     pub fn table(&self) -> &Arc<Table> {
         &self.now.snapshot.table
+    }
+
+    /// Whether the commits changed the definition of a table that existed.
+    pub fn sets_metadata(&self) -> bool {
+        let after = &self.after.snapshot.definition;
+        self.before.as_ref().is_some_and(|before| !before.snapshot.definition.is_same(after))
     }
 
     pub fn last(&self) -> CommitIndex {
@@ -177,23 +179,35 @@ impl Commits {
         NetChange::of(self.table(), sides, progress)?.by(&self.same_value, progress)
     }
 
+    /// Compares the columns before the commits with those after them. `lost` lacks the columns that are back.
+    pub fn own_column_changes(&self) -> Result<ColumnFit> {
+        let Some(before) = &self.before else { return Ok(ColumnFit::default()) };
+        let own = before.snapshot.definition.readable_schema()?;
+        let afterwards = self.after.snapshot.definition.readable_schema()?;
+        let mut fit = ColumnFit::of(&own, &self.lineage.schema_for(&before.snapshot, &afterwards, self.last())?);
+        let still_lost = before.fit()?.lost;
+        fit.lost.retain(|name| still_lost.contains(name));
+        Ok(fit)
+    }
+
     /// Refuses if values would be lost with a column. Returns the columns that were dropped after the commits.
     pub fn check_columns(&self, net_change: &NetChange, progress: &Progress) -> Result<Vec<String>> {
         let Some(before) = self.before.as_ref().filter(|before| before.snapshot.totals().files > 0) else {
             return Ok(Vec::new());
         };
         let refuse = |cause: String| -> Result<Vec<String>> {
-            bail!(Unsupported, "{cause}, and a revert never changes the schema.", hint = "{USE_RESTORE}")
+            bail!(Unsupported, "{cause}, so a revert cannot give the rows back as they were.", hint = "{USE_RESTORE}")
         };
         let name = self.name();
-        let own = before.snapshot.definition.readable_schema()?;
         let afterwards = self.after.snapshot.definition.readable_schema()?;
-        let by_commits = ColumnFit::of(&own, &self.lineage.schema_for(&before.snapshot, &afterwards, self.last())?);
+        let by_commits = self.own_column_changes()?;
         if !by_commits.lost.is_empty() {
-            return refuse(format!("{name} dropped or replaced {}", words::list(by_commits.lost)));
-        }
-        if net_change.is_empty() && !by_commits.renamed.is_empty() {
-            return refuse(format!("{name} renamed {}", words::list(by_commits.renamed)));
+            bail!(
+                Unsupported,
+                "{name} dropped {}, which must come back before any rows do.",
+                words::list(by_commits.lost),
+                hint = "Bring that back alone first, with --column."
+            );
         }
 
         let ColumnFit { lost, absent, .. } = self.after.fit()?;

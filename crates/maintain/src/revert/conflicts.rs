@@ -1,21 +1,17 @@
 //! A change that cannot be taken back because its row has changed again, and the commit that did so.
 
 use arrow::array::RecordBatch;
-use deltaglass_core::model::text::cell;
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, words};
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::diff::key_set::KeySet;
 use deltaglass_query::diff::{Equality, FileDiff};
+use deltaglass_query::rows::places::{row_name, value_text};
 use deltaglass_query::rows::{Access, FileReader};
 use deltaglass_table::{CommitIndex, FileId, Table};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::commits::{AlignedVersion, Commits};
-
-/// A row without a key is named by this many of its columns.
-const NAMING_COLUMNS: usize = 3;
-const VALUE_LIMIT: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ConflictKind {
@@ -54,19 +50,6 @@ pub struct ContestedCell {
     pub now: Option<String>,
 }
 
-fn text(row: &RecordBatch, column: usize) -> Result<String> {
-    Ok(cell(row.column(column), 0)?.map_or("null".into(), |text| words::clipped(&text, VALUE_LIMIT).into()))
-}
-
-/// Names the single row of a batch, as in `order_id = 1042, day = 2026-03-01`.
-pub fn row_name(row: &RecordBatch, key: &[usize]) -> Result<String> {
-    let first_columns = Vec::from_iter((0..row.num_columns()).take(NAMING_COLUMNS));
-    let term = |&column: &usize| Ok(format!("{} = {}", row.schema_ref().field(column).name(), text(row, column)?));
-    let terms: Vec<String> =
-        if key.is_empty() { &first_columns } else { key }.iter().map(term).collect::<Result<_>>()?;
-    Ok(terms.join(", "))
-}
-
 impl Conflict {
     /// Describes a conflict, given the row before the commits, after them and in the latest version.
     pub(super) fn new(
@@ -89,7 +72,7 @@ impl Conflict {
                 continue;
             }
             let [before, after, now] =
-                [&old, &new, &now].map(|row| row.as_ref().map(|row| text(row, column)).transpose());
+                [&old, &new, &now].map(|row| row.as_ref().map(|row| value_text(row, column)).transpose());
             let name = subject.schema_ref().field(column).name().clone();
             cells.push(ContestedCell { column: name, before: before?, after: after?, now: now? });
             watched.push(column);

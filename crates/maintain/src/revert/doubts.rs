@@ -5,6 +5,7 @@ use deltaglass_query::diff::{Changes, NetChange};
 use deltaglass_query::rows::{RowSource, Spool};
 use itertools::{EitherOrBoth, Itertools};
 
+use super::LeftOut;
 use super::conflicts::ConflictKind;
 use super::edits::Edits;
 use super::key_choice::ChangeSet;
@@ -15,6 +16,7 @@ use super::matching::Matcher;
 pub enum KeyDoubt {
     ChangedSince,
     HalvedByCondition,
+    KindsLeftOut,
     MayBeBack,
     NewerColumns,
 }
@@ -23,6 +25,9 @@ impl ChangeSet<'_> {
     /// Returns the reason, if any, to doubt edits that were made with the first of the likely keys.
     pub fn doubt(self, edits: &Edits, likely: &LikelyKeys) -> Result<Option<KeyDoubt>> {
         if self.may_hold_updates() {
+            if self.left_out != LeftOut::default() {
+                return Ok(Some(KeyDoubt::KindsLeftOut));
+            }
             if edits.counts.decided_by_key + edits.counts.conflicts > 0 {
                 return Ok(Some(KeyDoubt::ChangedSince));
             }

@@ -1,6 +1,5 @@
 //! What a revert does to the table's rows, cell by cell.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{BooleanArray, RecordBatch};
@@ -10,8 +9,7 @@ use arrow::compute::kernels::zip::zip;
 use deltaglass_core::Result;
 use deltaglass_query::diff::Changes;
 use deltaglass_query::diff::changes::{BLOCK_ROWS, take};
-use deltaglass_query::rows::{RowSource, batch_of};
-use deltaglass_table::FileId;
+use deltaglass_query::rows::{RowPositions, RowSource, batch_of};
 use itertools::{Itertools, izip};
 use roaring::RoaringTreemap;
 
@@ -42,14 +40,8 @@ pub struct RevertCounts {
     pub matched_whole: u64,
     /// Changes that would have had another result if whole rows had been matched.
     pub decided_by_key: u64,
-}
-
-/// The files and positions of the rows that are deleted or updated.
-#[derive(Default)]
-pub struct RowPositions {
-    pub dropped: BTreeMap<FileId, RoaringTreemap>,
-    /// The file and position of each update.
-    pub updated: Vec<(FileId, u64)>,
+    /// The rows that are not set back, brought back and deleted, since the user has left their kind out.
+    pub left_out: [u64; 3],
 }
 
 pub struct Edits {
@@ -82,7 +74,7 @@ impl Edits {
                 ..RevertCounts::default()
             },
             conflicts: Vec::new(),
-            read_set: ReadSet { files: Vec::new(), filter: None },
+            read_set: ReadSet::new(Vec::new(), None),
             unread_files: 0,
             commits: commits.clone(),
             key: key.to_vec(),
@@ -96,6 +88,9 @@ impl Edits {
 
     pub fn add(&mut self, portion: &Portion, matcher: &Matcher<'_>) -> Result<()> {
         let mut decisions = matcher.decide(portion)?;
+        for (sum, rows) in self.counts.left_out.iter_mut().zip(decisions.leave_out(matcher.subject.left_out)) {
+            *sum += rows;
+        }
         let now = portion.now.rows()?;
         self.counts.settled += decisions.settled;
         self.counts.gone += decisions.gone;
@@ -106,8 +101,7 @@ impl Edits {
             Arc::make_mut(&mut self.changes.deleted).push(rows)?;
         }
         for &row in &decisions.deletes {
-            let (file, position) = portion.now.place(row);
-            self.places.dropped.entry(file).or_default().insert(position);
+            self.places.delete(portion.now.place(row));
         }
         for rows in decisions.inserts.chunks(BLOCK_ROWS) {
             let rows = self.take(&portion.old, rows)?;
@@ -160,9 +154,8 @@ impl Edits {
         }
         self.counts.changed_elsewhere += keeps_newer.count_set_bits() as u64;
         self.counts.settled += (!&needs_work).count_set_bits() as u64;
-        for (file, position) in is_set_back.set_indices().map(|at| portion.now.place(updates[at].now)) {
-            self.places.dropped.entry(file).or_default().insert(position);
-            self.places.updated.push((file, position));
+        for at in is_set_back.set_indices() {
+            self.places.update(portion.now.place(updates[at].now));
         }
         let reverted = batch_of(now.schema(), columns, updates.len())?;
         let is_set_back = BooleanArray::from(is_set_back);

@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, Field, UInt32Type, UInt64Type};
 use deltaglass_core::{ErrorKind, Progress, Result, bail};
 use deltaglass_query::diff::key_set::KeySet;
 use deltaglass_query::diff::{Equality, NetChange};
-use deltaglass_query::rows::{Access, FileReader, Filter, RowSource, Spool, batch_of, spool, with_fields};
+use deltaglass_query::rows::{Access, FileReader, Filter, Place, RowSource, Spool, batch_of, spool, with_fields};
 use deltaglass_table::FileId;
 use deltaglass_table::table::availability::require_present;
 use parking_lot::Mutex;
@@ -41,10 +41,10 @@ impl Located {
         Ok(self.0.project(&Vec::from_iter(0..self.0.num_columns() - 2))?)
     }
 
-    pub fn place(&self, row: u32) -> (FileId, u64) {
-        let [.., files, positions] = self.0.columns() else { return (FileId::FIRST, 0) };
+    pub fn place(&self, row: u32) -> Place {
+        let [.., files, positions] = self.0.columns() else { return Place { file: FileId::FIRST, position: 0 } };
         let file = files.as_primitive::<UInt32Type>().value(row as usize);
-        (FileId::at(file as usize), positions.as_primitive::<UInt64Type>().value(row as usize))
+        Place { file: FileId::at(file as usize), position: positions.as_primitive::<UInt64Type>().value(row as usize) }
     }
 }
 
@@ -98,7 +98,7 @@ impl Gathered {
             spools: [sifted(deleted)?, sifted(inserted)?, then, now],
             key: key.to_vec(),
             same_key: commits.same_key.clone(),
-            read_set: ReadSet { files, filter: keys.filter },
+            read_set: ReadSet::new(files, keys.filter),
             unread_files,
         })
     }

@@ -3,26 +3,16 @@
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 use deltaglass_core::model::Column;
+use deltaglass_core::model::field_keys::{HIGH_WATER_MARK, IDENTITY_START};
 use deltaglass_core::{Error, Progress, Result, bail, error};
 use deltaglass_query::diff::Changes;
 use deltaglass_query::diff::key_set::KeySet;
-use deltaglass_query::rows::{Access, FileReader, RowSource};
-use deltaglass_table::Snapshot;
+use deltaglass_query::rows::{Access, FileReader, RowPositions, RowSource};
+use deltaglass_query::sql::edit::HighWaterMark;
 use itertools::Itertools;
 use roaring::RoaringTreemap;
-use serde_json::Value;
 
 use super::commits::{AlignedVersion, Commits};
-use super::edits::RowPositions;
-use crate::write::actions::Action;
-
-const HIGH_WATER_MARK: &str = "delta.identity.highWaterMark";
-
-/// A high-water mark that the revert advances.
-pub struct HighWaterMark {
-    pub column: usize,
-    pub value: i64,
-}
 
 /// Refuses a value that two rows would have, and returns the marks that must advance.
 pub fn marks(
@@ -33,9 +23,7 @@ pub fn marks(
 ) -> Result<Vec<HighWaterMark>> {
     let mut marks = Vec::new();
     for (at, column) in commits.now.schema.columns.iter().enumerate() {
-        let Some(step) = setting(column, "delta.identity.step").filter(|step| *step != 0) else {
-            continue;
-        };
+        let Some(step) = column.identity_step() else { continue };
         let values = returning_values(changes, at, &column.name)?;
         if values.is_empty() {
             continue;
@@ -125,30 +113,12 @@ fn check_free(
 
 /// Returns the first value of the column's sequence that covers `furthest`, or `None` if the mark need not move.
 fn mark_beyond(column: &Column, step: i64, furthest: i64) -> Result<Option<i64>> {
-    let start = setting(column, "delta.identity.start").unwrap_or(1);
-    let [start, step, furthest] = [start, step, furthest].map(i128::from);
-    let ahead_of = |value: i128| (furthest - value) * step.signum();
-    let is_covered = setting(column, HIGH_WATER_MARK).is_some_and(|mark| ahead_of(mark.into()) <= 0);
-    if is_covered || ahead_of(start) < 0 {
+    let ahead_of = |value: i64| (i128::from(furthest) - i128::from(value)) * i128::from(step.signum());
+    let is_covered = setting(column, HIGH_WATER_MARK).is_some_and(|mark| ahead_of(mark) <= 0);
+    if is_covered || ahead_of(setting(column, IDENTITY_START).unwrap_or(1)) < 0 {
         return Ok(None);
     }
-    let steps = (ahead_of(start) + step.abs() - 1) / step.abs();
-    let too_far = |_| error!(OverLimit, "the identity column {} cannot count beyond {furthest}.", column.name);
-    (start + steps * step).try_into().map(Some).map_err(too_far)
-}
-
-/// Returns the latest metadata with those marks, if there are any.
-pub fn metadata(latest: &Snapshot, marks: &[HighWaterMark]) -> Result<Option<Action>> {
-    if marks.is_empty() {
-        return Ok(None);
-    }
-    let mut metadata: Value = serde_json::from_str(latest.definition.metadata.raw.get())?;
-    let mut schema: Value = serde_json::from_str(metadata["schemaString"].as_str().unwrap_or_default())?;
-    for HighWaterMark { column, value } in marks {
-        schema["fields"][column]["metadata"][HIGH_WATER_MARK] = (*value).into();
-    }
-    metadata["schemaString"] = schema.to_string().into();
-    Ok(Some(Action::Metadata(metadata)))
+    HighWaterMark::first_from(column, step, furthest.into()).map(Some)
 }
 
 pub fn note(changes: &Changes, marks: &[HighWaterMark]) -> Option<String> {

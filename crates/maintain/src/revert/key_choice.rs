@@ -15,7 +15,7 @@ use super::gather::Gathered;
 use super::later_deletes::LaterDeletes;
 use super::likely_keys::LikelyKeys;
 use super::matching::Matcher;
-use super::proven_keys;
+use super::{LeftOut, proven_keys};
 use crate::Runner;
 
 const NAMED_KEYS: usize = 3;
@@ -38,6 +38,7 @@ pub struct ChangeSet<'a> {
     pub commits: &'a Commits,
     pub net_change: &'a NetChange,
     pub filter: Option<&'a Filter>,
+    pub left_out: LeftOut,
     pub deletes: &'a LaterDeletes,
     pub progress: &'a Progress,
 }
@@ -48,6 +49,7 @@ impl KeyQuestion {
         match self.doubt {
             KeyDoubt::ChangedSince => "some of the rows have changed again or are gone",
             KeyDoubt::HalvedByCondition => "the condition could take one half of an update",
+            KeyDoubt::KindsLeftOut => "only a key tells a row that was updated from one that was replaced",
             KeyDoubt::MayBeBack => "a row that was deleted may be back with other values",
             KeyDoubt::NewerColumns => "the rows have values in columns that were added later",
         }

@@ -1,10 +1,9 @@
 //! The `DELETE`s since the commits. A row that one of them would have erased must not come back.
 
 use arrow::array::RecordBatch;
-use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::model::{Column, Schema};
 use deltaglass_core::{Progress, Result, error, uninterrupted, words};
-use deltaglass_query::analysis::commit_summary::{restore_target, revert_target};
+use deltaglass_query::analysis::commit_summary::{restore_target, wholly_reverted};
 use deltaglass_query::diff::predicates;
 use deltaglass_query::rows::{Filter, RowSource, Spool};
 use deltaglass_table::{CommitIndex, Table};
@@ -82,13 +81,6 @@ fn standing_deletes(commits: &Commits) -> Vec<CommitIndex> {
         }
     }
     deletes
-}
-
-fn wholly_reverted(table: &Table, commit_index: CommitIndex) -> Option<(CommitIndex, CommitIndex)> {
-    let first = revert_target(table, commit_index)?;
-    let parameters = &table.commit(commit_index).info_json()["operationParameters"];
-    let last = table.index.index_of_version(plain_text(&parameters["through"]).parse().ok()?)?;
-    parameters["predicate"].is_null().then_some((first, last))
 }
 
 fn predicate_if_it_matches(commits: &Commits, commit_index: CommitIndex, rows: &Spool) -> Result<Option<Filter>> {

@@ -5,6 +5,7 @@ use deltaglass_core::Result;
 use deltaglass_table::CommitIndex;
 use hashbrown::HashMap;
 
+use super::LeftOut;
 use super::conflicts::ConflictKind;
 use super::gather::Portion;
 use super::key_choice::ChangeSet;
@@ -109,7 +110,7 @@ impl Matcher<'_> {
             if is_unique && (!self.key.is_empty() || differs_in_bytes) {
                 decisions.by_key(&group);
             } else {
-                decisions.by_whole_rows(&group, portion);
+                decisions.by_whole_rows(&group, portion, self.subject.left_out);
             }
         }
         // The order of the fingerprints would scatter the rows of the new files.
@@ -136,6 +137,20 @@ impl Matcher<'_> {
 }
 
 impl Decisions {
+    /// Drops the kinds of change that are left out, with their conflicts. Returns how many of each kind there were.
+    pub fn leave_out(&mut self, left_out: LeftOut) -> [u64; 3] {
+        let is_left_out = |conflict: &RowConflict| match (conflict.old, conflict.new) {
+            (Some(_), Some(_)) => left_out.set_back,
+            (Some(_), None) => left_out.bring_back,
+            (None, _) => left_out.delete,
+        };
+        self.conflicts.retain(|conflict| !is_left_out(conflict));
+        let updates = self.updates.extract_if(.., |_| left_out.set_back).count();
+        let inserts = self.inserts.extract_if(.., |_| left_out.bring_back).count();
+        let deletes = self.deletes.extract_if(.., |_| left_out.delete).count();
+        [updates, inserts, deletes].map(|rows| rows as u64)
+    }
+
     fn by_key(&mut self, group: &Group<'_>) {
         let (old, new, now) = (group.old.first(), group.new.first(), group.now.first());
         let row = |entry: &Entry| entry.row;
@@ -169,7 +184,7 @@ impl Decisions {
     }
 
     /// Matches on all columns. Copies that the table had apart from the commits are never taken for the commits' own.
-    fn by_whole_rows(&mut self, group: &Group<'_>, portion: &Portion) {
+    fn by_whole_rows(&mut self, group: &Group<'_>, portion: &Portion, left_out: LeftOut) {
         let mut copies: HashMap<u128, Copies> = HashMap::new();
         for entry in group.old.iter().chain(group.new) {
             copies.entry(entry.whole).or_default().inserted += usize::from(entry.side == Side::New);
@@ -214,7 +229,8 @@ impl Decisions {
         };
         let troubles: Vec<Option<ConflictKind>> = picked.iter().map(trouble).collect();
         // Any old row and any new one may be the halves of an update, so they are taken all together or not at all.
-        let takes_all = picked.len() == group.old.len() + group.new.len() && troubles.iter().all(Option::is_none);
+        let is_whole = picked.len() == group.old.len() + group.new.len() && left_out == LeftOut::default();
+        let takes_all = is_whole && troubles.iter().all(Option::is_none);
         let is_halved = !group.old.is_empty() && !group.new.is_empty() && !takes_all;
         for ((entry, now), trouble) in picked.into_iter().zip(troubles) {
             self.matched_whole += 1;

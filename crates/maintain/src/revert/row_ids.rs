@@ -12,12 +12,11 @@ use deltaglass_table::{FileId, Snapshot};
 use itertools::Itertools;
 use roaring::RoaringTreemap;
 
-use super::commits::Commits;
 use crate::write::row_ids::highest_row_id;
 
 /// A restore since the commits can have brought those ids back, and a replacement can have started the count again.
-pub fn are_free(commits: &Commits, returning: &[FileId], progress: &Progress) -> Result<bool> {
-    let latest = &commits.now.snapshot;
+/// The files of the version `beside` were live beside the returning ones, or go in their place.
+pub fn are_free(latest: &Snapshot, beside: &Snapshot, returning: &[FileId], progress: &Progress) -> Result<bool> {
     if returning.is_empty() || !assigns_row_ids(&latest.definition) {
         return Ok(true);
     }
@@ -25,8 +24,7 @@ pub fn are_free(commits: &Commits, returning: &[FileId], progress: &Progress) ->
     if returning.max().map(u64::cast_signed) > Some(highest_row_id(latest)?) {
         return Ok(false);
     }
-    // The other files were live beside the returning ones, or go in their place.
-    let newer = FileDiff::of(&commits.after.snapshot, latest).new_files().collect_vec();
+    let newer = FileDiff::of(beside, latest).new_files().collect_vec();
     Ok(returning.is_disjoint(&ids_in(latest, &newer, progress)?))
 }
 

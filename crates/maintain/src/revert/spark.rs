@@ -1,7 +1,8 @@
 //! A revert as one Spark `MERGE`, which works out the same changes by time travel.
 
+use deltaglass_core::model::field_keys::IDENTITY_ALLOWS_INSERTS;
 use deltaglass_core::model::{Column, ColumnType, same_name};
-use deltaglass_core::{Error, Result, error};
+use deltaglass_core::{Error, Result, bail, error};
 use deltaglass_query::diff::definition::column_changes;
 use deltaglass_query::diff::equality::is_collated;
 use deltaglass_query::rows::Filter;
@@ -10,7 +11,7 @@ use itertools::Itertools;
 
 use super::Revert;
 use super::commits::AlignedVersion;
-use crate::spark_job::{ExpectedEffect, age_caveat, set_statement};
+use crate::spark_job::{ExpectedEffect, age_caveat};
 use crate::{SparkJob, spark_name};
 
 const PADDING: &str = "spark.sql.readSideCharPadding";
@@ -64,16 +65,14 @@ fn no_merge(cause: &str) -> Error {
     error!(Unsupported, "{cause}, so no MERGE does this.")
 }
 
-/// Returns the statement between `SET`s and `RESET`s, for a session that goes on afterwards.
-pub fn script(plan: &Revert) -> Result<String> {
-    let SparkJob { settings, statement, .. } = job(plan)?;
-    let before = settings.iter().map(set_statement);
-    let after = settings.iter().map(|(key, _)| format!("RESET {key}"));
-    Ok(before.chain([statement]).chain(after).join(";\n") + ";")
-}
-
 pub fn job(plan: &Revert) -> Result<SparkJob> {
     let commits = &plan.commits;
+    if !plan.definition_changes.is_empty() {
+        return super::redefinition::spark_job(&plan.rewrite);
+    }
+    if plan.options.keeps_new_rows {
+        return insert_job(plan);
+    }
     let merge = Merge {
         plan,
         columns: &commits.now.schema.columns,
@@ -92,7 +91,8 @@ pub fn job(plan: &Revert) -> Result<SparkJob> {
         merge.clauses()?.join("\n")
     );
     let counts = (!merge.has_whole_rows).then(|| plan.changes.counts());
-    let mut job = SparkJob::new(&commits.now.snapshot, statement, ExpectedEffect::Reverts(counts));
+    let mut job =
+        SparkJob::new(&commits.now.snapshot, statement, ExpectedEffect::ChangesRows { operation: "MERGE", counts });
     // Delta's MERGE fails on a condition that names a padded column of its target.
     if (0..merge.columns.len()).any(|column| merge.is_padded(column)) {
         job.settings.push((PADDING.into(), "false".into()));
@@ -100,7 +100,7 @@ pub fn job(plan: &Revert) -> Result<SparkJob> {
     if merge.columns.len() > MAX_PROPAGATED_COLUMNS {
         job.settings.push((CONSTRAINT_PROPAGATION.into(), "false".into()));
     }
-    if let Some(condition) = &plan.filter {
+    if let Some(condition) = &plan.options.filter {
         job.settings.extend(sql_text::zone_setting(condition, &commits.now.schema)?);
     }
     job.caveats.extend(age_caveat(commits.table(), commits.old().snapshot.commit_index));
@@ -109,6 +109,26 @@ pub fn job(plan: &Revert) -> Result<SparkJob> {
         job.caveats
             .push("It deletes and inserts copies of whole rows, so its counts cannot be held to the plan.".into());
     }
+    Ok(job)
+}
+
+/// Where the new rows stay, the old ones only need inserting.
+fn insert_job(plan: &Revert) -> Result<SparkJob> {
+    let Revert { commits, counts, options, .. } = plan;
+    let (before, after, latest) = (&commits.old().snapshot, &commits.after.snapshot, &commits.now.snapshot);
+    let schema = &commits.now.schema;
+    let is_unordered = schema.has(&|kind| matches!(kind, ColumnType::Map(..) | ColumnType::Variant));
+    let is_plain = |column: &Column| column.identity_step().is_none() && !is_collated(column);
+    let has_same_columns = [before, after].iter().all(|own| own.definition.schema().is_ok_and(|own| own == *schema));
+    let takes_all = options.filter.is_none() && counts.settled + counts.conflicts == 0;
+    if is_unordered || !schema.columns.iter().all(is_plain) || !has_same_columns || !takes_all {
+        bail!(Unsupported, "no one statement of Spark's brings just these rows back.");
+    }
+    let table = spark_name(commits.table());
+    let [old, new] = [before, after].map(|own| format!("SELECT * FROM {table} VERSION AS OF {}", own.version()));
+    let expected = ExpectedEffect::ChangesRows { operation: "WRITE", counts: Some(plan.changes.counts()) };
+    let mut job = SparkJob::new(latest, format!("INSERT INTO {table}\n{old}\nEXCEPT ALL {new}"), expected);
+    job.caveats.extend(age_caveat(commits.table(), before.commit_index));
     Ok(job)
 }
 
@@ -123,6 +143,11 @@ impl Merge<'_> {
         if changes.is_by_row_id {
             return Err(no_merge("the rows are matched by their ids").with_hint("Choose a key."));
         }
+        if self.has_whole_rows && counts.left_out.iter().any(|rows| *rows > 0) {
+            return Err(
+                no_merge("some kinds of change are left out, and rows are matched whole").with_hint("Choose a key.")
+            );
+        }
         if counts.erased > 0 {
             let error = no_merge("a later DELETE would have erased some of the rows");
             return Err(error.with_hint("Leave those out with a condition."));
@@ -131,7 +156,8 @@ impl Merge<'_> {
             return Err(no_merge("the high-water mark of an identity column must move"));
         }
         let parse = |filter: &String| Filter::parse(filter, &commits.now.schema);
-        let filtered = self.plan.filter.as_ref().map(parse).transpose()?.map_or(Vec::new(), |filter| filter.columns);
+        let filtered =
+            self.plan.options.filter.as_ref().map(parse).transpose()?.map_or(Vec::new(), |filter| filter.columns);
         for (at, column) in self.columns.iter().enumerate() {
             if self.is_padded(at) && (filtered.contains(&at) || !commits.same_value.trims_every_text(at)) {
                 return Err(no_merge(&format!("Spark would count the padding in {}", column.name)));
@@ -213,7 +239,7 @@ impl Merge<'_> {
         let now = self.has_whole_rows.then_some((&commits.now, 0));
         let readings = commits.before.iter().map(|before| (before, -1)).chain([(&commits.after, 1)]).chain(now);
         let versions: Vec<String> = readings.map(|(reading, side)| self.version(reading, side)).try_collect()?;
-        let condition = match &self.plan.filter {
+        let condition = match &self.plan.options.filter {
             Some(filter) => format!("{side} <> 0 AND ({})", sql_text::for_spark(filter, &commits.now.schema)?),
             None => "true".into(),
         };
@@ -279,8 +305,7 @@ impl Merge<'_> {
             clauses.push(self.update_clause());
         }
         if inserted > 0 || self.has_whole_rows {
-            let is_generated =
-                |column: &&Column| column.metadata.get("delta.identity.allowExplicitInsert") == Some(&false.into());
+            let is_generated = |column: &&Column| column.metadata.get(IDENTITY_ALLOWS_INSERTS) == Some(&false.into());
             if let Some(column) = self.columns.iter().find(is_generated) {
                 return Err(no_merge(&format!("Spark cannot insert a row with its old {}", column.name)));
             }

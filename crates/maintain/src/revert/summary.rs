@@ -8,13 +8,20 @@ use super::commits::Commits;
 use super::{KeyQuestion, Revert, identity, spark};
 use crate::{Plan, Summary, sql_comment, stream_position_note};
 
-/// The summary gives the net change of at most this many columns.
-const SUMS: usize = 4;
+const UNDO_NOTE: &str = "No file is deleted, so restoring the version before the revert undoes it.";
 
 pub fn of(plan: &Revert) -> Summary {
     let commits = &plan.commits;
     let table = commits.table();
     let mut summary = Summary { headline: why_nothing(plan), warnings: plan.warnings.clone(), ..Summary::default() };
+    if plan.looks_like_an_append && !plan.options.keeps_new_rows {
+        summary
+            .notes
+            .push("This overwrite came from a job that otherwise appends, so its new rows may be good.".into());
+    }
+    if !plan.had_changes && plan.has_work() {
+        return of_definition(plan, summary);
+    }
     if let Some(question) = &plan.key_question {
         summary.headline = request(question);
     }
@@ -35,13 +42,9 @@ pub fn of(plan: &Revert) -> Summary {
     }
 
     summary.headline = headline(plan);
-    summary.spark_sql = spark::script(plan).unwrap_or_else(|error| sql_comment(&error));
-    let sums = plan.net.iter().take(SUMS);
-    let sums = sums.map(|sum| format!("{} {}", plan.changes.column_name(sum.column), sum.change.signed())).join(", ");
-    if !sums.is_empty() {
-        summary.figures.push(("Net change", sums));
-    }
-    summary.figures.push(("Files", files(plan)));
+    summary.spark_sql = spark_sql(plan);
+    summary.figures.extend(plan.net.clone().map(|net| ("Net change", net)));
+    summary.figures.push(("Files", plan.rewrite.files_text()));
     if !plan.checked.is_empty() {
         summary.figures.push(("Checked", words::list(&plan.checked)));
     }
@@ -58,13 +61,40 @@ pub fn of(plan: &Revert) -> Summary {
         let changes = count(plan.counts.settled, "change");
         summary.notes.push(format!("For {changes} there is nothing to do: the row is gone, or is back as it was."));
     }
+    if !plan.definition_changes.is_empty() {
+        summary.notes.push(format!("It also {}.", words::list(&plan.definition_changes)));
+    }
+    summary.notes.extend(plan.notes.iter().cloned());
     summary.notes.extend(identity::note(&plan.changes, &plan.marks));
     summary.notes.extend(stream_position_note(table, commits.first, commits.last()));
-    summary.notes.push("No file is deleted, so restoring the version before the revert undoes it.".into());
-    if !plan.layout.removed.is_empty() {
-        let option = if plan.layout.adds_files() { "skipChangeCommits" } else { "ignoreDeletes" };
-        summary.warnings.push(format!("Streams that read this table will stop here unless {option} is on."));
+    summary.notes.push(UNDO_NOTE.into());
+    summary.warnings.extend(plan.rewrite.stream_warning());
+    summary
+}
+
+fn spark_sql(plan: &Revert) -> String {
+    spark::job(plan).map_or_else(|error| sql_comment(&error), |job| job.script())
+}
+
+/// Sums up a revert that changes the definition, and rows only to fill the columns that come back.
+fn of_definition(plan: &Revert, mut summary: Summary) -> Summary {
+    summary.headline = format!("This {}.", words::list(&plan.definition_changes));
+    if let Some(rows) = &plan.returning_rows {
+        summary.figures.push(("Rows with their values", words::number(rows.with_values)));
+        let nulls = format!("{}, written since", words::number(rows.with_nulls));
+        summary.figures.push(("Rows with nulls", if rows.with_nulls == 0 { "none".into() } else { nulls }));
+        if plan.changes.total() > 0 {
+            summary.figures.push(("Matched on", rows.matched_on.clone()));
+        }
     }
+    summary.figures.push(("Files", plan.rewrite.files_text()));
+    if !plan.checked.is_empty() {
+        summary.figures.push(("Checked", words::list(&plan.checked)));
+    }
+    summary.notes.extend(plan.notes.iter().cloned());
+    summary.notes.push(UNDO_NOTE.into());
+    summary.warnings.extend(plan.rewrite.stream_warning());
+    summary.spark_sql = spark_sql(plan);
     summary
 }
 
@@ -90,10 +120,14 @@ fn request(question: &KeyQuestion) -> String {
 
 fn why_nothing(plan: &Revert) -> String {
     let name = plan.commits.name();
+    if !plan.had_changes && plan.commits.sets_metadata() {
+        return format!("Nothing to revert: {name} changed no rows, and nothing else that is still as it left it.");
+    }
     if !plan.had_changes {
         return format!("{} changed no rows, so there is nothing to revert.", words::capitalized(&name));
     }
     let cause = match (plan.counts.conflicts, plan.counts.settled) {
+        (0, _) if plan.counts.left_out.iter().any(|rows| *rows > 0) => format!("every change of {name} is left out"),
         (0, 0) => format!("no change of {name} passes the condition"),
         (0, _) => format!("the rows that {name} changed are gone, or are back as they were"),
         (conflicts, _) => format!("all that is left of {name} is {}", count(conflicts, "conflict")),
@@ -122,25 +156,4 @@ fn headline(plan: &Revert) -> String {
         1 => format!("{effect}. The later commit stays."),
         later => format!("{effect}. The {} stay.", count(later, "later commit")),
     }
-}
-
-fn files(plan: &Revert) -> String {
-    let layout = &plan.layout;
-    let latest = &plan.commits.now.snapshot;
-    let mut parts = Vec::new();
-    if !layout.rewritten.is_empty() {
-        let totals = latest.totals_of(&layout.rewritten);
-        parts.push(format!("{} rewritten, {}", words::number(totals.files), words::bytes(totals.bytes())));
-    }
-    let others = [(layout.removed.len() - layout.rewritten.len(), "removed"), (layout.returning.len(), "brought back")];
-    for (files, fate) in others.into_iter().filter(|(files, _)| *files > 0) {
-        parts.push(format!("{} {fate}", words::number(files as u64)));
-    }
-    if layout.rewritten.is_empty() {
-        parts.push(if layout.writes_rows { "new ones for the rows" } else { "none rewritten" }.into());
-    }
-    if layout.writes_change_data {
-        parts.push("change data is written too".into());
-    }
-    parts.join("; ")
 }

@@ -156,7 +156,7 @@ impl Reader<'_> {
     }
 
     fn path(&self) -> String {
-        literal(&spark_location(self.table))
+        literal(&spark_location(&self.table.store))
     }
 
     /// `table_changes` and PySpark's `table` and `where` all hand their text to the parser, which substitutes.

@@ -17,7 +17,7 @@ use hashbrown::HashSet;
 use serde::Serialize;
 
 use crate::write::manifest;
-use crate::{Consent, Intent, Outcome, Permit, Plan, Runner, SparkJob, Summary};
+use crate::{Consent, Intent, Outcome, Permit, Plan, Runner, SparkJob, Subject, Summary};
 
 pub use spark::DRY_RUN_LIMIT;
 
@@ -228,8 +228,8 @@ pub fn amount<'a>(files: impl Iterator<Item = &'a FileToDelete>) -> Amount {
 }
 
 impl Plan for Vacuum {
-    fn table(&self) -> &Table {
-        &self.latest.table
+    fn subject(&self) -> Subject<'_> {
+        Subject::Table(&self.latest.table)
     }
 
     fn intent(&self) -> Intent {

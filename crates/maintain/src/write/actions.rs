@@ -69,6 +69,18 @@ pub(super) fn definition_after(base: &Snapshot, actions: &[Action]) -> Result<Ar
 }
 
 impl Action {
+    /// Returns the actions that give a table this definition, where it had the `old` one.
+    pub fn defining(definition: &Definition, old: Option<&Definition>) -> Result<Vec<Self>> {
+        let mut actions = Vec::new();
+        if old.is_none_or(|old| old.protocol != definition.protocol) {
+            actions.push(Self::Protocol(Protocol::clone(&definition.protocol)));
+        }
+        if old.is_none_or(|old| old.metadata.raw.get() != definition.metadata.raw.get()) {
+            actions.push(Self::Metadata(serde_json::from_str(definition.metadata.raw.get())?));
+        }
+        Ok(actions)
+    }
+
     /// A line of a commit made at `now`. Vacuum counts a removed file's retention from that time.
     pub(super) fn line(&self, now: i64) -> String {
         let action = match self {

@@ -23,6 +23,18 @@ impl NewFiles {
         self.store.create(path, progress)
     }
 
+    /// Makes a folder inside the table. Returns it, or the table's own folder if it leads elsewhere through a link.
+    pub fn folder<'a>(&self, path: &'a str) -> Result<&'a str> {
+        let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+        for folder in ends.map(|end| &path[..end]).filter(|folder| !folder.is_empty()) {
+            self.store.create_folder(folder)?;
+            if !self.store.is_own_folder(folder)? {
+                return Ok("");
+            }
+        }
+        Ok(path)
+    }
+
     pub(super) fn keep(&self) {
         self.paths.lock().clear();
     }

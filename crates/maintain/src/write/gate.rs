@@ -104,7 +104,7 @@ pub fn check_protocol(protocol: &Protocol, intent: Intent) -> Result<()> {
 }
 
 /// Checks what the schema and the properties forbid, whatever the protocol lists.
-fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
+pub fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
     let schema = definition.schema()?;
     let is_copied =
         |kind: &ColumnType| effect == Effect::Rearranges && matches!(kind, ColumnType::Variant | ColumnType::Nanos(_));

@@ -11,7 +11,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::actions::{Action, definition_after};
 
-const NAMES: &str = "delta.dataSkippingStatsColumns";
+pub const NAMES: &str = "delta.dataSkippingStatsColumns";
 const COUNT: &str = "delta.dataSkippingNumIndexedCols";
 const DEFAULT_COUNT: usize = 32;
 
@@ -165,7 +165,7 @@ fn is_within(field: &FieldPath, name: &[String]) -> bool {
 }
 
 /// Parses a list such as ``id, address.`post code` `` into the parts of each name.
-fn parse_names(list: &str) -> Result<Vec<Vec<String>>> {
+pub fn parse_names(list: &str) -> Result<Vec<Vec<String>>> {
     let mut names = Vec::new();
     for name in split_outside_quotes(list, ',')? {
         let parts = split_outside_quotes(name, '.')?.into_iter().map(|part| {

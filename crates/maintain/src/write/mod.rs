@@ -2,11 +2,14 @@
 
 pub mod actions;
 pub mod concurrent_writers;
+pub mod creation;
 mod files;
 pub mod gate;
 pub mod indexed;
 pub mod manifest;
+pub mod open_file;
 pub mod partitions;
+mod publishing;
 pub mod row_ids;
 pub mod statistics;
 pub mod stored;
@@ -15,4 +18,5 @@ pub mod vorder;
 pub mod writer;
 
 pub use files::NewFiles;
-pub use transaction::{CommitInfo, ReadSet, Transaction, conflict, reload};
+pub use publishing::CommitInfo;
+pub use transaction::{ReadSet, Transaction, conflict, reload};

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use deltaglass_core::model::Definition;
 use deltaglass_core::model::row_tracking::assigns_row_ids;
 use deltaglass_core::{Error, Result, error};
 use deltaglass_table::Snapshot;
@@ -29,13 +30,19 @@ pub fn highest_row_id(snapshot: &Snapshot) -> Result<i64> {
 }
 
 /// Returns the actions of the commit after `latest`, in which each new file has its range of fresh ids.
-pub(super) fn assigned<'a>(actions: &'a [Action], latest: &Snapshot) -> Result<Cow<'a, [Action]>> {
+/// A new table has no `latest`.
+pub(super) fn assigned<'a>(
+    actions: &'a [Action],
+    definition: &Definition,
+    latest: Option<&Snapshot>,
+) -> Result<Cow<'a, [Action]>> {
     let lacks_ids = |add: &RawAdd| add.get(BASE_ROW_ID).is_none_or(Value::is_null);
     let has_new_file = actions.iter().any(|action| matches!(action, Action::Add(add) if lacks_ids(&add.fields)));
-    if !has_new_file || !assigns_row_ids(&latest.definition) {
+    if !has_new_file || !assigns_row_ids(definition) {
         return Ok(actions.into());
     }
-    let mut highest = highest_row_id(latest)?;
+    let mut highest = latest.map_or(Ok(-1), highest_row_id)?;
+    let version = latest.map_or(0, |latest| latest.version() + 1);
     let mut actions = actions.to_vec();
     for action in &mut actions {
         if let Action::Add(add) = action
@@ -43,7 +50,7 @@ pub(super) fn assigned<'a>(actions: &'a [Action], latest: &Snapshot) -> Result<C
         {
             let rows = add.fields.get("stats").and_then(|stats| number(stats.as_str()?, "numRecords"));
             add.fields.insert(BASE_ROW_ID.into(), highest.saturating_add(1).into());
-            add.fields.insert(DEFAULT_VERSION.into(), (latest.version() + 1).into());
+            add.fields.insert(DEFAULT_VERSION.into(), version.into());
             highest = rows.and_then(|rows| highest.checked_add(rows)).ok_or_else(unreadable)?;
         }
     }

@@ -9,6 +9,7 @@ use arrow::datatypes::{ArrowNumericType, DataType};
 use deltaglass_core::Result;
 use deltaglass_core::model::text::{Cells, Nulls};
 use deltaglass_core::model::{Column, ColumnType, Definition};
+use itertools::Itertools;
 
 use super::indexed::StatsColumns;
 
@@ -110,8 +111,8 @@ pub fn bounds(values: &ArrayRef) -> Option<ArrayRef> {
     downcast_primitive_array!(
         values => extremes(values),
         DataType::Utf8 => {
-            let strings = values.as_string::<i32>();
-            Some(Arc::new(StringArray::from(vec![compute::min_string(strings)?, compute::max_string(strings)?])))
+            let (least, greatest) = values.as_string::<i32>().iter().flatten().minmax().into_option()?;
+            Some(Arc::new(StringArray::from(vec![least, greatest])))
         }
         _ => None,
     )

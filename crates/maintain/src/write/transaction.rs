@@ -1,47 +1,34 @@
-//! The one way to commit. It never writes a checkpoint and never cleans up the log.
+//! The one way to commit to a table that exists. It never writes a checkpoint and never cleans up the log.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use deltaglass_core::model::definition::{IN_COMMIT_TIMESTAMPS, plain_text};
+use deltaglass_core::model::definition::IN_COMMIT_TIMESTAMPS;
 use deltaglass_core::model::{Effect, row_tracking};
-use deltaglass_core::{ENGINE_NAME, Error, ErrorKind, Progress, Result, Version, bail, error};
+use deltaglass_core::{Error, Progress, Result, Version, bail, error};
 use deltaglass_query::analysis::inventory::AddedFiles;
 use deltaglass_query::rows::Filter;
 use deltaglass_table::log::actions::decode_path;
 use deltaglass_table::log::deletion_vector::DeletionVector;
-use deltaglass_table::log::lines;
-use deltaglass_table::log::names::{LOG, commit_path};
 use deltaglass_table::table::Update;
 use deltaglass_table::{DataFile, FileId, Snapshot, Table};
 use hashbrown::HashMap;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::actions::{Action, Add};
 use super::gate::{self, Intent, Runner};
 use super::manifest::Manifest;
+use super::publishing::{self, CommitId, CommitInfo};
 use super::{NewFiles, indexed, row_ids};
 
 const ATTEMPTS: u64 = 100;
-/// A version is read at most this many times to learn whose it is. After that, the outcome is unknown.
-const READS: usize = 3;
-
-#[derive(Debug, Clone)]
-pub struct CommitInfo {
-    /// The operation has the name that Spark gives it.
-    pub operation: &'static str,
-    pub parameters: Value,
-    pub metrics: Value,
-}
 
 /// One commit and its new files. Dropping it uncommitted deletes the files.
 pub struct Transaction {
     base: Snapshot,
     intent: Intent,
-    /// The `txnId`, by which the transaction recognises its own commit.
-    id: String,
+    id: CommitId,
     /// A time before the first file was written.
     began: i64,
     pub files: NewFiles,
@@ -57,11 +44,16 @@ pub struct ReadSet {
     pub files: Vec<FileId>,
     /// The filter passes every row that would have mattered. `None` means that any row would have.
     pub filter: Option<Arc<Filter>>,
+    /// Whether the plan only adds rows, and would add the same whatever rows the table had.
+    pub is_blind_append: bool,
+    /// Whether the plan may count as coming before the blind appends of others, as under `WriteSerializable`.
+    pub ignores_blind_appends: bool,
 }
 
-enum Attempt {
-    Committed,
-    Overtaken,
+impl ReadSet {
+    pub fn new(files: Vec<FileId>, filter: Option<Arc<Filter>>) -> Self {
+        Self { files, filter, is_blind_append: false, ignores_blind_appends: false }
+    }
 }
 
 pub fn conflict(what: &str) -> Error {
@@ -98,7 +90,7 @@ impl Transaction {
         Self {
             base: base.clone(),
             intent,
-            id: uuid::Uuid::new_v4().to_string(),
+            id: CommitId::default(),
             began: base.table.store.now(),
             files: NewFiles::new(&base.table.store),
             actions: Vec::new(),
@@ -127,10 +119,9 @@ impl Transaction {
             self.check_conflicts(&latest, progress)?;
             progress.check()?;
             let version = latest.version() + 1;
-            tracing::info!("committing {} as version {version}, txnId {}", info.operation, self.id);
-            if let Attempt::Committed = self.publish(version, &self.content(&latest, info)?, progress)? {
-                self.files.keep();
-                let synced = sync(&table, version);
+            tracing::info!("committing {} as version {version}, txnId {}", info.operation, self.id.0);
+            if self.id.publish(&self.files, version, &self.content(&latest, info)?, progress)? {
+                let synced = publishing::sync(&table.store, version);
                 manifest.after_commit(&table, version, progress)?;
                 return synced;
             }
@@ -180,6 +171,10 @@ impl Transaction {
         let Some(read_set) = &self.read_set else { return Ok(None) };
         let is_new = absence_from(&self.base);
         let mut added: Vec<FileId> = latest.file_ids().filter(|&id| is_new(latest.file(id))).collect();
+        if read_set.ignores_blind_appends {
+            let commit = |id: FileId| latest.table.commit(latest.table.index.lives[id].born());
+            added.retain(|&id| commit(id).info_json()["isBlindAppend"] != true);
+        }
         if let Some(filter) = &read_set.filter {
             added = filter.skip(&latest.table, &*latest.definition.readable_schema()?, added, progress)?.kept;
         }
@@ -209,84 +204,22 @@ impl Transaction {
             bail!(OverLimit, "the table has run out of version numbers.");
         }
         let now = self.files.store.now();
-        let mut fields = json!({
-            "timestamp": now,
-            "operation": info.operation,
-            "operationParameters": as_strings(&info.parameters),
-            "readVersion": self.base.version(),
-            "isolationLevel": "Serializable",
-            "isBlindAppend": false,
-            "operationMetrics": as_strings(&info.metrics),
-            "engineInfo": ENGINE_NAME,
-            "txnId": self.id,
-        });
+        let mut fields = self.id.fields(info, now);
+        fields["readVersion"] = self.base.version().into();
+        if let Some(read_set) = &self.read_set {
+            fields["isBlindAppend"] = read_set.is_blind_append.into();
+            if read_set.ignores_blind_appends {
+                fields["isolationLevel"] = "WriteSerializable".into();
+            }
+        }
         if latest.definition.is_on(IN_COMMIT_TIMESTAMPS) && latest.definition.protocol.has("inCommitTimestamp") {
             let previous = latest.commit().in_commit_time().unwrap_or(latest.commit().time);
             fields["inCommitTimestamp"] = now.max(previous.saturating_add(1)).into();
         }
-        if let Ok(user) = whoami::fallible::username() {
-            fields["userName"] = user.into();
-        }
-        if self.intent.writes_files() && row_tracking::materialized(&latest.definition).is_some() {
+        let keeps_row_ids = self.intent.writes_files() || self.intent.effects == [Effect::RemovesRows];
+        if keeps_row_ids && row_tracking::materialized(&latest.definition).is_some() {
             fields["tags"] = json!({ "delta.rowTracking.preserved": "true" });
         }
-        let mut content = format!("{}\n", json!({ "commitInfo": fields }));
-        for action in row_ids::assigned(&self.actions, latest)?.iter() {
-            content += &format!("{}\n", action.line(now));
-        }
-        Ok(content)
+        Ok(publishing::content(&fields, &row_ids::assigned(&self.actions, &latest.definition, Some(latest))?, now))
     }
-
-    /// A put can take effect and still report a failure, so after a failure the log itself is read.
-    fn publish(&self, version: Version, content: &str, progress: &Progress) -> Result<Attempt> {
-        let store = &self.files.store;
-        let progress = &store.winding_up(progress);
-        let send = || store.put_if_absent(&commit_path(version), content.as_bytes(), progress);
-        let Err(mut failure) = send() else { return Ok(Attempt::Committed) };
-        tracing::info!("publishing version {version} failed: {failure}");
-        for _ in 0..READS {
-            failure = match self.is_ours(version, progress) {
-                Ok(true) => return Ok(Attempt::Committed),
-                Ok(false) => return Ok(Attempt::Overtaken),
-                // A request may yet arrive, so its absence proves nothing. The same bytes again settle it.
-                Err(_) if store.is_remote() => match send() {
-                    Ok(()) => return Ok(Attempt::Committed),
-                    Err(again) => again,
-                },
-                Err(error) if error.kind == ErrorKind::Missing => return Err(failure),
-                Err(error) => error,
-            };
-        }
-        self.files.keep();
-        let error = failure.context(format_args!("whether version {version} was committed is unknown"));
-        Err(error.append_hint("Look at the table's history before you try again. No file was deleted."))
-    }
-
-    fn is_ours(&self, version: Version, progress: &Progress) -> Result<bool> {
-        let mut is_ours = false;
-        let read = lines::each_line(&self.files.store, &commit_path(version), 0, progress, |_, first| {
-            is_ours = serde_json::from_str::<Value>(first)?["commitInfo"]["txnId"] == *self.id;
-            Ok(ControlFlow::Break(()))
-        });
-        match read {
-            // Our commit would have appeared whole, so a damaged one is another writer's.
-            Err(error) if matches!(error.kind, ErrorKind::Corrupt | ErrorKind::OverLimit) => Ok(false),
-            read => read.map(|_| is_ours),
-        }
-    }
-}
-
-fn sync(table: &Table, version: Version) -> Result<Version> {
-    match table.store.sync_folder(LOG) {
-        Ok(()) => Ok(version),
-        Err(error) => {
-            Err(error.context(format_args!("version {version} was committed, but may not survive a power cut")))
-        }
-    }
-}
-
-/// Spark records parameters and metrics as strings.
-fn as_strings(fields: &Value) -> Map<String, Value> {
-    let fields = fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    fields.map(|(key, value)| (key.clone(), plain_text(value).into())).collect()
 }

@@ -96,3 +96,12 @@ pub fn revert_target(table: &Table, commit_index: CommitIndex) -> Option<CommitI
     let version = plain_text(&commit.info_json()["operationParameters"]["version"]).parse().ok()?;
     table.index.index_of_version(version).filter(|&target| target < commit_index)
 }
+
+/// Returns the first and last commit that a revert undid, unless it left some of their changes as they were.
+pub fn wholly_reverted(table: &Table, commit_index: CommitIndex) -> Option<(CommitIndex, CommitIndex)> {
+    let first = revert_target(table, commit_index)?;
+    let parameters = &table.commit(commit_index).info_json()["operationParameters"];
+    let last = plain_text(&parameters["through"]).parse().ok().and_then(|last| table.index.index_of_version(last));
+    let is_partial = |name: &&str| parameters[name].as_str().is_some_and(|text| !["", "null"].contains(&text));
+    (!["predicate", "leftOut"].iter().any(is_partial)).then_some((first, last.unwrap_or(first)))
+}

@@ -132,9 +132,11 @@ impl Changes {
         changed.sorted_by_key(|&column| Reverse(self.changed[column].len())).collect()
     }
 
+    /// Puts the changed columns right after the key. Without one, the first column usually says which row it is.
     pub fn column_order(&self) -> Vec<usize> {
         let changed = self.changed_columns();
-        let leading = if changed.is_empty() { Vec::new() } else { [&self.key[..], &changed].concat() };
+        let naming = if self.key.is_empty() { &[0] } else { &self.key[..] };
+        let leading = if changed.is_empty() { Vec::new() } else { [naming, &changed].concat() };
         leading.into_iter().chain(0..self.changed.len()).unique().collect()
     }
 

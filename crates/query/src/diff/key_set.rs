@@ -9,7 +9,7 @@ use datafusion::common::ScalarValue;
 use datafusion::functions_aggregate::min_max::{MaxAccumulator, MinAccumulator};
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Accumulator, Expr, ident, lit};
-use deltaglass_core::model::{Column, ColumnType, Schema};
+use deltaglass_core::model::{ColumnType, Schema};
 use deltaglass_core::{Progress, Result};
 use deltaglass_table::{FileId, Snapshot, Table};
 use hashbrown::HashSet;
@@ -42,8 +42,8 @@ pub struct KeySet {
     bits: Vec<u64>,
 }
 
-struct KeyValues {
-    column: usize,
+/// The values that one part of a key takes, as far as a condition can name them.
+pub struct KeyValues {
     /// The distinct values, or `None` once there are too many.
     listed: Option<HashSet<ScalarValue>>,
     least: MinAccumulator,
@@ -52,18 +52,18 @@ struct KeyValues {
 }
 
 impl KeyValues {
-    /// Returns `None` for a column that statistics cannot bound, or whose equal values may differ in their bits.
-    fn new(at: usize, column: &Column) -> Option<Self> {
-        let ColumnType::Simple(data_type) = &column.kind else { return None };
-        if data_type.is_floating() || matches!(data_type, DataType::Binary | DataType::Null | DataType::Boolean) {
+    /// Returns `None` for a type that statistics cannot bound, or whose equal values may differ in their bits.
+    pub fn new(data_type: &DataType) -> Option<Self> {
+        let is_unbounded = matches!(data_type, DataType::Binary | DataType::Null | DataType::Boolean);
+        if is_unbounded || data_type.is_floating() || data_type.is_nested() {
             return None;
         }
         let least = MinAccumulator::try_new(data_type).ok()?;
         let greatest = MaxAccumulator::try_new(data_type).ok()?;
-        Some(Self { column: at, listed: Some(HashSet::new()), least, greatest, has_null: false })
+        Some(Self { listed: Some(HashSet::new()), least, greatest, has_null: false })
     }
 
-    fn add(&mut self, values: &ArrayRef) -> Result<()> {
+    pub fn add(&mut self, values: &ArrayRef) -> Result<()> {
         self.has_null |= values.null_count() > 0;
         self.least.update_batch(std::slice::from_ref(values))?;
         self.greatest.update_batch(std::slice::from_ref(values))?;
@@ -75,8 +75,8 @@ impl KeyValues {
         Ok(())
     }
 
-    fn condition(mut self, schema: &Schema) -> Result<Expr> {
-        let column = ident(&schema.columns[self.column].name);
+    /// Returns a condition that `column` passes wherever it has one of the values.
+    pub fn condition(mut self, column: Expr) -> Result<Expr> {
         let present = match self.listed {
             Some(listed) if listed.is_empty() => return Ok(column.is_null()),
             Some(listed) => column.clone().in_list(listed.into_iter().map(lit).collect(), false),
@@ -102,7 +102,10 @@ impl KeySet {
         let bits = vec![0; (bits / 64) as usize];
         let mut keys = Self { columns: columns.to_vec(), filter: None, equality: equality.clone(), bits };
         let exact = columns.iter().filter(|&&at| equality.compares_bytes(at));
-        let bounded = exact.filter_map(|&at| KeyValues::new(at, &schema.columns[at]));
+        let bounded = exact.filter_map(|&at| match &schema.columns[at].kind {
+            ColumnType::Simple(data_type) => Some((at, KeyValues::new(data_type)?)),
+            _ => None,
+        });
         let mut bounded = bounded.take(BOUNDED_COLUMNS).collect_vec();
         for batch in batches {
             let batch = batch?;
@@ -111,11 +114,12 @@ impl KeySet {
                     keys.bits[word] |= bit;
                 }
             }
-            for values in &mut bounded {
-                values.add(batch.column(values.column))?;
+            for (at, values) in &mut bounded {
+                values.add(batch.column(*at))?;
             }
         }
-        let conditions: Vec<Expr> = bounded.into_iter().map(|values| values.condition(schema)).try_collect()?;
+        let condition = |(at, values): (usize, KeyValues)| values.condition(ident(&schema.columns[at].name));
+        let conditions: Vec<Expr> = bounded.into_iter().map(condition).try_collect()?;
         keys.filter = conjunction(conditions).map(|all| Filter::new(all, schema)).transpose()?.map(Arc::new);
         Ok(keys)
     }

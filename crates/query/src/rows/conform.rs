@@ -145,7 +145,7 @@ impl Conformer {
 }
 
 /// A slice of a list still holds the items of all rows.
-pub(super) fn used_items(items: &dyn Array, offsets: &[i32]) -> ArrayRef {
+pub fn used_items(items: &dyn Array, offsets: &[i32]) -> ArrayRef {
     let first = offsets[0] as usize;
     items.slice(first, offsets[offsets.len() - 1] as usize - first)
 }

@@ -4,8 +4,8 @@ use arrow::array::{ArrayData, Float32Array, Float64Array};
 use arrow::datatypes::{DataType, Schema};
 use deltaglass_core::Result;
 use parquet::arrow::ArrowSchemaConverter;
-use parquet::arrow::arrow_writer::ArrowColumnChunk;
 use parquet::basic::Type;
+use parquet::column::writer::ColumnCloseResult;
 use parquet::file::properties::{EnabledStatistics, WriterPropertiesBuilder};
 
 /// Returns, for each Parquet leaf column of the values, whether it may hold NaN.
@@ -19,10 +19,9 @@ pub fn nan_by_leaf(values: &ArrayData) -> Vec<bool> {
 }
 
 /// Drops the chunk's row group statistics and its page statistics.
-pub fn drop_bounds(chunk: &mut ArrowColumnChunk) -> Result<()> {
-    let closed = chunk.close_mut();
-    closed.metadata = closed.metadata.clone().into_builder().clear_statistics().build()?;
-    closed.column_index = None;
+pub fn drop_bounds(chunk: &mut ColumnCloseResult) -> Result<()> {
+    chunk.metadata = chunk.metadata.clone().into_builder().clear_statistics().build()?;
+    chunk.column_index = None;
     Ok(())
 }
 

@@ -12,6 +12,7 @@ mod lazy_dictionary;
 pub mod pager;
 pub mod partition;
 pub mod pieces;
+pub mod places;
 pub mod ranges;
 pub mod row_condition;
 mod row_ids;
@@ -35,6 +36,7 @@ pub use conform::{Text, as_text, strict_cast};
 pub use file::{Access, FileReader};
 pub use filter::Filter;
 pub use pager::Pager;
+pub use places::{Place, RowPositions};
 pub use spool::Spool;
 
 pub type Visit<'a> = &'a mut dyn FnMut(RecordBatch) -> Result<()>;
@@ -47,6 +49,11 @@ pub trait RowSource: Send + Sync {
 
     /// Reads some columns of some rows, for a grid.
     fn page(&self, rows: Range<u64>, columns: &[usize], progress: &Progress) -> Result<Page>;
+
+    /// Says where each of some rows is stored. It gives nothing unless the rows are a version's own.
+    fn places(&self, _rows: Range<u64>, _: &Progress) -> Result<Vec<Place>> {
+        Ok(Vec::new())
+    }
 
     fn stream_schema(&self) -> SchemaRef {
         self.schema()

@@ -1,6 +1,6 @@
 //! Finds row N of a version, or of one file, without reading the rows before it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ use super::file::{Access, FileReader};
 use super::filter::Filter;
 use super::pieces::{self, Piece};
 use super::ranges::RowRanges;
-use super::{Mark, Page, RowSource, Visit, overlap};
+use super::{Mark, Page, Place, RowSource, Visit, overlap};
 
 const OPEN_FILES: usize = 4;
 
@@ -116,6 +116,16 @@ impl Pager {
         let Some(filter) = filter else { return Self::new(snapshot, progress) };
         let files = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress)?.kept;
         Self::filtered(snapshot, &filter, &files, enough, progress)
+    }
+
+    /// The rows at these positions.
+    pub fn of_positions(snapshot: &Snapshot, positions: &BTreeMap<FileId, RoaringTreemap>) -> Result<Self> {
+        let mut pager = Self::empty(snapshot)?;
+        for (&id, rows) in positions.iter().filter(|(_, rows)| !rows.is_empty()) {
+            pager.push(id, rows.len())?;
+            pager.matches.push(Arc::new(rows.iter().collect()));
+        }
+        Ok(pager)
     }
 
     fn empty(snapshot: &Snapshot) -> Result<Self> {
@@ -217,6 +227,22 @@ impl RowSource for Pager {
             Ok(())
         })?;
         Ok(concat_batches(&Arc::new(self.schema.arrow.project(columns)?), &batches)?.into())
+    }
+
+    fn places(&self, rows: Range<u64>, progress: &Progress) -> Result<Vec<Place>> {
+        let mut places = Vec::new();
+        for at in (self.position_of(rows.start)..self.ends.len()).take_while(|&at| self.first_row(at) < rows.end) {
+            let FileEnd { file, rows: end } = self.ends[at];
+            let inside = RowRanges::range(overlap(&rows, self.first_row(at)..end));
+            // A file is opened only for its deletion vector.
+            let ranges = match self.matches.get(at) {
+                Some(matching) => matching.narrowed(&inside),
+                None if self.snapshot.file(file).vector.is_none() => inside,
+                None => self.opened(at, progress)?.ranges.narrowed(&inside),
+            };
+            places.extend(ranges.positions().map(|position| Place { file, position }));
+        }
+        Ok(places)
     }
 
     fn stream(&self, rows: Range<u64>, progress: &Progress, visit: Visit<'_>) -> Result<()> {

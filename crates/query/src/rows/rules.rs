@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
+use deltaglass_core::model::definition::constraint_name;
+use deltaglass_core::model::field_keys::{GENERATION, INVARIANT};
 use deltaglass_core::model::{Column, ColumnType, Definition, Schema};
 use deltaglass_core::{Error, Result, error, fixed_regex, words};
 use deltaglass_sql::expr::spark::logged_condition;
@@ -15,8 +17,6 @@ use serde_json::Value;
 
 use super::conform::used_items;
 use super::filter::Filter;
-
-const CONSTRAINT: &str = "delta.constraints.";
 
 #[derive(Default)]
 pub struct Rules {
@@ -51,9 +51,7 @@ impl Rules {
         let mut rules = Self::default();
         rules.add_columns(&schema.columns, &[], "", &schema);
         for (key, condition) in &definition.metadata.properties {
-            if let Some((prefix, name)) = key.split_at_checked(CONSTRAINT.len())
-                && prefix.eq_ignore_ascii_case(CONSTRAINT)
-            {
+            if let Some(name) = constraint_name(key) {
                 rules.add_condition(format!("the constraint {name}"), condition, &schema);
             }
         }
@@ -64,7 +62,6 @@ impl Rules {
         for (at, column) in columns.iter().enumerate() {
             let path = [parents, &[at]].concat();
             let name = format!("{prefix}{}", column.name);
-            let text = |key: &str| column.metadata.get(key).and_then(Value::as_str);
             if !column.nullable {
                 let name = format!("NOT NULL of {name}");
                 self.rules.push(Rule { name, test: Test::NotNull { path: path.clone() } });
@@ -78,7 +75,7 @@ impl Rules {
                     None => self.unreadable.push(unreadable(&name, declared)),
                 }
             }
-            if let Some(invariant) = text("delta.invariants") {
+            if let Some(invariant) = column.text(INVARIANT) {
                 let name = format!("the invariant of {name}");
                 let parsed: Value = serde_json::from_str(invariant).unwrap_or_default();
                 match parsed["expression"]["expression"].as_str() {
@@ -86,7 +83,7 @@ impl Rules {
                     None => self.unreadable.push(unreadable(&name, invariant)),
                 }
             }
-            if let Some(expression) = text("delta.generationExpression") {
+            if let Some(expression) = column.text(GENERATION) {
                 let condition = format!("{} <=> ({expression})", quoted_name(&column.name));
                 self.add_condition(format!("the generated column {name}"), &condition, schema);
             }
@@ -96,7 +93,7 @@ impl Rules {
         }
     }
 
-    fn add_condition(&mut self, name: String, condition: &str, schema: &Schema) {
+    pub fn add_condition(&mut self, name: String, condition: &str, schema: &Schema) {
         match logged_condition(condition, schema).and_then(|condition| Filter::new(condition, schema)) {
             Ok(filter) => self.rules.push(Rule { name, test: Test::Holds { filter, condition: condition.to_owned() } }),
             Err(cause) => {
@@ -124,6 +121,11 @@ impl Rule {
             Test::NotNull { path } | Test::Lengths { path, .. } => &path[..1],
             Test::Holds { filter, .. } => &filter.columns,
         }
+    }
+
+    /// The text of a constraint, an invariant or a generated column's equation.
+    pub fn condition(&self) -> Option<&str> {
+        if let Test::Holds { condition, .. } = &self.test { Some(condition) } else { None }
     }
 
     /// Whether a rule of another version is worded as this one.

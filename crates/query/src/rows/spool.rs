@@ -17,6 +17,9 @@ use rayon::prelude::*;
 use super::{Page, RowSource, Visit, overlap};
 
 const MEMORY: usize = 32 << 20;
+/// A borrowed block has about this many cells, and each is taken to fill this many bytes.
+const BORROWED_CELLS: u64 = 1 << 18;
+const CELL_BYTES: u64 = 16;
 
 /// A temporary file of blocks. It is deleted when it is dropped, and also after a crash.
 #[derive(Default)]
@@ -54,6 +57,8 @@ impl ScratchFile {
 enum Block {
     Held(RecordBatch),
     Spilled(Range<u64>),
+    /// Rows that stay where they are, starting at this row of their source.
+    Borrowed(Arc<dyn RowSource>, u64),
 }
 
 /// A clone shares the rows so far, and does not see later ones.
@@ -70,6 +75,16 @@ pub struct Spool {
 impl Spool {
     pub fn new(schema: SchemaRef) -> Self {
         Self { schema, blocks: Vec::new(), scratch: Arc::default(), memory_left: MEMORY, bytes: 0 }
+    }
+
+    /// Makes a spool that reads its rows from `source` whenever they are wanted.
+    pub fn borrowing(source: Arc<dyn RowSource>) -> Self {
+        let rows = source.count();
+        let width = source.schema().flattened_fields().len().max(1) as u64;
+        let length = (BORROWED_CELLS / width).max(1);
+        let block = |first: u64| (Block::Borrowed(source.clone(), first), rows.min(first + length));
+        let blocks = (0..rows).step_by(length as usize).map(block).collect();
+        Self { blocks, bytes: rows.saturating_mul(width * CELL_BYTES), ..Self::new(source.schema()) }
     }
 
     pub fn push(&mut self, batch: RecordBatch) -> Result<()> {
@@ -115,6 +130,12 @@ impl Spool {
         spans.take_while(|(_, span)| !span.is_empty()).map(|(block, span)| {
             let batch = match block {
                 Block::Held(batch) => batch.clone(),
+                Block::Borrowed(source, first) => {
+                    let columns = Vec::from_iter(0..self.schema.fields().len());
+                    return Ok(source
+                        .page(first + span.start..first + span.end, &columns, &Progress::default())?
+                        .batch);
+                }
                 Block::Spilled(place) => {
                     let content = self.scratch.read(place)?;
                     // The IPC stream reader allows only 64 levels, and a map takes two. The file reader has a setting.

@@ -32,7 +32,7 @@ pub fn field() -> Field {
 }
 
 pub fn values(reader: &FileReader, positions: &ArrayRef) -> Result<ArrayRef> {
-    let uri = secrets::redact_url(&uri_of(&reader.location())?);
+    let uri = file_path(&reader.location())?;
     let positions = cast(positions, &DataType::Int64)?;
     let rows = positions.len();
     let modified = reader.stored.stat.modified.saturating_mul(1000);
@@ -44,6 +44,11 @@ pub fn values(reader: &FileReader, positions: &ArrayRef) -> Result<ArrayRef> {
         positions,
     ];
     Ok(Arc::new(StructArray::try_new(fields(), columns, None)?))
+}
+
+/// Returns what `_metadata.file_path` is for a file.
+pub fn file_path(file: &Address) -> Result<String> {
+    Ok(secrets::redact_url(&uri_of(file)?))
 }
 
 /// Formats the URI as Spark does.

@@ -1,8 +1,9 @@
-//! Read-only SQL on DataFusion, over the same reader as everything else.
+//! SQL on DataFusion, over the same reader as everything else. Even an edit only reads here.
 
 mod bundles;
 mod catalog;
 pub mod describe;
+pub mod edit;
 mod execution;
 mod file_column;
 mod finder;
@@ -26,6 +27,7 @@ use deltaglass_sql::expr::{self, semantics};
 use deltaglass_table::{Config, Snapshot};
 use futures::StreamExt;
 
+use crate::rows::places::PlacedRows;
 use crate::rows::{Direction, Filter, Spool, Visit, batch_of};
 use bundles::Bundled;
 use execution::Attempt;
@@ -114,7 +116,7 @@ pub fn plan(text: &str, scope: &QueryScope, progress: &Progress) -> Result<DataF
 
 /// Returns a frame in which only `column` and the filter's columns can be named.
 fn frame(snapshot: &Snapshot, filter: Option<&Filter>, column: &str, progress: &Progress) -> Result<DataFrame> {
-    let provider = Provider::new(snapshot, progress)?;
+    let provider = Provider::new(snapshot, progress)?.with_place_column();
     let tested = filter.map(|filter| filter.expression.column_refs()).unwrap_or_default();
     let bundled =
         Bundled::of(&provider, |own| own.name == column || tested.iter().any(|tested| tested.name == own.name));
@@ -136,8 +138,8 @@ pub fn sorted(
     column: &str,
     direction: Direction,
     progress: &Progress,
-) -> Result<Spool> {
+) -> Result<PlacedRows> {
     let sorted = frame(snapshot, filter, column, progress)?
         .sort(vec![ident(column).sort(direction == Direction::Ascending, false)])?;
-    Query::of(sorted, progress)?.spool()
+    PlacedRows::new(Query::of(sorted, progress)?.spool()?)
 }

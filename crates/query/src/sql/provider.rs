@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, Field, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::Result as Planned;
@@ -13,6 +13,7 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use deltaglass_core::model::Schema;
 use deltaglass_core::{Progress, Result};
+use deltaglass_sql::expr::spark::edits::PLACE_COLUMN;
 use deltaglass_table::Snapshot;
 
 use super::file_column;
@@ -26,7 +27,7 @@ pub use super::file_column::FILE_COLUMN;
 pub struct Provider {
     pub(super) snapshot: Snapshot,
     pub(super) schema: Arc<Schema>,
-    /// The table's columns, and perhaps [`FILE_COLUMN`] after them.
+    /// The table's columns, and perhaps [`FILE_COLUMN`] and [`PLACE_COLUMN`] after them.
     offered: SchemaRef,
     pub(super) progress: Progress,
 }
@@ -43,7 +44,12 @@ impl Provider {
 
     /// Adds [`FILE_COLUMN`] as the last column. It costs nothing unless it is selected.
     pub fn with_file_column(self) -> Self {
-        Self { offered: with_fields(&self.schema.arrow, [file_column::field()]), ..self }
+        Self { offered: with_fields(&self.offered, [file_column::field()]), ..self }
+    }
+
+    /// Adds [`PLACE_COLUMN`] as the last column.
+    pub fn with_place_column(self) -> Self {
+        Self { offered: with_fields(&self.offered, [Field::new(PLACE_COLUMN, DataType::Int64, true)]), ..self }
     }
 }
 

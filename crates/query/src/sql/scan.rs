@@ -17,6 +17,7 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PhysicalExpr, PlanProperties,
 };
 use deltaglass_core::{Error, Result, catch_panic};
+use deltaglass_sql::expr::spark::edits::PLACE_COLUMN;
 use deltaglass_table::FileId;
 use deltaglass_table::table::availability::require_on_disk;
 use futures::{TryStreamExt, future, stream};
@@ -25,7 +26,7 @@ use itertools::Itertools;
 use super::file_column::{self, FILE_COLUMN};
 use crate::rows::pieces::{self, Piece};
 use crate::rows::scan::{PieceRows, Scan};
-use crate::rows::{FileReader, batch_of};
+use crate::rows::{FileReader, batch_of, places};
 
 /// Under a limit of at most this, one core has the rows before others could help.
 const SMALL_LIMIT: usize = 100_000;
@@ -107,7 +108,8 @@ impl MorselReader {
         loop {
             if let Some(found) = &mut self.current {
                 if let Some(batch) = found.next() {
-                    return as_output(batch?, &found.reader, &self.output).map(Some);
+                    let file = self.work.pieces[self.left.start - 1].file;
+                    return as_output(batch?, file, &found.reader, &self.output).map(Some);
                 }
                 self.current = None;
                 self.scan.progress.advance(1)?;
@@ -120,13 +122,20 @@ impl MorselReader {
     }
 }
 
-/// Turns the positions, where the scan gives them, into the file column.
-fn as_output(batch: RecordBatch, reader: &FileReader, output: &SchemaRef) -> Result<RecordBatch> {
+/// Turns the positions, where the scan gives them, into the file column and the place column.
+fn as_output(batch: RecordBatch, file: FileId, reader: &FileReader, output: &SchemaRef) -> Result<RecordBatch> {
     let (_, mut columns, rows) = batch.into_parts();
-    if let Some((place, _)) = output.fields().find(FILE_COLUMN)
-        && let Some(positions) = columns.pop()
-    {
-        columns.insert(place, file_column::values(reader, &positions)?);
+    let names = output.fields().iter().map(|field| field.name().as_str());
+    let derived = names.enumerate().filter(|(_, name)| [FILE_COLUMN, PLACE_COLUMN].contains(name)).collect_vec();
+    if let Some(positions) = columns.pop_if(|_| !derived.is_empty()) {
+        for (at, name) in derived {
+            let values = if name == FILE_COLUMN {
+                file_column::values(reader, &positions)
+            } else {
+                places::packed(file, &positions)
+            };
+            columns.insert(at, values?);
+        }
     }
     // Text comes as views only where the file stores it, and no filter has read it.
     for (column, field) in columns.iter_mut().zip(output.fields()) {

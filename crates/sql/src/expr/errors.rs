@@ -6,7 +6,7 @@ pub fn read_only() -> Error {
     error!(
         Denied,
         "SQL is read-only here: only SELECT, DESCRIBE and EXPLAIN run.",
-        hint = "Use restore, revert, vacuum or optimize to change a table."
+        hint = "Use edit to change rows or columns, or else restore, revert, vacuum or optimize."
     )
 }
 

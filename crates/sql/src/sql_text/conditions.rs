@@ -1,7 +1,7 @@
 //! Prepares a user's condition to stand inside a statement or a piece of code.
 
 use arrow::datatypes::DataType;
-use deltaglass_core::model::{Column, ColumnType, Schema};
+use deltaglass_core::model::{Column, ColumnType, Schema, same_name};
 use deltaglass_core::{Result, bail};
 
 use super::lexer::{Class, lexemes};
@@ -23,17 +23,40 @@ pub fn for_spark(condition: &str, schema: &Schema) -> Result<String> {
 
 /// The setting without which Spark would read the condition's times in the zone of its session, and not in UTC.
 pub fn zone_setting(condition: &str, schema: &Schema) -> Result<Option<(String, String)>> {
-    const TIME_WORDS: [&str; 7] = ["timestamp", "unix", "current_date", "curdate", "now", "date_trunc", "zone"];
     let has_zone = |kind: &ColumnType| matches!(kind.arrow(), DataType::Timestamp(_, Some(_)));
     let planned = expr::spark::condition(condition, schema)?;
     let is_named = |column: &&Column| planned.column_refs().iter().any(|named| named.name == column.name);
     let reads_times = schema.columns.iter().filter(is_named).any(|column| column.kind.has(&has_zone));
-    // A constant time is folded during planning, so only the words of the condition still show it.
-    let words = lexemes(condition).into_iter().filter(|lexeme| lexeme.class == Class::Word);
-    let names_times = words
-        .map(|word| word.text.to_lowercase())
-        .any(|word| schema.find(&word).is_err() && TIME_WORDS.iter().any(|part| word.contains(part)));
-    Ok((reads_times || names_times).then(|| ("spark.sql.session.timeZone".into(), "UTC".into())))
+    Ok((reads_times || names_times(condition, schema)).then(utc_setting))
+}
+
+pub fn utc_setting() -> (String, String) {
+    ("spark.sql.session.timeZone".into(), "UTC".into())
+}
+
+/// A constant time is folded during planning, so only the words of the SQL still show it.
+pub fn names_times(sql: &str, schema: &Schema) -> bool {
+    const TIME_WORDS: [&str; 7] = ["timestamp", "unix", "current_date", "curdate", "now", "date_trunc", "zone"];
+    let words = lexemes(sql).into_iter().filter(|lexeme| lexeme.class == Class::Word);
+    let mut words = words.map(|word| word.text.to_lowercase());
+    words.any(|word| schema.find(&word).is_err() && TIME_WORDS.iter().any(|part| word.contains(part)))
+}
+
+/// Words a condition as a later reader of the log can evaluate it: without the table's `qualifier`, and without text in
+/// double quotes, which other writers use for names.
+pub fn for_the_log(condition: &str, qualifier: Option<&str>) -> String {
+    let sql = bare(condition);
+    let mut parts = lexemes(&sql).into_iter().peekable();
+    let mut logged = String::new();
+    while let Some(part) = parts.next() {
+        let is_qualifier = !logged.ends_with('.') && part.name().zip(qualifier).is_some_and(|(a, b)| same_name(&a, b));
+        if is_qualifier && parts.next_if(|next| next.text == ".").is_some() {
+            continue;
+        }
+        let text = (part.class == Class::Text && part.text.starts_with('"')).then(|| expr::spark::string(part.text));
+        logged += &text.and_then(Result::ok).map_or(part.text.to_owned(), |text| super::text(&text));
+    }
+    logged
 }
 
 /// Strips a leading `WHERE`, and comments, which could swallow the code that follows.

@@ -12,7 +12,7 @@ pub enum Keyword {
 }
 
 /// The commonest words come first, since the editor offers them in this order.
-const KEYWORDS: [(Keyword, &str); 8] = [
+const KEYWORDS: [(Keyword, &str); 9] = [
     (Keyword::Query, "SELECT"),
     (Keyword::From, "FROM JOIN ON USING LEFT RIGHT INNER FULL CROSS"),
     (Keyword::Clause, "WHERE GROUP ORDER LIMIT HAVING UNION"),
@@ -23,6 +23,7 @@ const KEYWORDS: [(Keyword, &str); 8] = [
     ),
     (Keyword::Query, "WITH VALUES VIEW"),
     (Keyword::Other, "EXPLAIN ANALYZE DESCRIBE HISTORY DETAIL EXTENDED SHOW TABLE TABLES PARTITIONS TBLPROPERTIES"),
+    (Keyword::Other, "INSERT UPDATE DELETE MERGE CREATE ALTER SET MATCHED"),
     (Keyword::Clause, "INTERSECT EXCEPT MINUS OFFSET WINDOW QUALIFY SORT CLUSTER DISTRIBUTE"),
     (Keyword::From, "SEMI ANTI NATURAL LATERAL PIVOT UNPIVOT TABLESAMPLE FOR INTO"),
 ];

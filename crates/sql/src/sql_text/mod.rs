@@ -5,12 +5,43 @@ mod keywords;
 pub mod lexer;
 pub mod references;
 
-pub use conditions::{bare, for_spark, zone_setting};
+pub use conditions::{bare, for_spark, for_the_log, names_times, utc_setting, zone_setting};
 pub use keywords::{Keyword, is_keyword, keywords};
+
+/// The words that start the statements which `edit` takes.
+pub const EDIT_VERBS: [&str; 6] = ["INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "ALTER"];
 
 /// These names call a function unless they are quoted.
 const BARE_FUNCTIONS: [&str; 6] =
     ["user", "current_user", "session_user", "current_date", "current_time", "current_timestamp"];
+
+/// Whether the text starts a statement that changes a table, perhaps after a `WITH` clause.
+pub fn is_edit(text: &str) -> bool {
+    let words = lexer::non_blank(text.trim_start_matches('\u{feff}'));
+    let is_verb = |word: &lexer::Lexeme<'_>| EDIT_VERBS.iter().any(|verb| word.is_word(verb));
+    if !words.first().is_some_and(|first| first.is_word("with")) {
+        return words.first().is_some_and(is_verb);
+    }
+    let mut depth = 0;
+    for (word, next) in words.iter().zip(&words[1..]) {
+        depth += i32::from(word.text == "(") - i32::from(word.text == ")");
+        if depth == 0 && word.text == ")" && next.text != "," && !next.is_among("AS MAX") {
+            return is_verb(next);
+        }
+    }
+    false
+}
+
+/// Whether SQL calls a function such as `now()`, so that it means something else each time that it runs.
+pub fn reads_the_clock(text: &str) -> bool {
+    let words = lexer::non_blank(text);
+    let is_call = |at: usize| words.get(at + 1).is_some_and(|next| next.text == "(");
+    words.iter().enumerate().any(|(at, word)| {
+        let takes_nothing = is_call(at) && words.get(at + 2).is_some_and(|next| next.text == ")");
+        word.is_among("current_date current_timestamp")
+            || (takes_nothing && word.is_among("now curdate localtimestamp unix_timestamp"))
+    })
+}
 
 /// Quotes a name only if it needs quotes.
 pub fn name(name: &str) -> String {

@@ -89,7 +89,11 @@ pub fn references(text: &str) -> Vec<Reference> {
             _ if matches!(Keyword::of(word.text), Some(Keyword::Query | Keyword::Clause)) => {
                 level = BracketState { is_query: true, is_in_from: false }
             }
-            _ if word.is_word("join") || word.is_word("table") => expects_table = true,
+            _ if word.is_among("JOIN TABLE INTO") || (at == 0 && word.is_word("update")) => expects_table = true,
+            // After a join, brackets follow the word.
+            _ if word.is_word("using") && words[..at].iter().any(|earlier| earlier.is_word("merge")) => {
+                expects_table = words.get(at + 1).is_some_and(|next| next.text != "(")
+            }
             _ if word.is_word("from")
                 && !follows("DISTINCT")
                 && (level.is_query || follows("(") || !has_closing_bracket(&words[at..])) =>
@@ -203,6 +207,8 @@ mod tests {
         assert_eq!(named("FROM t SELECT a, 'FROM x'"), ["t"]);
         assert_eq!(named("SELECT * FROM table_changes('a.b', 1)"), ["'a.b'"]);
         assert_eq!(named("DESC HISTORY a.b LIMIT 1"), ["a.b"]);
+        assert_eq!(named("MERGE INTO a USING b ON x = y WHEN MATCHED THEN UPDATE SET x = 1, z = 2"), ["a", "b"]);
+        assert_eq!(named("UPDATE a SET x = (SELECT max(x) FROM b), z = 2"), ["a", "b"]);
         assert_eq!(named("DESCRIBE history;"), ["history"]);
     }
 

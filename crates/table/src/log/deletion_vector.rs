@@ -4,7 +4,7 @@ use std::io;
 
 use deltaglass_core::{Error, Progress, Result, bail, error};
 use roaring::RoaringTreemap;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::actions::decode_path;
 use crate::{Store, store};
@@ -12,7 +12,7 @@ use crate::{Store, store};
 pub const MAX_VECTOR_BYTES: u64 = 256 << 20;
 pub const MAGIC: u32 = 1_681_511_377;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DeletionVector {
     pub storage_type: String,
@@ -90,6 +90,41 @@ impl DeletionVector {
             return Err(io::Error::other(cause));
         }
         Ok(rows)
+    }
+}
+
+/// A new file of deletion vectors, before it is written.
+pub struct VectorFile {
+    id: uuid::Uuid,
+    pub content: Vec<u8>,
+}
+
+impl Default for VectorFile {
+    /// The first byte is the format's version.
+    fn default() -> Self {
+        Self { id: uuid::Uuid::new_v4(), content: vec![1] }
+    }
+}
+
+impl VectorFile {
+    pub fn path(&self) -> String {
+        format!("deletion_vector_{}.bin", self.id)
+    }
+
+    /// Appends the positions of one data file's deleted rows, and returns what its `add` must say of them.
+    pub fn add(&mut self, rows: &RoaringTreemap) -> Result<DeletionVector> {
+        let mut bitmap = MAGIC.to_le_bytes().to_vec();
+        rows.serialize_into(&mut bitmap)?;
+        let offset = self.content.len() as u64;
+        let size = u32::try_from(bitmap.len()).map_err(Error::internal)?;
+        self.content.extend([&size.to_be_bytes(), &bitmap[..], &crc32fast::hash(&bitmap).to_be_bytes()].concat());
+        Ok(DeletionVector {
+            storage_type: "u".into(),
+            path_or_inline_dv: z85::encode(self.id.as_bytes()),
+            offset: Some(offset),
+            size_in_bytes: size.into(),
+            cardinality: rows.len(),
+        })
     }
 }
 

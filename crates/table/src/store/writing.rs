@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path};
+use std::thread::{self, JoinHandle};
 
 use bytes::Bytes;
 use deltaglass_core::runtime::network;
@@ -66,7 +67,7 @@ impl Store {
             Some(bucket) => Sink::InBucket(Upload::new(bucket.clone(), self.key_of(path), progress)),
             None => Sink::OnDisk(self.call(StoreCall::Create, path, |full| File::create_new(full))?),
         };
-        Ok(NewFile { store: self.clone(), path: path.to_owned(), size: 0, sink })
+        Ok(NewFile { store: self.clone(), path: path.to_owned(), size: 0, sink, syncing: None })
     }
 
     /// Makes a whole file appear at once, or fails with a conflict if the name is taken.
@@ -109,11 +110,15 @@ impl Store {
     }
 }
 
+/// A large file is synced in the background after so many bytes, so that little is left to wait for at its end.
+const SYNC_BYTES: u64 = 16 << 20;
+
 pub struct NewFile {
     store: Store,
     path: String,
     size: u64,
     sink: Sink,
+    syncing: Option<JoinHandle<io::Result<()>>>,
 }
 
 enum Sink {
@@ -121,11 +126,17 @@ enum Sink {
     InBucket(Upload),
 }
 
+/// The system reports a failed write to only one sync, so the result of each counts.
+fn wait_for(syncing: Option<JoinHandle<io::Result<()>>>) -> io::Result<()> {
+    syncing.map_or(Ok(()), |thread| thread.join().map_err(|_| io::Error::other("a sync was cut short"))?)
+}
+
 impl NewFile {
     /// Makes the file durable.
     pub fn finish(self) -> Result<Stat> {
         match self.sink {
             Sink::OnDisk(file) => self.store.call(StoreCall::Sync, &self.path, |_| {
+                wait_for(self.syncing)?;
                 file.sync_all()?;
                 Ok(Stat::from(&file.metadata()?))
             }),
@@ -137,7 +148,15 @@ impl NewFile {
 impl Write for NewFile {
     fn write(&mut self, content: &[u8]) -> io::Result<usize> {
         let written = match &mut self.sink {
-            Sink::OnDisk(file) => self.store.call(StoreCall::Write, &self.path, |_| file.write(content)),
+            Sink::OnDisk(file) => self.store.call(StoreCall::Write, &self.path, |_| {
+                let is_due = self.size % SYNC_BYTES + content.len() as u64 >= SYNC_BYTES;
+                if is_due && self.syncing.as_ref().is_none_or(JoinHandle::is_finished) {
+                    wait_for(self.syncing.take())?;
+                    let same_file = file.try_clone()?;
+                    self.syncing = Some(thread::Builder::new().spawn(move || same_file.sync_data())?);
+                }
+                file.write(content)
+            }),
             Sink::InBucket(upload) => upload.write(content).map(|()| content.len()),
         };
         let written = written.map_err(io::Error::other)?;

@@ -257,9 +257,9 @@ impl Table {
 }
 
 /// Returns the table's path or URL as Spark knows it, which on Azure includes the account.
-pub fn spark_location(table: &Table) -> String {
-    let full_url = table.root().as_url().zip(table.store.bucket()).and_then(|(url, bucket)| bucket.with_account(url));
-    full_url.unwrap_or_else(|| table.root().to_string())
+pub fn spark_location(store: &Store) -> String {
+    let full_url = store.root().as_url().zip(store.bucket()).and_then(|(url, bucket)| bucket.with_account(url));
+    full_url.unwrap_or_else(|| store.root().to_string())
 }
 
 pub fn list_log(store: &Store, progress: &Progress) -> Result<LogListing> {

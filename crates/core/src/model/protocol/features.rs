@@ -14,15 +14,19 @@ pub enum Effect {
     WritesRows,
     /// Makes files of an earlier version live again, with that version's metadata.
     RestoresFiles,
+    /// Sets the properties of retention, on which no feature has rules.
     SetsProperties,
+    /// Changes columns, constraints or any property.
+    Redefines,
     /// Writes a checkpoint, and no commit.
     Checkpoints,
 }
 
 const EVERYTHING: &[Effect] =
-    &[DeletesFiles, Rearranges, RemovesRows, WritesRows, RestoresFiles, SetsProperties, Checkpoints];
-const NO_NEW_ROWS: &[Effect] = &[DeletesFiles, Rearranges, RemovesRows, RestoresFiles, SetsProperties, Checkpoints];
-const NO_NEW_FILES: &[Effect] = &[DeletesFiles, RemovesRows, RestoresFiles, SetsProperties, Checkpoints];
+    &[DeletesFiles, Rearranges, RemovesRows, WritesRows, RestoresFiles, SetsProperties, Redefines, Checkpoints];
+const NO_NEW_ROWS: &[Effect] =
+    &[DeletesFiles, Rearranges, RemovesRows, RestoresFiles, SetsProperties, Redefines, Checkpoints];
+const NO_NEW_FILES: &[Effect] = &[DeletesFiles, RemovesRows, RestoresFiles, SetsProperties, Redefines, Checkpoints];
 const NO_RESTORING: &[Effect] = &[DeletesFiles, Rearranges, RemovesRows, WritesRows, SetsProperties, Checkpoints];
 const SAME_ROWS: &[Effect] = &[DeletesFiles, Rearranges, SetsProperties, Checkpoints];
 

@@ -92,6 +92,39 @@ impl Protocol {
         Ok(())
     }
 
+    /// Returns the protocol that Spark chooses for a table that also needs these features. It lists them by name,
+    /// unless a version number implies exactly them.
+    pub fn with_features(&self, needed: &[&str]) -> Self {
+        if needed.iter().all(|name| self.has(name)) {
+            return self.clone();
+        }
+        let added = needed.iter().copied().filter(|name| !self.has(name));
+        let is_for_readers = |name: &&str| known_feature(name).is_some_and(|feature| feature.is_readable);
+        let writers: BTreeSet<&str> = self.features().into_iter().chain(added.clone()).collect();
+        let readers: BTreeSet<&str> =
+            self.reader_feature_names().into_iter().chain(added.filter(is_for_readers)).collect();
+        let needs_names = readers.iter().any(|name| *name != "columnMapping");
+        let reader_version = if needs_names { 3 } else { 1 + readers.len() as i64 };
+        let min_reader_version = self.min_reader_version.max(reader_version);
+        // Reader version 2 came with writer version 5.
+        let lowest = self.min_writer_version.max(if min_reader_version == 2 { 5 } else { 1 });
+        let mut legacy = (lowest..7).map(|writer| Self::legacy(min_reader_version, writer));
+        if let Some(found) = legacy.find(|legacy| min_reader_version < 3 && legacy.features() == writers) {
+            return found;
+        }
+        let names = |features: BTreeSet<&str>| features.into_iter().map(String::from).collect();
+        Self {
+            min_reader_version,
+            min_writer_version: 7,
+            reader_features: (min_reader_version >= 3).then(|| names(readers)),
+            writer_features: Some(names(writers)),
+        }
+    }
+
+    pub fn legacy(min_reader_version: i64, min_writer_version: i64) -> Self {
+        Self { min_reader_version, min_writer_version, reader_features: None, writer_features: None }
+    }
+
     /// Returns the lowest protocol that has the features of both.
     pub fn merged(&self, other: &Self) -> Self {
         let covers = self.min_reader_version >= other.min_reader_version

@@ -1,6 +1,5 @@
 //! A read-only query on a cluster, whose tables mean what they do here.
 
-mod binding;
 mod read_only;
 
 use std::sync::Arc;
@@ -11,10 +10,9 @@ use deltaglass_core::{Progress, Result, error};
 use deltaglass_query::rows::variants::variants_as_json;
 use deltaglass_query::rows::{Visit, batch_of};
 use deltaglass_query::sql::QueryScope;
-use deltaglass_sql::sql_text;
 
 use super::connect::{Cluster, Execution, Session};
-use super::preparing;
+use super::{binding, preparing};
 use crate::spark_name;
 
 /// A query that has its first rows ready. Dropping it stops it.
@@ -32,20 +30,13 @@ impl SparkQuery {
         let bound = binding::bind(text, scope, progress)?;
         let session = Session::connect(cluster, progress)?;
         let refused = preparing::apply(&session, &preparing::common_settings(), progress)?;
-        let mut set_up = Vec::new();
-        if let Some(folder) = scope.catalog_folder().filter(|folder| !folder.parts().is_empty()) {
-            // Databricks takes a lone name after `USE` for a schema.
-            let verb = if folder.parts().len() == 1 { "SET CATALOG" } else { "USE" };
-            set_up.push(format!("{verb} {}", sql_text::dotted_name(folder.parts())));
-        }
-        set_up.extend(bound.views);
         let mut texts = Vec::from_iter(bound.tables.iter().map(|table| spark_name(table)));
-        texts.extend(set_up.iter().chain([&bound.text]).cloned());
+        texts.extend(bound.set_up.iter().chain([&bound.text]).cloned());
         preparing::require_verbatim(&refused, &texts)?;
         for table in &bound.tables {
             preparing::locate(&session, table, progress)?;
         }
-        for statement in &set_up {
+        for statement in &bound.set_up {
             session.set_up(statement, progress)?;
         }
         progress.begin("Running on Spark", 0);

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, error, words};
-use deltaglass_table::Snapshot;
+use deltaglass_table::{Snapshot, Store, Table};
 use itertools::Itertools;
 
 use super::connect::{Cluster, Execution, Session};
 use super::preparing;
 use crate::spark_job::{DELTA_SETTINGS, ExpectedEffect, set_statement};
 use crate::vacuum::FileToDelete;
-use crate::write::{conflict, reload};
+use crate::write::{conflict, creation, reload};
 use crate::{Consent, Consents, Outcome, Plan, Runner, SparkJob};
 use verdict::CommitsSinceRun;
 
@@ -55,9 +55,10 @@ impl SparkRun {
         &self.job.statement
     }
 
-    /// The `SET` statements that come before the statement, in a session of their own.
+    /// The `SET` statements and views that come before the statement, in a session of their own.
     pub fn set_statements(&self) -> String {
-        self.settings().iter().map(|setting| set_statement(setting) + ";").join("\n")
+        let statements = self.settings().into_iter().map(|setting| set_statement(&setting));
+        statements.chain(self.job.set_up.iter().cloned()).map(|statement| statement + ";").join("\n")
     }
 
     /// Everything that is sent, except for the checks, which only read.
@@ -68,8 +69,9 @@ impl SparkRun {
     /// Lists the ways in which Spark may depart from the plan.
     pub fn caveats(&self, cluster: Option<&Cluster>) -> Vec<String> {
         let mut caveats = self.job.caveats.clone();
-        let table = &self.job.base.table;
-        if table.address().as_path().is_some() && cluster.is_some_and(|cluster| !cluster.is_on_this_machine()) {
+        let store = &self.job.store;
+        let is_by_path = store.catalog_name().is_none() && store.root().as_path().is_some();
+        if is_by_path && cluster.is_some_and(|cluster| !cluster.is_on_this_machine()) {
             caveats
                 .push("The cluster must have this very folder at the same path. A copy would pass the check.".into());
         }
@@ -83,7 +85,7 @@ impl SparkRun {
             ErrorKind::Conflict | ErrorKind::Cancelled => error,
             _ => error.context("nothing was changed"),
         };
-        require_same_version(&self.job.base, progress).map_err(unchanged)?;
+        require_as_planned(&self.job.store, self.job.base.as_ref(), progress).map_err(unchanged)?;
         let session = Session::connect(cluster, progress).map_err(unchanged)?;
         let prepared = self.prepare(&session, progress).map_err(unchanged)?;
         if prepared.to_delete.as_ref().is_some_and(Vec::is_empty) {
@@ -94,8 +96,8 @@ impl SparkRun {
 
         progress.begin("Running on Spark", 0);
         let mut execution = Execution::new(&session, &self.job.statement);
-        let base = self.job.base.clone();
-        execution.resend_only_if(move |progress| require_same_version(&base, progress));
+        let (store, base) = (self.job.store.clone(), self.job.base.clone());
+        execution.resend_only_if(move |progress| require_as_planned(&store, base.as_ref(), progress));
         let mut ran = execution.rest(progress).map(drop);
         if ran.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled) && !execution.stop() {
             ran = Err(error!(Unreachable, "{cluster} could not be told to stop."));
@@ -103,18 +105,30 @@ impl SparkRun {
         drop(execution);
         let grace = progress.with_grace(CANCEL_GRACE);
         progress.begin("Looking for Spark's commit", 0);
-        let table = reload(&self.job.base, &grace);
+        let table = match &self.job.base {
+            Some(base) => reload(base, &grace),
+            None => {
+                self.job.store.forget_folder_listing();
+                Table::load(self.job.store.clone(), &grace)
+            }
+        };
         CommitsSinceRun { run: self, prepared, session: &session, progress: &grace }.outcome(ran, table)
     }
 
     fn prepare(&self, session: &Arc<Session>, progress: &Progress) -> Result<Prepared> {
-        let base = &self.job.base;
         progress.begin("Checking the table on Spark", 0);
         let refused_settings = preparing::apply(session, &self.settings(), progress)?;
-        preparing::require_verbatim(&refused_settings, std::slice::from_ref(&self.job.statement))?;
+        preparing::require_verbatim(&refused_settings, &[self.job.set_up.concat(), self.job.statement.clone()])?;
         self.require_retention_settings(&refused_settings)?;
-        let location = preparing::locate(session, &base.table, progress)?;
+        for table in &self.job.other_tables {
+            preparing::locate(session, table, progress)?;
+        }
+        for statement in &self.job.set_up {
+            session.set_up(statement, progress)?;
+        }
         let mut prepared = Prepared { refused_settings, ..Prepared::default() };
+        let Some(base) = &self.job.base else { return Ok(prepared) };
+        let location = preparing::locate(session, &base.table, progress)?;
         if let ExpectedEffect::Deletes { files, endangered } = &self.job.expected {
             progress.begin("Comparing Spark's dry run", 0);
             let listed = session.rows(&format!("{} DRY RUN", self.job.statement), progress)?;
@@ -147,6 +161,10 @@ impl SparkRun {
             hint = "Vacuum with the table's own retention, which `retention --files` changes."
         )
     }
+}
+
+fn require_as_planned(store: &Store, base: Option<&Snapshot>, progress: &Progress) -> Result<()> {
+    base.map_or_else(|| creation::check_place(store, progress), |base| require_same_version(base, progress))
 }
 
 fn require_same_version(base: &Snapshot, progress: &Progress) -> Result<()> {

@@ -6,7 +6,7 @@ use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail};
 use deltaglass_query::diff::FileDiff;
-use deltaglass_table::{CommitIndex, Table};
+use deltaglass_table::{CommitIndex, Snapshot, Table};
 
 use super::{Prepared, SparkRun};
 use crate::Outcome;
@@ -15,7 +15,15 @@ use crate::spark::preparing;
 use crate::spark_job::ExpectedEffect;
 use crate::vacuum::amount;
 
-const MERGE_METRICS: [&str; 3] = ["numTargetRowsUpdated", "numTargetRowsInserted", "numTargetRowsDeleted"];
+/// The metrics in which an operation counts the rows that it updated, inserted and deleted.
+fn row_metrics(operation: &str) -> [Option<&'static str>; 3] {
+    match operation {
+        "MERGE" => ["numTargetRowsUpdated", "numTargetRowsInserted", "numTargetRowsDeleted"].map(Some),
+        "UPDATE" => [Some("numUpdatedRows"), None, None],
+        "DELETE" => [None, None, Some("numDeletedRows")],
+        _ => [None, Some("numOutputRows"), None],
+    }
+}
 
 pub struct CommitsSinceRun<'a> {
     pub run: &'a SparkRun,
@@ -55,8 +63,8 @@ impl CommitsSinceRun<'_> {
     }
 
     fn commits_since_plan(&self, table: &Table) -> Vec<CommitIndex> {
-        let planned_on = self.run.job.base.version();
-        table.commit_indexes().filter(|&commit_index| table.version(commit_index) > planned_on).collect()
+        let planned_on = self.run.job.base.as_ref().map(Snapshot::version);
+        table.commit_indexes().filter(|&commit_index| Some(table.version(commit_index)) > planned_on).collect()
     }
 
     fn has_tag(&self, table: &Table, commit_index: CommitIndex) -> bool {
@@ -88,23 +96,28 @@ impl CommitsSinceRun<'_> {
                 }
                 format!("Spark restored version {} as version {version}.", target.version())
             }
-            ExpectedEffect::Reverts(planned) => {
-                let missed = planned.filter(|counts| counts.map(Some) != MERGE_METRICS.map(metric));
-                if let Some([updated, inserted, deleted]) = missed {
+            ExpectedEffect::ChangesRows { operation, counts } => {
+                let names = row_metrics(operation);
+                let differs =
+                    |(name, planned): (&Option<&str>, &u64)| name.and_then(metric).is_some_and(|did| did != *planned);
+                if let Some([updated, inserted, deleted]) =
+                    counts.filter(|counts| names.iter().zip(counts).any(differs))
+                {
                     outcome.warnings.push(format!(
                         "The plan was to update {}, insert {inserted} and delete {deleted}. Look at the changes.",
                         count(updated, "row")
                     ));
                 }
-                let [updated, inserted, deleted] = MERGE_METRICS.map(|name| counted(name, "row"));
-                format!("Spark updated {updated}, inserted {inserted} and deleted {deleted}, in version {version}.")
+                let verbs = names.into_iter().zip(["updated", "inserted", "deleted"]);
+                let deeds = verbs.filter_map(|(name, verb)| Some(format!("{verb} {}", counted(name?, "row"))));
+                format!("Spark {}, in version {version}.", words::list(deeds))
             }
             ExpectedEffect::Rearranges => {
                 let [removed, added] = ["numRemovedFiles", "numAddedFiles"].map(|name| counted(name, "file"));
                 format!("Spark rewrote {removed} as {added}, in version {version}.")
             }
             ExpectedEffect::Deletes { .. } => return Ok(Outcome { version: Some(version), ..self.deletion() }),
-            ExpectedEffect::SetsProperties => format!("Spark set the retention in version {version}."),
+            ExpectedEffect::Redefines(_) => format!("Spark ran the statement as version {version}."),
         };
         let is_foreign = |&earlier: &CommitIndex| earlier < commit_index && !self.has_tag(table, earlier);
         let between = self.commits_since_plan(table).into_iter().filter(is_foreign).map(|at| table.version(at));

@@ -81,7 +81,7 @@ impl Lists {
             let inside = address.as_url()?.inside(root)?;
             Some(line.strip_suffix(inside)?.trim_end_matches('/').to_owned())
         };
-        self.lines().find_map(root_in).unwrap_or_else(|| spark_location(table))
+        self.lines().find_map(root_in).unwrap_or_else(|| spark_location(&table.store))
     }
 
     /// Writes the lists that differ from the `old` ones, and then deletes those of partitions that have gone.

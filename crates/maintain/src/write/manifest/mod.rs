@@ -15,7 +15,7 @@ use super::actions::{self, Action};
 use super::gate::Runner;
 use lists::{FOLDER, Lists};
 
-const PROPERTY: &str = "delta.compatibility.symlinkFormatManifest.enabled";
+pub const PROPERTY: &str = "delta.compatibility.symlinkFormatManifest.enabled";
 const GENERATE: &str = "In Spark, run GENERATE symlink_format_manifest for the table.";
 /// The manifest is written at most this many times while other writers keep committing.
 const ATTEMPTS: usize = 5;

@@ -17,9 +17,9 @@ use datafusion::catalog::{MemTable, TableProvider};
 use deltaglass_core::Result;
 use deltaglass_core::model::{At, Schema};
 
-pub use plan::{assignment, condition, logged_condition, statement};
+pub use plan::{assignment, condition, edits, logged_condition, logged_value, statement};
 pub use recursion::Recursion;
-pub use syntax::{Listing, ListingTopic, table_name};
+pub use syntax::{Listing, ListingTopic, edit, edit_tree, string, table_name};
 pub use values::Type;
 pub use values::display::float_text;
 

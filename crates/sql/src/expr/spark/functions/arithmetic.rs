@@ -88,11 +88,15 @@ fn apply(operation: Operation, mut call: Call) -> Result<Term> {
     };
     call.cast(0, &kind)?;
     call.cast(1, &kind)?;
-    let has_safe_divisor = call.args[1].as_literal().is_some_and(|divisor| divisor.float() != 0.0);
+    let has_safe_divisor =
+        call.args[1].as_literal().is_some_and(|divisor| divisor.float() != 0.0 || divisor.int() != 0);
     if let Some(operator) = operator(operation).filter(|_| operation != Divide || has_safe_divisor)
         && !call.is_try()
     {
         return Ok(on_columns(call, operator, kind));
+    }
+    if operation == Remainder && has_safe_divisor && kind.is_integral() {
+        return Ok(on_columns(call, Operator::Modulo, kind));
     }
     if kind.is_floating() {
         return Ok(call.rows(kind, move |row| of_floats(operation, row[0].float(), row[1].float())));

@@ -57,8 +57,8 @@ struct UnionParts<'q> {
 }
 
 impl Planner<'_> {
-    pub fn define(&mut self, query: &Query) {
-        for definition in &query.with {
+    pub fn define(&mut self, definitions: &[Cte]) {
+        for definition in definitions {
             let definition = Arc::new(definition.clone());
             self.ctes.push(CteBinding { definition, state: CteState::Whole { is_used: false } });
         }
@@ -149,7 +149,7 @@ impl Planner<'_> {
         if !query.order.is_empty() || query.limit.is_some() || query.offset.is_some() {
             return None;
         }
-        self.define(query);
+        self.define(&query.with);
         match &query.body {
             QueryBody::Nested(inner) => self.enter_union(inner),
             QueryBody::Set { operator: SetOperator::Union, keeps_duplicates, left, right } => {

@@ -1,13 +1,17 @@
 //! Turns a syntax tree into a plan. Every column in a plan has a unique name, so only this module resolves names.
 
+mod assignments;
 mod calls;
 mod commuting;
 mod ctes;
+pub mod edits;
 mod expressions;
 mod frames;
 mod grouping;
 mod headers;
+mod inserts;
 mod joins;
+mod merges;
 mod queries;
 mod reshaping;
 mod rows;
@@ -118,6 +122,17 @@ pub fn assignment(text: &str, column: &Column, schema: &Schema) -> Result<Expr> 
     let rows = rows_of(schema)?;
     let value = Planner::new(None).row_term(&syntax::condition(text)?, NameScope::of(&rows, None))?;
     Ok(value.cast(&Type::of_column(column))?.expr)
+}
+
+/// Plans the expression of a generated column or of a default. It also returns the type that the expression has.
+pub fn logged_value(text: &str, column: &Column, schema: &Schema) -> Result<(Expr, Type)> {
+    catch_panic(|| {
+        let rows = rows_of(schema)?;
+        let mut planner = Planner { author: Author::Log, ..Planner::new(None) };
+        let value = planner.row_term(&syntax::condition(text)?, NameScope::of(&rows, None))?;
+        let kind = value.kind.clone();
+        Ok((semantics::simplified(assignments::by_position(value, column)?.expr, &schema.arrow)?, kind))
+    })
 }
 
 fn rows_of(schema: &Schema) -> Result<Rows> {

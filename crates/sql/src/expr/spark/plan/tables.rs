@@ -44,7 +44,9 @@ impl Planner<'_> {
     pub fn catalog(&mut self) -> Result<&mut dyn Catalog> {
         match &mut self.catalog {
             Some(catalog) => Ok(*catalog),
-            None => bail!(Unsupported, "a filter cannot read a table.", hint = "Use a whole query."),
+            None => {
+                bail!(Unsupported, "a table cannot be read here.", hint = "Use a whole query, or a merge's source.")
+            }
         }
     }
 

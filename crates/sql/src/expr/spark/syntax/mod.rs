@@ -3,7 +3,12 @@
 //! DataFusion's parser binds `||`, `DIV` and `IS DISTINCT FROM` otherwise than Spark's, and takes `user` for a
 //! function, so we have our own.
 
+mod alterations;
 mod calls;
+mod columns;
+mod creations;
+pub mod edit_tree;
+mod edits;
 mod expressions;
 mod literals;
 mod queries;
@@ -24,6 +29,10 @@ pub fn statement(text: &str) -> Result<Statement> {
     Parser::read_all(text, Parser::statement)
 }
 
+pub fn edit(text: &str) -> Result<edit_tree::Statement> {
+    Parser::read_all(text, Parser::edit)
+}
+
 /// A leading `WHERE` is skipped.
 pub fn condition(text: &str) -> Result<Expr> {
     Parser::read_all(text, |parser| {
@@ -35,6 +44,11 @@ pub fn condition(text: &str) -> Result<Expr> {
 /// Parses a type such as `array<int>`, or the fields of a struct, as in `a INT, b STRING`.
 pub fn schema(text: &str) -> Result<Type> {
     Parser::read_all(text, Parser::data_type).or_else(|_| Parser::read_all(text, Parser::members).map(Type::Struct))
+}
+
+/// Returns the text that a string literal stands for.
+pub fn string(literal: &str) -> Result<String> {
+    Parser::read_all(literal, Parser::string)
 }
 
 pub fn table_name(text: &str) -> Result<Vec<String>> {

@@ -5,7 +5,9 @@ use itertools::Itertools;
 
 use super::tokens::Parser;
 use super::{Alias, Cte, Expr, ExprKind, Grouping, Item, Query, QueryBody, Relation, Select, SetOperator, TableExpr};
+use crate::expr::errors::read_only;
 use crate::expr::limits::check_depth;
+use crate::sql_text::EDIT_VERBS;
 
 /// Spark's own limit is about the same.
 const MAX_GROUPING_SETS: usize = 4096;
@@ -29,7 +31,7 @@ impl Parser {
         })
     }
 
-    fn definitions(&mut self) -> Result<Vec<Cte>> {
+    pub fn definitions(&mut self) -> Result<Vec<Cte>> {
         // A table may be called `recursive`.
         let is_recursive = !self.sees_at(1, "AS") && !self.sees_at(1, "(") && self.take("RECURSIVE");
         self.list(|parser| parser.definition(is_recursive))
@@ -70,6 +72,10 @@ impl Parser {
         if self.sees("(") {
             return Ok(QueryBody::Nested(Box::new(self.bracketed(Self::query)?)));
         }
+        // A `WITH` may have come before.
+        if EDIT_VERBS.iter().any(|verb| self.sees(verb)) {
+            return Err(read_only());
+        }
         let position = self.position();
         let select = if let Some(listing) = self.listing()? {
             Select::all_of(Relation { source: TableExpr::Listing(listing), alias: None, position })
@@ -89,7 +95,7 @@ impl Parser {
         let is_distinct = self.take_any(&["DISTINCT", "ALL"]) == Some("DISTINCT");
         let items = self.list(Self::item)?;
         if self.sees("INTO") {
-            return Err(crate::expr::errors::read_only());
+            return Err(read_only());
         }
         let from = self.after("FROM", Self::from)?;
         let filter = self.after("WHERE", Self::expression)?;

@@ -5,17 +5,15 @@ use deltaglass_core::Result;
 use super::tokens::Parser;
 use super::{Listing, ListingTopic, Statement};
 use crate::expr::errors::{not_one_query, read_only};
+use crate::sql_text::EDIT_VERBS;
 
-const WRITES: [&str; 13] = [
-    "insert", "update", "delete", "merge", "create", "drop", "alter", "copy", "truncate", "set", "vacuum", "optimize",
-    "restore",
-];
+const OTHER_WRITES: [&str; 7] = ["drop", "copy", "truncate", "set", "vacuum", "optimize", "restore"];
 
 impl Parser {
     pub fn statement(&mut self) -> Result<Statement> {
         let is_explain = self.take("EXPLAIN");
         let is_analyze = is_explain && self.take_any(&["ANALYZE", "EXTENDED", "FORMATTED", "COST"]) == Some("ANALYZE");
-        if WRITES.iter().any(|verb| self.sees(verb)) {
+        if EDIT_VERBS.iter().chain(&OTHER_WRITES).any(|verb| self.sees(verb)) {
             return Err(read_only());
         }
         if self.is_at_end(0) {

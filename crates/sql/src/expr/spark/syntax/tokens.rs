@@ -1,5 +1,6 @@
 //! The parser's cursor in a list of tokens, and the small combinators that the grammar is written in.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use deltaglass_core::{Error, Result, TextPosition, bail, error, fixed_regex};
@@ -27,6 +28,8 @@ struct Token {
     /// The text keeps its quotes.
     text: String,
     position: TextPosition,
+    /// The token's bytes in the text.
+    span: Range<usize>,
     follows_space: bool,
 }
 
@@ -54,6 +57,7 @@ fn position_after(mut position: TextPosition, text: &str) -> TextPosition {
 }
 
 pub struct Parser {
+    text: String,
     tokens: Vec<Token>,
     /// The position at which the last token ends.
     end: TextPosition,
@@ -65,13 +69,21 @@ impl Parser {
     pub fn read_all<T>(text: &str, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         refuse_variables(text)?;
         let mut position = TextPosition { line: 1, column: 1 };
-        let mut parser = Self { tokens: Vec::new(), end: position, next: 0, nesting: 0 };
-        for lexeme in lexemes(text.trim_start_matches('\u{feff}')) {
+        let text = text.trim_start_matches('\u{feff}');
+        let mut parser = Self { text: text.into(), tokens: Vec::new(), end: position, next: 0, nesting: 0 };
+        for lexeme in lexemes(text) {
             require_closed(&lexeme).map_err(|error| error.at(position))?;
             let end = position_after(position, lexeme.text);
             if !lexeme.is_blank() {
                 let follows_space = position != parser.end;
-                parser.tokens.push(Token { class: lexeme.class, text: lexeme.text.into(), position, follows_space });
+                let span = lexeme.span();
+                parser.tokens.push(Token {
+                    class: lexeme.class,
+                    text: lexeme.text.into(),
+                    position,
+                    span,
+                    follows_space,
+                });
                 parser.end = end;
             }
             position = end;
@@ -106,6 +118,21 @@ impl Parser {
 
     pub fn position(&self) -> TextPosition {
         self.token(0).map_or(self.end, |token| token.position)
+    }
+
+    /// The byte at which the next token starts.
+    pub fn start(&self) -> usize {
+        self.token(0).map_or(self.text.len(), |token| token.span.start)
+    }
+
+    /// The byte at which the last token that was taken ends.
+    pub fn taken_end(&self) -> usize {
+        self.tokens[..self.next.min(self.tokens.len())].last().map_or(0, |token| token.span.end)
+    }
+
+    /// The text from that byte to the end of the last token that was taken.
+    pub fn text_since(&self, start: usize) -> String {
+        self.text.get(start..self.taken_end()).unwrap_or_default().to_owned()
     }
 
     /// Whether no space lies between this token and the one before it.

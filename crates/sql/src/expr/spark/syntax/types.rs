@@ -45,7 +45,7 @@ impl Parser {
         })
     }
 
-    fn in_angles<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn in_angles<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.expect("<")?;
         let found = self.nested(inside)?;
         self.expect(">")?;

@@ -7,6 +7,7 @@ pub mod decimals;
 pub mod display;
 pub mod intervals;
 pub mod json;
+pub mod logged;
 pub mod nanos;
 pub mod times;
 mod types;

@@ -1,31 +1,61 @@
-//! Gives a query's names for local tables a meaning on the cluster. Every other name is left to Spark.
+//! Gives a statement's names for local tables a meaning on the cluster. Every other name is left to Spark.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use deltaglass_core::model::same_name;
 use deltaglass_core::{ErrorKind, Progress, Result, Version, bail};
 use deltaglass_query::sql::{QueryScope, TableResolver, take_version};
+use deltaglass_sql::expr::spark::edit_tree::{Action, Statement};
 use deltaglass_sql::sql_text::references::{Reference, TableUse, references};
 use deltaglass_sql::sql_text::{self, quoted_name};
 use deltaglass_table::unity::CatalogName;
-use deltaglass_table::{Snapshot, Table};
+use deltaglass_table::{Snapshot, Store, Table};
 
-use crate::spark_name;
+use crate::{spark_name, spark_name_of};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Bound {
     pub text: String,
-    /// Statements that make a temporary view of each plain name. A `WITH` then hides one as it should.
-    pub views: Vec<String>,
+    /// Statements that choose the catalog, and make a temporary view of each plain name. A `WITH` then hides one as it
+    /// should.
+    pub set_up: Vec<String>,
     /// The tables that Spark must be checked to know by the same id.
     pub tables: Vec<Arc<Table>>,
 }
 
 pub fn bind(text: &str, scope: &QueryScope, progress: &Progress) -> Result<Bound> {
+    bind_around(text, 0..0, scope, progress)
+}
+
+/// Binds a statement that changes the table in `store`.
+pub fn bind_edit(statement: &Statement, store: &Store, scope: &QueryScope, progress: &Progress) -> Result<Bound> {
+    let Statement { target, action, .. } = statement;
+    let mut text = statement.text.clone();
+    let mut name = spark_name_of(store);
+    match action {
+        Action::Create(create) => {
+            create.missing_format_at.into_iter().for_each(|at| text.insert_str(at, " USING delta"))
+        }
+        Action::Insert(_) | Action::Alter(_) => {}
+        _ if target.alias.is_some() => {}
+        _ => name += &format!(" AS {}", sql_text::name(target.name.last().map_or("t", String::as_str))),
+    }
+    text.replace_range(target.span.clone(), &name);
+    bind_around(&text, target.span.start..target.span.start + name.len(), scope, progress)
+}
+
+/// Leaves the name in the `bound` span as it is.
+fn bind_around(text: &str, bound_span: Range<usize>, scope: &QueryScope, progress: &Progress) -> Result<Bound> {
     let mut finder = TableResolver::new(scope, progress);
     let mut bound = Bound { text: text.to_owned(), ..Bound::default() };
+    if let Some(folder) = scope.catalog_folder().filter(|folder| !folder.parts().is_empty()) {
+        // Databricks takes a lone name after `USE` for a schema.
+        let verb = if folder.parts().len() == 1 { "SET CATALOG" } else { "USE" };
+        bound.set_up.push(format!("{verb} {}", sql_text::dotted_name(folder.parts())));
+    }
     // Replacing from the end keeps the earlier spans valid.
-    for mut reference in references(text).into_iter().rev() {
+    for mut reference in references(text).into_iter().rev().filter(|found| !bound_span.contains(&found.span.start)) {
         let version = take_version(&mut reference.parts);
         if let Some((name, at)) = scope.unopened.as_ref().filter(|(name, _)| means(&reference.parts, name)) {
             require_describable(&reference, at.is_none())?;
@@ -94,8 +124,8 @@ impl Bound {
     fn add_view(&mut self, name: &str, rows: &str) {
         let view =
             format!("CREATE OR REPLACE TEMPORARY VIEW {} AS SELECT * FROM {rows}", quoted_name(&name.to_lowercase()));
-        if !self.views.contains(&view) {
-            self.views.push(view);
+        if !self.set_up.contains(&view) {
+            self.set_up.push(view);
         }
     }
 
