@@ -251,12 +251,12 @@ def codecs(table: Table) -> None:
     create(table, feature)
     insert(table, feature, 0)
     # The protocol has this property, and this Spark does not know it yet.
-    table.sql("SET spark.databricks.delta.allowArbitraryProperties.enabled = true")
-    for number, codec in enumerate(["none", "gzip", "lz4", "lz4_raw", "zstd"], 1):
-        table.sql(f"ALTER TABLE $t SET TBLPROPERTIES ('delta.parquet.compression.codec' = '{codec}')")
-        insert(table, feature, 3 * number)
-        applies(table, feature, "optimize")
-        same(sorted(table.sql("SELECT id FROM $t")), [(id,) for id in range(3 * number + 3)], codec)
+    with table.settings({"spark.databricks.delta.allowArbitraryProperties.enabled": "true"}):
+        for number, codec in enumerate(["none", "gzip", "lz4", "lz4_raw", "zstd"], 1):
+            table.sql(f"ALTER TABLE $t SET TBLPROPERTIES ('delta.parquet.compression.codec' = '{codec}')")
+            insert(table, feature, 3 * number)
+            applies(table, feature, "optimize")
+            same(sorted(table.sql("SELECT id FROM $t")), [(id,) for id in range(3 * number + 3)], codec)
 
 
 def void_fields(table: Table) -> None:
