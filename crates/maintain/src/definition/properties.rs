@@ -156,8 +156,9 @@ impl Draft {
     pub fn replace_property(&mut self, key: &str, value: Option<&str>) {
         if !is_understood(key) {
             let known = KNOWN.iter().map(|(known, _)| *known);
-            let near = words::nearest(key, known).map_or(String::new(), |near| format!(", though it knows {near}"));
-            self.leave_to_spark(format_args!("tell what follows from {key}{near}"));
+            let near =
+                words::nearest(key, known).map_or(String::new(), |near| format!(". The nearest known one is {near}"));
+            self.leave_to_spark(format_args!("change the unknown property {key}{near}"));
         }
         let is_of_delta = strip_prefix(key, "delta.").is_some();
         self.properties.retain(|own, _| own != key && !(is_of_delta && own.eq_ignore_ascii_case(key)));
