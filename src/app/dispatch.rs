@@ -179,7 +179,7 @@ impl App {
             Maintain(operation) => self.start_maintenance(operation.spec().new_form),
             Revert(chosen) => self.start_maintenance(|cursor, settings| revert::form(cursor, settings, chosen)),
             Edit(source) => {
-                let form = EditForm { source, folder: self.folder_of_tables() };
+                let form = EditForm::new(source, self.folder_of_tables());
                 self.start_maintenance(|_, _| Box::new(form));
             }
             Optimize(preset) => self.start_maintenance(|cursor, _| optimize::form(cursor, preset)),

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use deltaglass_core::{Result, bail, words};
-use deltaglass_query::sql::edit::handmade::{self, HandEdits, MAX_ROWS, RowAddress, RowEdit};
+use deltaglass_core::words;
+use deltaglass_query::sql::edit::handmade::{self, HandEdits, RowAddress, RowEdit, check_count};
 use egui::{Button, Key, Margin, Rect, TextEdit, Ui, UiBuilder};
 
 use super::columns::face_of;
@@ -17,7 +17,7 @@ use crate::widgets::focus_all;
 #[derive(Default)]
 pub struct Editing {
     /// This is `None` in a grid whose rows are not a table's own. The error says why they cannot be edited now.
-    pub access: Option<std::result::Result<(), &'static str>>,
+    pub access: Option<Result<(), &'static str>>,
     pub edits: HandEdits,
     /// Why the last attempt at an edit came to nothing.
     pub problem: Option<String>,
@@ -156,17 +156,6 @@ impl Editing {
             self.edits.retain(|address, _| !selected.contains(&address));
         }
     }
-}
-
-fn check_count(rows: u64) -> Result<()> {
-    if rows > MAX_ROWS as u64 {
-        bail!(
-            OverLimit,
-            "at most {MAX_ROWS} rows can be edited by hand at once.",
-            hint = "For more, use the SQL view."
-        );
-    }
-    Ok(())
 }
 
 impl Grid {

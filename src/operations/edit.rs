@@ -29,18 +29,32 @@ pub enum EditSource {
 
 #[derive(Clone)]
 pub struct EditForm {
-    pub source: EditSource,
+    source: EditSource,
     /// The folder of the other tables that a statement can name.
-    pub folder: Option<Address>,
+    folder: Option<Address>,
+    /// The title is drawn on every frame, so the statement is parsed for it only once.
+    creates: bool,
+    /// The last part of the target's name, unless that is `t`.
+    name: Option<String>,
+}
+
+impl EditForm {
+    pub fn new(source: EditSource, folder: Option<Address>) -> Self {
+        let statement = match &source {
+            EditSource::Statement(text) => edit::parse(text).ok(),
+            EditSource::ByHand(_) => None,
+        };
+        let creates = statement.as_ref().is_some_and(|statement| matches!(statement.action, Action::Create(_)));
+        let name = statement.and_then(|mut statement| statement.target.name.pop());
+        Self { source, folder, creates, name: name.filter(|name| !name.eq_ignore_ascii_case("t")) }
+    }
 }
 
 impl Form for EditForm {
     fn title(&self, table: &str) -> String {
-        let EditSource::Statement(text) = &self.source else { return format!("Edit {table}") };
-        let Ok(statement) = edit::parse(text) else { return format!("Edit {table}") };
-        let verb = if matches!(statement.action, Action::Create(_)) { "Create" } else { "Edit" };
-        let name = statement.target.name.last().filter(|name| !name.eq_ignore_ascii_case("t"));
-        format!("{verb} {}", name.map_or(table, |name| name.rsplit(['/', '\\']).next().unwrap_or(name)))
+        let verb = if self.creates { "Create" } else { "Edit" };
+        let name = self.name.as_deref().map_or(table, |name| name.rsplit(['/', '\\']).next().unwrap_or(name));
+        format!("{verb} {name}")
     }
 
     fn is_wide(&self) -> bool {

@@ -374,7 +374,8 @@ fn vacuum_spares_files_restored_or_orphaned_since_the_plan() {
 fn a_plan_never_applies_to_a_table_that_was_made_again() {
     let conflict = (ErrorKind::Conflict, "deleted and made again");
     // Optimize and an update first read the actions that added their files.
-    let [optimize, update] = ["02.json", "03.json"].map(|commit| (ErrorKind::Missing, commit));
+    let [optimize, update] =
+        ["00000000000000000002.json", "00000000000000000003.json"].map(|commit| (ErrorKind::Missing, commit));
     let refusals = [conflict, optimize, conflict, conflict, conflict, conflict, update, conflict, conflict];
     for ((planner, _), (kind, cause)) in OPERATIONS.into_iter().zip(refusals) {
         let fixture = Fixture::people();

@@ -200,6 +200,12 @@ pub fn without_exponent(number: &str) -> Option<String> {
     Some(format!("{sign}{whole:0>1}.{fraction}"))
 }
 
+/// Works like [`str::strip_prefix`], in any case of ASCII letters.
+pub fn without_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(prefix.len())?;
+    start.eq_ignore_ascii_case(prefix).then_some(rest)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -78,8 +78,7 @@ pub fn unreadable_property(key: &str, cause: Error) -> Error {
 
 /// Returns the name of the constraint that a property holds, if it holds one.
 pub fn constraint_name(key: &str) -> Option<&str> {
-    let (prefix, name) = key.split_at_checked(CONSTRAINTS.len())?;
-    prefix.eq_ignore_ascii_case(CONSTRAINTS).then_some(name)
+    crate::words::without_prefix(key, CONSTRAINTS)
 }
 
 /// Returns a JSON string without its quotes, and any other value as JSON.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field, Fields, IntervalUnit, SchemaRef, TimeUnit};
 use serde_json::{Map, Value};
 
-use super::field_keys::{COLUMN_ID, IDENTITY_STEP, PHYSICAL_NAME};
+use super::field_keys::{COLUMN_ID, GENERATION, IDENTITY_STEP, PHYSICAL_NAME};
 use super::nanos::Nanos;
 use super::text_types::{self, COLLATIONS, DECLARED_TYPE, TextType};
 use crate::types::{list_element, map_entries, simple_types, type_name, variant_fields};
@@ -177,6 +177,11 @@ impl Column {
     /// Returns the text under one of the [keys](super::field_keys) of its metadata.
     pub fn text(&self, key: &str) -> Option<&str> {
         self.metadata.get(key)?.as_str()
+    }
+
+    /// Whether the table computes its values, where a statement gives none.
+    pub fn is_computed(&self) -> bool {
+        self.text(GENERATION).is_some() || self.identity_step().is_some()
     }
 
     /// Returns `None` unless it is an identity column.

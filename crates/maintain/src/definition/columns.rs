@@ -98,9 +98,8 @@ fn check_new(column: &Column, schema: &Schema) -> Result<()> {
             hint = "Cast it."
         );
     }
-    let is_computed = |input: &Column| input.text(GENERATION).is_some() || input.identity_step().is_some();
     let mut inputs = expression.column_refs().into_iter().filter_map(|input| schema.find(&input.name).ok());
-    if expression.is_volatile() || sql_text::reads_the_clock(text) || inputs.any(|at| is_computed(&schema.columns[at]))
+    if expression.is_volatile() || sql_text::reads_the_clock(text) || inputs.any(|at| schema.columns[at].is_computed())
     {
         bail!(Invalid, "the generated column {name} must follow from the row's plain columns alone.");
     }

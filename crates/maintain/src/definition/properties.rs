@@ -91,21 +91,16 @@ impl Values {
     }
 }
 
-fn strip_prefix<'a>(key: &'a str, prefix: &str) -> Option<&'a str> {
-    let (start, rest) = key.split_at_checked(prefix.len())?;
-    start.eq_ignore_ascii_case(prefix).then_some(rest)
-}
-
 /// Whether writers keep the property for themselves, so that no statement may set it.
 pub fn is_internal(key: &str) -> bool {
     let prefixes = [MAX_COLUMN_ID, "delta.rowTracking", "delta.inCommitTimestampEnablement", "delta.requireCheckpoint"];
-    prefixes.iter().any(|prefix| strip_prefix(key, prefix).is_some())
+    prefixes.iter().any(|prefix| words::without_prefix(key, prefix).is_some())
 }
 
 /// Whether deltaglass knows what follows from the property, as it does for each that is not Delta's own.
-pub fn is_understood(key: &str) -> bool {
+fn is_understood(key: &str) -> bool {
     let is_known = KNOWN.iter().any(|(known, _)| known.eq_ignore_ascii_case(key));
-    is_known || constraint_name(key).is_some() || strip_prefix(key, "delta.").is_none()
+    is_known || constraint_name(key).is_some() || words::without_prefix(key, "delta.").is_none()
 }
 
 fn refuse_managed(key: &str) -> Result<()> {
@@ -137,7 +132,7 @@ impl Draft {
     }
 
     fn set_property(&mut self, key: &str, value: &str) -> Result<()> {
-        if let Some(name) = strip_prefix(key, FEATURE_PREFIX) {
+        if let Some(name) = words::without_prefix(key, FEATURE_PREFIX) {
             return self.support(name, value);
         }
         match (key, value.parse()) {
@@ -160,7 +155,7 @@ impl Draft {
                 words::nearest(key, known).map_or(String::new(), |near| format!(". The nearest known one is {near}"));
             self.leave_to_spark(format_args!("change the unknown property {key}{near}"));
         }
-        let is_of_delta = strip_prefix(key, "delta.").is_some();
+        let is_of_delta = words::without_prefix(key, "delta.").is_some();
         self.properties.retain(|own, _| own != key && !(is_of_delta && own.eq_ignore_ascii_case(key)));
         self.properties.extend(value.map(|value| (key.to_owned(), value.to_owned())));
     }

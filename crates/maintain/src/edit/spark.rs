@@ -1,7 +1,5 @@
 //! An edit as Spark would run it: the same statement, with its tables under the names that Spark knows.
 
-use arrow::datatypes::DataType;
-use deltaglass_core::model::ColumnType;
 use deltaglass_core::{Result, bail};
 use deltaglass_sql::expr::spark::edit_tree::{Action, Alteration, FieldChange};
 use deltaglass_sql::sql_text::{self, lexer};
@@ -30,10 +28,7 @@ pub fn job(edit: &Edit) -> Result<SparkJob> {
     };
     job.set_up = bound.set_up;
     job.other_tables = bound.tables;
-    let has_zone = |kind: &ColumnType| matches!(kind.arrow(), DataType::Timestamp(_, Some(_)));
-    if definition.schema()?.has(&has_zone) || sql_text::names_times(&edit.statement.text, &*definition.schema()?) {
-        job.settings.push(sql_text::utc_setting());
-    }
+    job.settings.extend(sql_text::edit_zone_setting(&edit.statement.text, &*definition.schema()?));
     job.caveats.extend(caveat(edit).map(String::from));
     if edit.changes.total() > 0 {
         job.caveats.push("Spark runs the statement anew, so random values and the time differ from the plan's.".into());

@@ -160,14 +160,14 @@ impl Revert {
         change: impl Fn(&mut Draft) -> Result<()>,
         progress: &Progress,
     ) -> Result<()> {
-        let latest = self.rewrite.latest.clone();
+        let (latest, commits) = (self.rewrite.latest.clone(), self.commits.clone());
         let drafted = |allows_nulls: bool| -> Result<_> {
             let mut draft = Draft::of(&latest)?;
-            let loosened = put_back(&mut draft, &self.commits, names, allows_nulls)?;
+            let loosened = put_back(&mut draft, &commits, names, allows_nulls)?;
             change(&mut draft)?;
             Ok((draft, loosened))
         };
-        let ((loose, loosened), (strict, _)) = (drafted(true)?, drafted(false)?);
+        let (loose, loosened) = drafted(true)?;
         let wide = self.commits_with(loose, names)?;
         self.set_definition(wide.now.snapshot.definition.clone(), names, progress)?;
         if names.is_empty() {
@@ -178,6 +178,7 @@ impl Revert {
         if filled.rows.with_nulls > 0 || filled.has_updated_rows {
             self.notes.extend(loosened_note(&loosened));
         } else {
+            let (strict, _) = drafted(false)?;
             self.rewrite.definition = strict.finish()?.definition;
         }
         // Rows that another writer copies meanwhile would lose their values.

@@ -15,6 +15,7 @@ use roaring::RoaringTreemap;
 use serde_json::Value;
 
 use crate::Intent;
+use crate::definition::fields;
 use crate::write::gate;
 
 /// The numbers of the updates and of the inserts that a rule must be checked on.
@@ -101,8 +102,7 @@ fn check_rule(
 
 /// Refuses a null inside an array or a map whose type allows none. Spark would read it as a zero.
 pub fn check_inner_nulls(definition: &Definition, changes: &Changes) -> Result<()> {
-    let schema: Value = serde_json::from_str(definition.metadata.schema_text.as_deref().unwrap_or("{}"))?;
-    let fields = schema["fields"].as_array().into_iter().flatten().enumerate();
+    let fields = fields::of(definition)?.into_iter().enumerate();
     let nested = fields.filter(|(_, field)| field["type"].is_object() && field["type"].to_string().contains(":false"));
     for (at, field) in nested {
         let updated = Some(&changes.after).filter(|_| !changes.changed[at].is_empty());

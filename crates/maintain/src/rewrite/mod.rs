@@ -43,7 +43,6 @@ pub struct Rewrite {
 }
 
 /// What a commit did to the files, for its metrics.
-#[derive(Default)]
 pub struct FileCounts {
     pub added: u64,
     pub added_bytes: u64,

@@ -127,7 +127,7 @@ impl Partitions {
 /// Names a partition's folder as Hive does, such as `day=2026-03-01`.
 fn folder_name(column: &Column, value: Option<&str>) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-    let value = value.unwrap_or("__HIVE_DEFAULT_PARTITION__");
+    let value = value.unwrap_or(partition::HIVE_NULL);
     let name = format!("{}={}", utf8_percent_encode(&column.name, ESCAPED), utf8_percent_encode(value, ESCAPED));
     // Windows drops a dot at the end of a name.
     name.strip_suffix('.').map_or(name.clone(), |rest| format!("{rest}%2E"))

@@ -14,7 +14,7 @@ use percent_encoding::percent_decode_str;
 use super::conform::{as_text, strict_cast};
 
 /// A null's folder name, which some writers also log.
-const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+pub const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// The column's value in each partition. An empty string is null.
 pub fn values<'a>(column: &Column, partitions: impl Iterator<Item = &'a Partition>) -> Result<ArrayRef> {

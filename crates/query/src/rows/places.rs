@@ -14,7 +14,7 @@ use roaring::RoaringTreemap;
 use super::{Page, Pager, RowSource, Spool, Visit};
 
 /// A row without a key is named by this many of its columns.
-const NAMING_COLUMNS: usize = 3;
+pub const NAMING_COLUMNS: usize = 3;
 const VALUE_LIMIT: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -23,19 +23,27 @@ pub fn for_spark(condition: &str, schema: &Schema) -> Result<String> {
 
 /// The setting without which Spark would read the condition's times in the zone of its session, and not in UTC.
 pub fn zone_setting(condition: &str, schema: &Schema) -> Result<Option<(String, String)>> {
-    let has_zone = |kind: &ColumnType| matches!(kind.arrow(), DataType::Timestamp(_, Some(_)));
     let planned = expr::spark::condition(condition, schema)?;
     let is_named = |column: &&Column| planned.column_refs().iter().any(|named| named.name == column.name);
     let reads_times = schema.columns.iter().filter(is_named).any(|column| column.kind.has(&has_zone));
     Ok((reads_times || names_times(condition, schema)).then(utc_setting))
 }
 
-pub fn utc_setting() -> (String, String) {
+/// The same for an edit, which may compute any of the table's columns.
+pub fn edit_zone_setting(statement: &str, schema: &Schema) -> Option<(String, String)> {
+    (schema.has(&has_zone) || names_times(statement, schema)).then(utc_setting)
+}
+
+fn has_zone(kind: &ColumnType) -> bool {
+    matches!(kind.arrow(), DataType::Timestamp(_, Some(_)))
+}
+
+fn utc_setting() -> (String, String) {
     ("spark.sql.session.timeZone".into(), "UTC".into())
 }
 
 /// A constant time is folded during planning, so only the words of the SQL still show it.
-pub fn names_times(sql: &str, schema: &Schema) -> bool {
+fn names_times(sql: &str, schema: &Schema) -> bool {
     const TIME_WORDS: [&str; 7] = ["timestamp", "unix", "current_date", "curdate", "now", "date_trunc", "zone"];
     let words = lexemes(sql).into_iter().filter(|lexeme| lexeme.class == Class::Word);
     let mut words = words.map(|word| word.text.to_lowercase());

@@ -5,7 +5,7 @@ mod keywords;
 pub mod lexer;
 pub mod references;
 
-pub use conditions::{bare, for_spark, for_the_log, names_times, utc_setting, zone_setting};
+pub use conditions::{bare, edit_zone_setting, for_spark, for_the_log, zone_setting};
 pub use keywords::{Keyword, is_keyword, keywords};
 
 /// The words that start the statements which `edit` takes.

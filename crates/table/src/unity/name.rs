@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use deltaglass_core::words::without_prefix;
 use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
@@ -14,11 +15,7 @@ pub struct CatalogName(Vec<String>);
 impl CatalogName {
     /// Returns `None` unless the text starts with `uc://`.
     pub fn parse(text: &str) -> Result<Option<Self>> {
-        let Some((_, rest)) =
-            text.split_at_checked(SCHEME.len()).filter(|(start, _)| start.eq_ignore_ascii_case(SCHEME))
-        else {
-            return Ok(None);
-        };
+        let Some(rest) = without_prefix(text, SCHEME) else { return Ok(None) };
         let rest = rest.trim_end_matches('/');
         // Names are often copied from SQL. None holds a dot, so the backticks say nothing.
         let unquoted = |part: &str| match part.strip_prefix('`').and_then(|part| part.strip_suffix('`')) {

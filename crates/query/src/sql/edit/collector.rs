@@ -6,10 +6,10 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{concat_batches, filter_record_batch};
-use arrow::datatypes::{DataType, Field, Int64Type, SchemaRef};
+use arrow::datatypes::Int64Type;
 use deltaglass_core::model::Schema;
 use deltaglass_core::{Error, Progress, Result, bail, words};
-use deltaglass_sql::expr::spark::edits::{Clause, NUMBER_COLUMN, PLACE_COLUMN, RowPlan};
+use deltaglass_sql::expr::spark::edits::{Clause, NUMBER_COLUMN, PLACE_COLUMN, RowPlan, numbered_schema};
 use deltaglass_table::{FileId, Snapshot};
 use itertools::Itertools;
 use roaring::RoaringTreemap;
@@ -19,11 +19,8 @@ use super::clauses::{Compiled, CompiledClause, NameRow};
 use super::computed::ComputedColumns;
 use crate::diff::Changes;
 use crate::diff::changes::take;
-use crate::rows::places::value_text;
+use crate::rows::places::{NAMING_COLUMNS, value_text};
 use crate::rows::{Pager, Place, RowPositions, Spool, batch_of};
-
-/// A source row is named by this many of its columns.
-const NAMING_COLUMNS: usize = 3;
 
 pub struct Collector<'a> {
     plan: &'a RowPlan,
@@ -48,12 +45,6 @@ pub struct Collector<'a> {
 
 /// The rows that one clause updates: their positions in the batch, and their values before and after.
 type Updates = (Vec<usize>, RecordBatch, RecordBatch);
-
-pub fn numbered_schema(source: &SchemaRef) -> SchemaRef {
-    let fields = source.fields().iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
-    let number = Field::new(NUMBER_COLUMN, DataType::Int64, true);
-    Arc::new(arrow::datatypes::Schema::new(fields.chain([number]).collect_vec()))
-}
 
 fn numbers<'a>(batch: &'a RecordBatch, column: &str) -> Option<&'a Int64Array> {
     Some(batch.column_by_name(column)?.as_primitive::<Int64Type>())
@@ -96,7 +87,7 @@ impl<'a> Collector<'a> {
         let first = self.source_rows.cast_signed();
         columns.push(Arc::new(Int64Array::from_iter_values(first..first + rows as i64)));
         self.source_rows += rows as u64;
-        batch_of(numbered_schema(&schema), columns, rows)
+        batch_of(numbered_schema(schema.fields()), columns, rows)
     }
 
     /// Inserts those of the source's rows that have no partner.

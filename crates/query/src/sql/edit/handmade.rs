@@ -17,11 +17,11 @@ use crate::rows::{Pager, Place, RowPositions, RowSource};
 use crate::sql::file_column::file_path;
 
 /// A statement names each row, so it cannot hold many.
-pub const MAX_ROWS: usize = 500;
+const MAX_ROWS: u64 = 500;
 /// A row is told from others by its first column, or else by a few more.
 const NAMING_COLUMNS: [usize; 3] = [1, 2, 4];
 /// Where values cannot tell a row from its copies, a statement names its position so.
-pub const ROW_INDEX: &str = "_metadata.row_index";
+const ROW_INDEX: &str = "_metadata.row_index";
 
 /// A row by its file's path and its position there, which mean the same at every version.
 pub type RowAddress = (Arc<str>, u64);
@@ -50,6 +50,17 @@ pub fn refusal(column: &Column) -> Option<&'static str> {
         ColumnType::Simple(data_type) if row_condition::can_pin(data_type) => None,
         _ => Some("A value of this type is edited in the SQL view."),
     }
+}
+
+pub fn check_count(rows: u64) -> Result<()> {
+    if rows > MAX_ROWS {
+        bail!(
+            OverLimit,
+            "at most {MAX_ROWS} rows can be edited by hand at once.",
+            hint = "For more, use the SQL view."
+        );
+    }
+    Ok(())
 }
 
 pub fn statement(edits: &HandEdits, latest: &Snapshot, progress: &Progress) -> Result<HandStatement> {
@@ -101,13 +112,7 @@ fn conditions(
     latest: &Snapshot,
     progress: &Progress,
 ) -> Result<(String, Vec<String>)> {
-    if rows.len() > MAX_ROWS {
-        bail!(
-            OverLimit,
-            "at most {MAX_ROWS} rows can be edited by hand at once.",
-            hint = "Write a statement for more."
-        );
-    }
+    check_count(rows.len() as u64)?;
     let schema = latest.readable_schema()?;
     let is_plain = |column: &Column| {
         matches!(&column.kind, ColumnType::Simple(data_type) if row_condition::can_pin(data_type))

@@ -93,7 +93,7 @@ impl<'a> Editor<'a> {
         let is_merge = plan.search.as_ref().is_some_and(|search| search.join.is_some());
         if let Some(source) = &plan.source {
             let query = self.start(source.plan.clone())?;
-            let mut rows = Spool::new(collector::numbered_schema(&query.schema));
+            let mut rows = Spool::new(edits::numbered_schema(query.schema.fields()));
             query.stream(u64::MAX, &mut |batch| {
                 let batch = collector.number(batch)?;
                 if is_merge { rows.push(batch) } else { collector.add_unmatched(&batch) }

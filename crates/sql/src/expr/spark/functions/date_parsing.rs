@@ -2,6 +2,7 @@
 
 use deltaglass_core::model::Zone;
 use deltaglass_core::model::civil::{self, Date};
+use deltaglass_core::words::without_prefix;
 
 use super::date_patterns::{MONTHS, Part, Pattern};
 
@@ -46,11 +47,6 @@ impl Part {
             _ => None,
         }
     }
-}
-
-fn without_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
-    let (start, rest) = text.split_at_checked(prefix.len())?;
-    start.eq_ignore_ascii_case(prefix).then_some(rest)
 }
 
 #[derive(Clone, Default)]

@@ -1,7 +1,7 @@
 //! The values that a statement gives a table's columns, cast as Delta casts them.
 
 use datafusion::logical_expr::Expr;
-use deltaglass_core::model::field_keys::{DEFAULT, GENERATION, IDENTITY_ALLOWS_INSERTS};
+use deltaglass_core::model::field_keys::{DEFAULT, IDENTITY_ALLOWS_INSERTS};
 use deltaglass_core::model::schema::find_name;
 use deltaglass_core::model::{Column, ColumnType, Schema, same_name};
 use deltaglass_core::{Result, bail, error};
@@ -24,11 +24,6 @@ type FieldValue<'a> = (&'a [String], Term);
 pub fn is_default(value: &syntax::Expr, scope: Option<NameScope<'_>>) -> bool {
     matches!(&value.form, ExprKind::Name(parts) if parts.len() == 1 && parts[0].eq_ignore_ascii_case("default"))
         && scope.is_none_or(|scope| !scope.names().any(|name| same_name(name, "default")))
-}
-
-/// Whether the table computes the column's values, where a statement gives none.
-pub fn is_computed(column: &Column) -> bool {
-    column.text(GENERATION).is_some() || column.identity_step().is_some()
 }
 
 /// Casts as `INSERT` does, which matches the fields of structs by position.
@@ -169,7 +164,7 @@ impl Planner<'_> {
                 bail!(Denied, "the identity column {} cannot be updated.", column.name, hint = "Leave it out of SET.");
             }
             match is_default(value, Some(scope)) && fields.is_empty() {
-                true if is_computed(column) => {}
+                true if column.is_computed() => {}
                 true => by_column[at].push((fields, self.default_of(column)?)),
                 false => by_column[at].push((fields, self.row_term(value, scope)?)),
             }
@@ -200,7 +195,7 @@ impl Planner<'_> {
             }
         }
         for (value, column) in values.iter_mut().zip(&schema.columns) {
-            if value.is_none() && !is_computed(column) {
+            if value.is_none() && !column.is_computed() {
                 *value = Some(self.default_of(column)?.expr);
             }
         }

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, Field, Fields, SchemaRef};
 use datafusion::catalog::TableProvider;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::utils::split_conjunction;
@@ -26,6 +26,13 @@ use crate::expr::spark::{Catalog, CatalogTable};
 pub const PLACE_COLUMN: &str = "\0place";
 /// A merge's source gets this column, which numbers its rows from 0.
 pub const NUMBER_COLUMN: &str = "\0number";
+
+/// Returns the columns of a source, followed by the [`NUMBER_COLUMN`].
+pub fn numbered_schema(source: &Fields) -> SchemaRef {
+    let fields = source.iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
+    let number = Field::new(NUMBER_COLUMN, DataType::Int64, true);
+    Arc::new(arrow::datatypes::Schema::new(Vec::from_iter(fields.chain([number]))))
+}
 
 pub trait EditCatalog: Catalog {
     /// Provides the rows that the statement changes, with a [`PLACE_COLUMN`].

@@ -7,7 +7,7 @@ use deltaglass_core::{Result, bail, words};
 use itertools::Itertools;
 
 use super::Planner;
-use super::assignments::{by_position, is_computed, is_default};
+use super::assignments::{by_position, is_default};
 use super::edits::{Clause, RowPlan, Source};
 use super::rows::{Attribute, Rows};
 use crate::expr::semantics::steps::projected;
@@ -143,7 +143,7 @@ fn null() -> ExprKind {
 }
 
 fn default_among_values(column: &Column) -> Result<ExprKind> {
-    if is_computed(column) {
+    if column.is_computed() {
         bail!(Invalid, "{} is computed, so it takes DEFAULT in every row or in none.", column.name);
     }
     let Some(text) = column.text(DEFAULT) else { return Ok(null()) };

@@ -1,8 +1,5 @@
 //! `MERGE`: a join of the source with the target, and the clauses for each outcome.
 
-use std::sync::Arc;
-
-use arrow::datatypes::{DataType, Field};
 use datafusion::common::{DFSchema, JoinType};
 use datafusion::logical_expr::utils::{disjunction, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlanBuilder, Operator};
@@ -10,8 +7,8 @@ use deltaglass_core::model::Schema;
 use deltaglass_core::{Result, bail, error};
 
 use super::Planner;
-use super::assignments::{by_name, column_of, is_computed, is_default};
-use super::edits::{Clause, EditCatalog, Join, NUMBER_COLUMN, RowPlan, Search};
+use super::assignments::{by_name, column_of, is_default};
+use super::edits::{Clause, EditCatalog, Join, RowPlan, Search, numbered_schema};
 use super::rows::Rows;
 use super::scope::{NameScope, lookup};
 use crate::expr::spark::CatalogTable;
@@ -40,10 +37,7 @@ pub fn plan(
     let mut planner = Planner { names_given, scans, now, ..Planner::default() };
 
     // The source is read only once, so that its random values are the same for every clause.
-    let fields =
-        source.plan.schema().fields().iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
-    let fields: Vec<Field> = fields.chain([Field::new(NUMBER_COLUMN, DataType::Int64, true)]).collect();
-    let provider = catalog.source(Arc::new(arrow::datatypes::Schema::new(fields)))?;
+    let provider = catalog.source(numbered_schema(source.plan.schema().fields()))?;
     let stored = planner.scan(CatalogTable { provider, schema: None, file_column: None }, &[])?;
     for (attribute, column) in attributes.iter_mut().zip(stored.attributes) {
         attribute.term.expr = column.term.expr;
@@ -140,7 +134,7 @@ fn star(sides: &Sides<'_>) -> Result<Vec<(usize, Term)>> {
     for (at, column) in sides.schema.columns.iter().enumerate() {
         match lookup(&sides.source.attributes, std::slice::from_ref(&column.name))? {
             Some(value) => given.push((at, by_name(value, column)?)),
-            None if is_computed(column) => {}
+            None if column.is_computed() => {}
             None => {
                 let error = error!(Invalid, "`*` needs the column {} in the source.", column.name);
                 return Err(error.with_hint("Add it there, or list the columns."));
