@@ -130,6 +130,18 @@ pub enum Command {
     Edit(EditSource),
     /// Opens the plan of an optimize, for some partitions or with a Z-order.
     Optimize(OptimizePreset),
+    /// Opens the plan of a copy that old readers can open.
+    ClonePlain,
+    /// Opens this table, with the plan of a copy of its history that lacks the rows which pass the condition.
+    Erase(Address, String),
+    /// Plans a copy of the table, on which the open plan can be tried.
+    TryOnCopy,
+    /// Opens the table that the plan has just made.
+    OpenNewTable,
+    /// Shows the rows that remain of a broken table.
+    ReadRemains,
+    /// Opens the search for a value in every version of the open table, or of all tables.
+    FindEverywhere,
     /// Opens one plan for the tables that are chosen in the lakehouse.
     MaintainFolder(BatchKind),
     /// Carries out the open plan, here or on Spark. Nothing else in the window changes a user's table.

@@ -11,6 +11,7 @@ use crate::dialogs::memory::MemoryForm;
 use crate::dialogs::{CodeForm, Dialog, Payload, SaveForm};
 use crate::grid::export::Export;
 use crate::lake::Lake;
+use crate::operations::clone::CloneForm;
 use crate::operations::edit::EditForm;
 use crate::operations::form::Form;
 use crate::operations::{Maintenance, Operation, optimize, revert};
@@ -33,6 +34,8 @@ impl Command {
             ShowTable(_) | NextTable | PreviousTable | CloseTable(_) | CloseOtherTables => false,
             ChooseLesson(_) | ToggleHistory | ToggleInspector => false,
             Visit(_) | Dismiss(_) | Reopen(_) | ReadAllRows | KeepRule(_) | RemoveRule(_) => false,
+            Erase(..) | FindEverywhere => false,
+            ClonePlain | TryOnCopy | OpenNewTable | ReadRemains => true,
             InspectRow | Find | FilterByCell(_) | AskForRule(_) => true,
             Older | Newer | First | Latest | AskForVersion | GoTo(_) | Select(_) | Scrub(_) => true,
             CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
@@ -53,6 +56,7 @@ impl Command {
     fn leads_to_write(&self) -> bool {
         use Command::*;
         matches!(self, Maintain(_) | Revert(_) | Edit(_) | Optimize(_) | MaintainFolder(_) | ApplyPlan)
+            || matches!(self, ClonePlain | Erase(..) | TryOnCopy)
     }
 }
 
@@ -70,6 +74,7 @@ impl App {
             ToggleReadOnly if self.launched_read_only => "deltaglass was started with --read-only.",
             ToggleWrites if !session?.cursor.table.store.is_remote() => "The table is not in a bucket.",
             ContinueLesson if self.lessons.is_none() => "Open the lessons first.",
+            FindEverywhere if session.is_none() && self.lake.is_none() => "Open a table or a folder of them first.",
             ShowLakehouse if self.lake.is_none() => "Open a folder of tables first.",
             _ if command.leads_to_write() && self.is_read_only() => "Read-only mode is on.",
             Maintain(operation) => return session?.refusal(*operation),
@@ -183,6 +188,15 @@ impl App {
                 self.start_maintenance(|_, _| Box::new(form));
             }
             Optimize(preset) => self.start_maintenance(|cursor, _| optimize::form(cursor, preset)),
+            ClonePlain => self.start_maintenance(|cursor, _| Box::new(CloneForm::of(cursor).made_plain())),
+            Erase(table, condition) => self.open_with(&table, Some(Box::new(CloneForm::erasing(&table, condition)))),
+            TryOnCopy => {
+                let folder = self.home.copies();
+                self.in_maintenance(|maintenance| maintenance.plan_copy(&folder, &jobs));
+            }
+            OpenNewTable => self.open_new_table(),
+            ReadRemains => self.open_remains(),
+            FindEverywhere => self.offer_search(),
             MaintainFolder(kind) => self.start_batch(kind),
             ApplyPlan => self.apply_plan(),
             PlanAgain => self.in_maintenance(Maintenance::plan_again),
@@ -249,7 +263,7 @@ impl App {
             _ => {}
         }
         self.jobs.retry_failed();
-        self.in_session(Session::reload);
+        self.reload_table();
     }
 
     fn browse(&mut self) {
@@ -283,7 +297,7 @@ impl App {
         self.warn_about(found);
     }
 
-    fn start_maintenance(&mut self, new_form: impl FnOnce(&Cursor, &Settings) -> Box<dyn Form>) {
+    pub(super) fn start_maintenance(&mut self, new_form: impl FnOnce(&Cursor, &Settings) -> Box<dyn Form>) {
         let Some(session) = &self.session else { return };
         let form = new_form(&session.cursor, &self.settings);
         self.dialog = Some(Dialog::Maintain(Box::new(Maintenance::new(session.cursor.table.clone(), form))));

@@ -5,6 +5,7 @@ mod command;
 mod dispatch;
 mod open_tables;
 pub mod opening;
+mod rescue;
 mod saver;
 
 use std::time::{Duration, Instant};
@@ -185,7 +186,8 @@ impl App {
         self.poll_dialog();
         self.poll_lessons();
         if let Some(message) = self.session.as_mut().and_then(Session::poll) {
-            if !self.is_writing() {
+            // The dialog of a finished write stays, since the change of the log may be its own.
+            if !self.is_writing() && !self.dialog.as_ref().is_some_and(Dialog::has_written) {
                 self.dialog = None;
             }
             self.warn(message);

@@ -1,6 +1,6 @@
 //! Opens a table or a folder of tables, and remembers where the user has been.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use deltaglass_core::model::At;
@@ -12,15 +12,17 @@ use deltaglass_table::discovery::location;
 use deltaglass_table::log::names::LogListing;
 use deltaglass_table::settings::remember;
 use deltaglass_table::unity::{CatalogName, Child};
-use deltaglass_table::{Address, Config, FileId, LogRange, Store, Table};
+use deltaglass_table::{Address, Config, FileId, LogRange, Store, Table, plain};
 use parking_lot::Mutex;
 
 use super::{App, Command, Selection};
+use crate::dialogs::Dialog;
 use crate::jobs::{Job, finished};
 use crate::lake::Lake;
 use crate::lake::catalog_tree::CatalogTree;
 use crate::lake::folder::FolderTree;
 use crate::operations::Operation;
+use crate::operations::form::Form;
 use crate::session::{Cursor, Session};
 use crate::views::View;
 use crate::views::trace::TracePreset;
@@ -61,6 +63,22 @@ pub struct Opening {
     pub job: Option<Job<Opened>>,
     preview: Arc<Mutex<Option<Arc<Table>>>>,
     destination: Destination,
+    pub(super) dialog: DialogAfterwards,
+}
+
+/// What becomes of the dialog once the table is open.
+#[derive(Default)]
+pub enum DialogAfterwards {
+    #[default]
+    Closed,
+    Kept,
+    Plan(Box<dyn Form>),
+}
+
+impl Opening {
+    pub(super) fn new(job: Job<Opened>, destination: Destination) -> Self {
+        Self { job: Some(job), preview: Arc::default(), destination, dialog: DialogAfterwards::Closed }
+    }
 }
 
 /// `wants_past` says whether the table at an address will be shown at a version other than its latest.
@@ -76,10 +94,10 @@ fn read(
         return Ok(Opened::Catalog(folder.clone(), network::wait(config.catalog.children(folder), progress)?));
     }
     let Some(location::Location { root, inside }) = location::enclosing_table(&address, config, progress)? else {
-        let is_folder = address.as_path().is_none_or(Path::is_dir);
-        let found = if is_folder { lakehouse::find_tables(&address, config, progress)? } else { Lakehouse::default() };
+        let found = lakehouse::find_tables(&address, config, progress)?;
         if found.tables.is_empty() {
-            return Err(location::not_a_table(&address));
+            let table = plain::open(&address, config, progress)?.ok_or_else(|| location::not_a_table(&address))?;
+            return Ok(Opened::Table { table, inside: None, file: None });
         }
         return Ok(Opened::Lake(address, found));
     };
@@ -124,7 +142,7 @@ impl App {
         let config = self.jobs.config().clone();
         let job =
             self.jobs.start(move |progress| read(&locate(progress)?, wants_past, show_preview, &config, progress));
-        self.opening = Some(Opening { job: Some(job), preview, destination });
+        self.opening = Some(Opening { preview, ..Opening::new(job, destination) });
     }
 
     pub fn open_demo(&mut self, folder: PathBuf) {
@@ -151,7 +169,7 @@ impl App {
             let found = lakehouse::find_tables(&folder, &config, progress)?;
             Ok(Opened::Lake(folder, found))
         });
-        self.opening = Some(Opening { job: Some(job), preview: Arc::default(), destination: Destination::default() });
+        self.opening = Some(Opening::new(job, Destination::default()));
     }
 
     pub fn poll_opening(&mut self) {
@@ -165,13 +183,14 @@ impl App {
             return;
         };
         let mut destination = std::mem::take(&mut opening.destination);
+        let dialog = std::mem::take(&mut opening.dialog);
         self.opening = None;
         self.session.take_if(|session| session.is_preview());
         let opened = match outcome {
             Ok(opened) => opened,
             Err(error) => return self.show_error(&error),
         };
-        self.dialog = None;
+        self.dialog.take_if(|_| !matches!(dialog, DialogAfterwards::Kept));
         match opened {
             Opened::Lake(folder, found) => {
                 remember(&mut self.settings.recent, &folder.to_string());
@@ -184,6 +203,9 @@ impl App {
                 let at = self.enter_tab(&table.address());
                 self.tables[at].parked = None;
                 let mut session = Session::new(table.clone(), &self.jobs);
+                if table.store.purpose().is_some() {
+                    session.show(View::Rows);
+                }
                 let restored = self.tables[at].bookmark.restore(&mut session);
                 if inside.is_some() {
                     destination.view = Some(View::Files);
@@ -198,7 +220,11 @@ impl App {
                 }
                 let found = session.go_to(&destination);
                 session.selection = file.map_or(Selection::Commit, Selection::File);
+                session.seeks_sound_version = destination.at.is_none();
                 self.session = Some(session);
+                if let DialogAfterwards::Plan(form) = dialog {
+                    self.start_maintenance(|_, _| form);
+                }
                 if let (Ok(_), Some(operation)) = (&found, destination.operation) {
                     self.run(Command::Maintain(operation));
                 }
@@ -281,6 +307,7 @@ impl App {
             && session.go_to(&destination).is_ok()
         {
             self.opening = None;
+            self.dialog.take_if(|dialog| matches!(dialog, Dialog::Search(_)));
             if let Some(operation) = destination.operation {
                 self.run(Command::Maintain(operation));
             }

@@ -2,7 +2,7 @@
 
 use egui::{Align2, Color32, Context, Frame, Id, Modal, Response, ScrollArea, Ui, vec2};
 
-use super::{Dialog, code, memory, rule, save};
+use super::{Dialog, code, memory, rule, save, search};
 use crate::app::{App, Command};
 use crate::connections::{bucket, catalog, cluster};
 use crate::grid::Grid;
@@ -30,7 +30,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     let response = modal.frame(Frame::window(&context.global_style()).inner_margin(22)).show(context, |ui| {
         ui.set_width(match dialog {
             Dialog::GoTo(_) | Dialog::Memory(_) => 460.0,
-            Dialog::MaintainFolder(_) | Dialog::Shortcuts => 760.0,
+            Dialog::MaintainFolder(_) | Dialog::Shortcuts | Dialog::Search(_) => 760.0,
             _ if is_wide => 760.0,
             _ => 620.0,
         });
@@ -58,6 +58,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
             Dialog::Save(form) => save::show(ui, form, &app.jobs),
             Dialog::Memory(form) => memory::draw::show(ui, form, &app.jobs, scene),
             Dialog::Rule(form) => rule::draw::show(ui, form, &app.jobs, scene),
+            Dialog::Search(form) => search::draw::show(ui, form, app, scene),
             Dialog::Code(form) => {
                 if let Some(session) = &app.session {
                     code::show(ui, form, &session.cursor, scene);

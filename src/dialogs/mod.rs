@@ -5,6 +5,7 @@ pub mod draw;
 pub mod memory;
 pub mod rule;
 mod save;
+pub mod search;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -28,6 +29,7 @@ use crate::session::{Cursor, Session};
 use crate::views::View;
 use memory::MemoryForm;
 use rule::RuleForm;
+use search::SearchForm;
 
 pub enum Dialog {
     Open,
@@ -43,10 +45,15 @@ pub enum Dialog {
     Code(CodeForm),
     Memory(MemoryForm),
     Rule(Box<RuleForm>),
+    Search(Box<SearchForm>),
 }
 
 impl Dialog {
     /// A dialog cannot be closed while it is writing.
+    pub fn has_written(&self) -> bool {
+        matches!(self, Self::Maintain(maintenance) if matches!(maintenance.outcome, Some(Ok(_))))
+    }
+
     pub fn is_writing(&self) -> bool {
         match self {
             Self::Maintain(maintenance) => maintenance.applying.is_some(),
@@ -174,6 +181,7 @@ impl App {
         match &mut self.dialog {
             Some(Dialog::Maintain(maintenance)) => {
                 let Some(outcome) = finished(&mut maintenance.applying) else { return };
+                let mut reloads = false;
                 if let Some(session) = self.session.as_mut().filter(|open| maintenance.has_changed(&open.cursor.table))
                 {
                     if outcome.is_ok() && maintenance.form.is_by_hand() {
@@ -181,9 +189,13 @@ impl App {
                     }
                     session.awaited = outcome.as_ref().ok().and_then(|outcome| outcome.version);
                     session.invalidate_files();
-                    if maintenance.has_written_checkpoint() { session.reload() } else { session.poll_log() }
+                    session.poll_log();
+                    reloads = maintenance.has_changed_log_files();
                 }
                 maintenance.outcome = Some(outcome);
+                if reloads {
+                    self.reload_table();
+                }
             }
             Some(Dialog::MaintainFolder(form)) => {
                 if finished(&mut form.applying).is_some()

@@ -16,8 +16,8 @@ use crate::grid::tools::{column_menu, list_checkbox};
 use crate::jobs::{Jobs, Load, Same};
 use crate::shell::Scene;
 use crate::widgets::{
-    Face, body, callout, chip, colors, dim, error_box, fact, field, filled_button, ink, labelled, loaded, on_the_right,
-    progress, row, row_from_right,
+    Face, body, callout, chip, colors, dim, error_box, fact, field, filled_button, ink, labelled, link, loaded,
+    on_the_right, progress, row, row_from_right,
 };
 
 const NOTES_HEIGHT: f32 = 220.0;
@@ -48,7 +48,14 @@ pub fn show(
         return result(ui, maintenance, jobs, scene);
     }
     let is_applying = maintenance.applying.is_some();
-    dim(ui, if is_applying { "Applying the plan" } else { "This is a plan. Nothing has been changed yet." });
+    ui.horizontal(|ui| {
+        dim(ui, if is_applying { "Applying the plan" } else { "This is a plan. Nothing has been changed yet." });
+        let can_try =
+            load.current().is_some_and(|planned| planned.plan.has_work() && maintenance.can_try_on_copy(planned));
+        if can_try && !is_applying && !maintenance.is_on_spark && link(ui, "Try on a copy…").clicked() {
+            scene.run(Command::TryOnCopy);
+        }
+    });
     ui.add_space(4.0);
     // In a small window the plan scrolls, and its buttons stay in view.
     let mut room = ui.available_height() - FOOTER_HEIGHT;
@@ -59,6 +66,8 @@ pub fn show(
     }
     // The scroll bar stays visible, or nothing would show that a warning lies below.
     ui.spacing_mut().scroll.dormant_handle_opacity = 0.7;
+    // It takes room of its own, or it would cover the figures.
+    ui.spacing_mut().scroll.floating_allocated_width = 12.0;
     let area = ScrollArea::vertical().id_salt(("form", maintenance.is_on_spark));
     let mut has_runner = true;
     let load = area.max_height(room).min_scrolled_height(room).show(ui, |ui| {
@@ -125,6 +134,9 @@ pub fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
     }
     labelled(ui, label, LABEL_WIDTH, |ui| match input {
         Input::Tick(_) => {}
+        Input::Check { is_ticked, text } => {
+            ui.checkbox(is_ticked, text);
+        }
         Input::Text { text, hint, width } => {
             field(ui, text, label, &hint, width);
         }
@@ -183,7 +195,7 @@ fn consents(ui: &mut Ui, planned: &Planned, maintenance: &mut Maintenance, scene
                     scene.run(Command::ToggleWrites);
                 }
             }
-            Consent::ShortRetention { .. } => {
+            Consent::ShortRetention { .. } | Consent::MovesLogFiles => {
                 let name = maintenance.table.name();
                 row(ui, |ui| {
                     body(ui, "To allow this, type the table's name");
@@ -227,7 +239,7 @@ fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool) {
 fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has_runner: bool, scene: &mut Scene) {
     if maintenance.is_on_spark {
         maintenance.is_on_spark = !ui.button("Back to the plan").clicked();
-    } else if let Some(planned) = load.latest().filter(|planned| planned.commits())
+    } else if let Some(planned) = load.latest().filter(|planned| planned.has_spark_sql())
         && ui.button("Copy as Spark SQL").clicked()
     {
         ui.ctx().copy_text(for_copying(&planned.summary.spark_sql));
@@ -239,7 +251,7 @@ fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has
             if response.on_disabled_hover_text(disabled_reason(planned, maintenance, has_runner)).clicked() {
                 scene.run(Command::ApplyPlan);
             }
-            if !maintenance.is_on_spark && planned.commits() {
+            if !maintenance.is_on_spark && planned.has_spark_sql() {
                 maintenance.is_on_spark = spark_button(ui, planned).clicked();
             }
         }
@@ -269,12 +281,12 @@ fn spark_button(ui: &mut Ui, planned: &Planned) -> Response {
 /// Why the plan cannot be applied yet.
 fn disabled_reason(planned: &Arc<Planned>, maintenance: &Maintenance, has_runner: bool) -> String {
     match maintenance.given(planned).first_missing(maintenance.needed(planned)) {
-        _ if planned.plan.open_question().is_some() => "First choose a key.".into(),
+        _ if planned.plan.open_question().is_some() => "First answer the question above.".into(),
         _ if !has_runner => "First name a cluster.".into(),
         _ if planned.refusal.is_some() && !maintenance.is_on_spark => "Only Spark can do this to this table.".into(),
         Some(Consent::BucketWrites { .. } | Consent::SoleWriter { .. }) => "First tick each box above.".into(),
         Some(Consent::SkipConflicts { rows }) => format!("First tick “{}”.", skip_label(*rows)),
-        Some(Consent::ShortRetention { .. }) => "First type the table's name.".into(),
+        Some(Consent::ShortRetention { .. } | Consent::MovesLogFiles) => "First type the table's name.".into(),
         None => "The plan is being made.".into(),
     }
 }
@@ -286,14 +298,29 @@ fn result(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs, scene: &mut S
     match outcome {
         Ok(outcome) => {
             callout(ui, colors(ui).added, &outcome.message);
+            outcome.receipt.iter().for_each(|line| drop(ink(line, Face::Body, colors(ui).text).selectable(ui)));
             outcome.warnings.iter().for_each(|warning| callout(ui, colors(ui).warning, warning));
         }
         Err(error) => error_box(ui, error),
     }
     ui.add_space(6.0);
     row_from_right(ui, |ui| {
-        if ui.add(filled_button(ui, "Done", colors(ui).link)).clicked() {
+        let has_new_table = outcome.is_ok() && maintenance.new_table().is_some();
+        let opening = if maintenance.form.sequel().is_some() { "Try the plan there" } else { "Open the new table" };
+        if has_new_table && ui.add(filled_button(ui, opening, colors(ui).link)).clicked() {
+            scene.run(Command::OpenNewTable);
+        }
+        if ui
+            .add(if has_new_table { Button::new("Done") } else { filled_button(ui, "Done", colors(ui).link) })
+            .clicked()
+        {
             ui.close();
+        }
+        if let Some(outcome) = outcome.as_ref().ok().filter(|outcome| outcome.receipt.len() > 1)
+            && ui.button("Copy the receipt").clicked()
+        {
+            let lines = [&outcome.message].into_iter().chain(&outcome.receipt).chain(&outcome.warnings);
+            ui.ctx().copy_text(lines.map(|line| format!("{line}\n")).collect());
         }
         if outcome.is_ok() && can_undo && ui.button("Undo…").clicked() {
             scene.run(Command::PlanUndo);

@@ -90,7 +90,9 @@ impl Form for EditForm {
         };
         let undone_on = plan.rewrite().map(|rewrite| rewrite.latest.table.clone());
         let preview = Box::new(EditedRows { rows: ChangedRows::new(&plan.changes), plan: plan.clone() });
-        Ok(Planned { undone_on, preview, ..Planned::new(plan, verb) })
+        // Edits by hand name rows by their places in this very table.
+        let as_statement = Self::new(EditSource::Statement(plan.statement.text.clone()), self.folder.clone());
+        Ok(Planned { undone_on, preview, for_copy: Some(Box::new(as_statement)), ..Planned::new(plan, verb) })
     }
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use deltaglass_core::model::time;
 use deltaglass_core::{Error, Progress, Result};
 use deltaglass_maintain::spark::run::SparkRun;
-use deltaglass_maintain::{Consent, Plan, Runner, Summary};
-use deltaglass_table::{CommitIndex, Table};
+use deltaglass_maintain::{Consent, Plan, Runner, Subject, Summary};
+use deltaglass_table::{Address, CommitIndex, Table};
 use egui::Ui;
 
 use crate::grid::Grid;
@@ -32,6 +32,11 @@ pub trait Form: CloneForm + Send + Sync {
 
     /// Runs in the background, and again whenever a field changes.
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned>;
+
+    /// The form to open on the table that this plan makes.
+    fn sequel(&self) -> Option<Box<dyn Form>> {
+        None
+    }
 
     /// Drops whatever earlier plans have learned about the table.
     fn forget(&mut self) {}
@@ -68,6 +73,10 @@ pub enum Input<'a> {
         offered: &'a [String],
         when_empty: &'static str,
     },
+    Check {
+        is_ticked: &'a mut bool,
+        text: &'static str,
+    },
     /// The plan draws a tick itself, beside the rows that it is about.
     Tick(&'a mut bool),
 }
@@ -77,7 +86,7 @@ impl Field<'_> {
         match &self.input {
             Input::Text { text, .. } | Input::Duration { text, .. } => vec![text.to_string()],
             Input::Columns { chosen, .. } => chosen.to_vec(),
-            Input::Tick(is_ticked) => vec![is_ticked.to_string()],
+            Input::Check { is_ticked, .. } | Input::Tick(is_ticked) => vec![is_ticked.to_string()],
         }
     }
 }
@@ -98,6 +107,8 @@ pub struct Planned {
     /// The table on which restoring the version before the plan's commit undoes it.
     pub undone_on: Option<Arc<Table>>,
     pub preview: Box<dyn Preview>,
+    /// The form that makes this plan on a copy of the table, if its own form is tied to the original.
+    pub for_copy: Option<Box<dyn Form>>,
     /// This is set for a plan that was made from the log alone, which is shown and can be applied while this runs.
     pub examine: Option<Examine>,
 }
@@ -135,13 +146,24 @@ impl Planned {
             cannot_be_undone: false,
             undone_on: None,
             preview: Box::new(()),
+            for_copy: None,
             examine: None,
         }
     }
 
-    /// A plan that does not commit adds only a checkpoint to the log.
-    pub fn commits(&self) -> bool {
-        self.plan.intent().commits()
+    /// Whether the plan may change the log by more than a commit, so that it must be read again.
+    pub fn changes_log_files(&self) -> bool {
+        self.plan.intent().effects.is_empty() || !self.plan.intent().commits()
+    }
+
+    pub fn has_spark_sql(&self) -> bool {
+        !self.summary.spark_sql.is_empty()
+    }
+
+    /// Returns the place of the table that the plan makes, unless that is where `open` is.
+    pub fn new_table(&self, open: &Table) -> Option<Address> {
+        let Subject::New(store) = self.plan.subject() else { return None };
+        Some(store.root().clone()).filter(|root| root != open.root())
     }
 
     pub fn suggests_spark(&self) -> bool {

@@ -1,14 +1,16 @@
 //! An open operation: its form, the plan for it, and the plan being applied.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use deltaglass_core::{Error, Progress, Remedy, Result};
 use deltaglass_maintain::spark::connect::Cluster;
 use deltaglass_maintain::{Consent, Consents, Outcome, Runner};
-use deltaglass_table::Table;
+use deltaglass_table::{Address, Table};
 
 use super::form::{Field, Form, Planned};
 use super::restore::RestoreForm;
+use super::trial::TrialForm;
 use crate::jobs::{Job, Jobs, Load, Same, Task};
 
 pub struct Maintenance {
@@ -78,10 +80,12 @@ impl Maintenance {
 
     /// The consents that the user has ticked or typed.
     pub fn given(&self, planned: &Arc<Planned>) -> Consents {
+        let is_name_typed = self.typed_name.trim() == self.table.name().trim();
         Consents {
             bucket_writes: planned.plan.subject().store().may_write() || self.allows_other_bucket,
             sole_writer: self.is_sole_writer,
-            short_retention: self.typed_name.trim() == self.table.name().trim(),
+            short_retention: is_name_typed,
+            moves_log_files: is_name_typed,
             skip_conflicts: self.consented == Some(Same(planned.clone())),
         }
     }
@@ -120,8 +124,24 @@ impl Maintenance {
         self.applied.as_ref().is_some_and(|planned| planned.plan.subject().store().root() == table.root())
     }
 
-    pub fn has_written_checkpoint(&self) -> bool {
-        self.applied.as_ref().is_some_and(|planned| !planned.commits())
+    pub fn has_changed_log_files(&self) -> bool {
+        self.applied.as_ref().is_some_and(|planned| planned.changes_log_files())
+    }
+
+    /// The table that the applied plan has made elsewhere.
+    pub fn new_table(&self) -> Option<Address> {
+        self.applied.as_ref()?.new_table(&self.table)
+    }
+
+    /// Whether the plan changes the open table, so that a copy of that would show what it does.
+    pub fn can_try_on_copy(&self, planned: &Planned) -> bool {
+        planned.plan.subject().store().root() == self.table.root() && planned.refusal.is_none()
+    }
+
+    pub fn plan_copy(&mut self, folder: &Path, jobs: &Jobs) {
+        let form = self.load(jobs).latest().and_then(|planned| planned.for_copy.as_ref().map(|form| form.boxed()));
+        let trial = TrialForm::new(&self.table, folder, form.unwrap_or_else(|| self.form.boxed()));
+        *self = Self::new(self.table.clone(), Box::new(trial));
     }
 
     pub fn plan_again(&mut self) {

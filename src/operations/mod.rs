@@ -2,15 +2,19 @@
 
 mod changed_rows;
 mod checkpoint;
+pub mod clone;
+mod convert;
 pub mod draw;
 pub mod edit;
 pub mod form;
 mod maintenance;
 mod on_spark;
 pub mod optimize;
+mod repair;
 mod restore;
 mod retention;
 pub mod revert;
+pub mod trial;
 pub mod vacuum;
 
 use deltaglass_maintain::Intent;
@@ -48,6 +52,9 @@ operations! {
     Vacuum: vacuum,
     Retention: retention,
     Checkpoint: checkpoint,
+    Repair: repair,
+    Clone: clone,
+    Convert: convert,
 }
 
 /// All that the rest of the window knows about an operation.

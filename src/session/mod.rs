@@ -10,7 +10,7 @@ use std::sync::Arc;
 use deltaglass_core::model::At;
 use deltaglass_core::{Error, Progress, Result, Version};
 use deltaglass_table::table::Update;
-use deltaglass_table::table::availability::{self, Availability};
+use deltaglass_table::table::availability::{self, Availability, VersionState};
 use deltaglass_table::{CommitIndex, FileId, Table};
 
 use crate::app::Selection;
@@ -39,6 +39,8 @@ pub struct Session {
     pub follow_error: Option<Error>,
     /// A version to go to as soon as the follower finds it.
     pub awaited: Option<Version>,
+    /// Whether to leave a broken latest version for the last sound one, once the files have been checked.
+    pub seeks_sound_version: bool,
     pub history: History,
     pub views: Views,
     pub columns: HashMap<View, ColumnChoices>,
@@ -77,6 +79,7 @@ impl Session {
             shown: None,
             follow_error: None,
             awaited: None,
+            seeks_sound_version: false,
             history: History::default(),
             views: Views::default(),
             columns: HashMap::new(),
@@ -182,8 +185,19 @@ impl Session {
         let load = self.availability_task.get_queued(jobs, self.cursor.files_generation, check);
         if let Some(availability) = load.latest() {
             self.cursor.availability = availability.clone();
+            if std::mem::take(&mut self.seeks_sound_version) {
+                self.leave_broken_version();
+            }
         }
         message
+    }
+
+    fn leave_broken_version(&mut self) {
+        let cursor = &self.cursor;
+        let sound = cursor.table.commit_indexes().rfind(|&at| cursor.state(at) == VersionState::Readable);
+        if let Some(sound) = sound.filter(|_| cursor.is_latest() && cursor.moves == 0) {
+            self.select(sound);
+        }
     }
 
     fn extend(&mut self, table: Arc<Table>) {

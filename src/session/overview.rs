@@ -66,7 +66,7 @@ impl Overview {
                 overview.restores.push(RestoreArc { commit, target });
             }
         }
-        for &operation in Operation::VARIANTS {
+        for &operation in Operation::VARIANTS.iter().filter(|operation| !operation.spec().intent.effects.is_empty()) {
             if let Err(error) = Runner::Spark.check(table, operation.spec().intent) {
                 overview.refusals.insert(operation, words::sentence(&error.to_string()));
             }

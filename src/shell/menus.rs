@@ -67,6 +67,9 @@ impl Menu {
                 // This comes before "Next table", whose shortcut would also match with Shift held.
                 add("Previous table", tab_with(Modifiers::CTRL | Modifiers::SHIFT), PreviousTable);
                 add("Next table", tab_with(Modifiers::CTRL), NextTable);
+                // This comes before "Find a value", for the same reason.
+                let with_shift = KeyboardShortcut::new(Modifiers::COMMAND | Modifiers::SHIFT, Key::F);
+                add("Find everywhere…", Some(with_shift), FindEverywhere);
                 add("Find a value…", control(Key::F), Find);
                 add("Older version", bare(Key::ArrowLeft), Older);
                 add("Newer version", bare(Key::ArrowRight), Newer);
@@ -144,6 +147,7 @@ impl MenuEntry {
             AskForVersion => "time travel date jump as of",
             AskForRule(_) => "check test expectation contract quality",
             Find => "search grep",
+            FindEverywhere => "search erase forget person gdpr trace",
             Export => "save download csv parquet json",
             Refresh => "refresh",
             CompareWith(_) | CompareWithTable | PinBase => "diff",

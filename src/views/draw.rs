@@ -7,7 +7,7 @@ use deltaglass_table::CommitIndex;
 use egui::{Align, Stroke, Ui, UiBuilder, vec2};
 use strum::VariantArray;
 
-use super::{View, ViewContext};
+use super::{View, ViewContext, banner};
 use crate::app::{App, Command};
 use crate::grid::Grid;
 use crate::session::Session;
@@ -19,9 +19,12 @@ use crate::widgets::{
 
 pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<View, Grid>, scene: &mut Scene) {
     let folder = app.folder_of_tables();
+    if let Some(session) = &app.session {
+        strip(ui, session, scene);
+        ui.add_space(8.0);
+        banner::show(ui, session, app, scene);
+    }
     let Some(session) = &mut app.session else { return };
-    strip(ui, session, scene);
-    ui.add_space(8.0);
     let caveat = session.cursor.table.caveat();
     // Both errors usually come from the same connection, so only one is shown.
     if let Some(error) = session.follow_error.as_ref().or(session.cursor.availability.trouble.as_ref()) {
@@ -31,7 +34,9 @@ pub fn show(ui: &mut Ui, app: &mut App, grids: &mut HashMap<View, Grid>, scene: 
         });
     }
     let mut warnings = Vec::from_iter(caveat.map(String::from));
-    warnings.extend(session.cursor.table.store.warnings.all().into_iter().take(2));
+    if session.cursor.table.store.purpose().is_none() {
+        warnings.extend(session.cursor.table.store.warnings.all().into_iter().take(2));
+    }
     for text in warnings {
         padded(ui, |ui| callout(ui, colors(ui).warning, &text));
     }

@@ -1,6 +1,7 @@
 //! The views of a table. Each has a folder with its state and its drawing, and a line in the list below.
 
 pub mod anomalies;
+mod banner;
 pub mod changes;
 pub mod draw;
 pub mod files;

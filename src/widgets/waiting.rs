@@ -103,6 +103,7 @@ fn failure(ui: &mut Ui, scene: &mut Scene, error: &Error) {
 pub fn remedy_button(ui: &mut Ui, remedy: Option<&Remedy>, scene: &mut Scene) {
     let (label, command) = match remedy {
         None | Some(Remedy::RunOnSpark) => return,
+        Some(Remedy::Repair) => ("Plan a repair…".into(), Command::Maintain(crate::operations::Operation::Repair)),
         Some(Remedy::ConnectCatalog) => ("Sign in or change the catalog…".into(), Command::AskForCatalog),
         Some(Remedy::ChooseCluster) => ("Change the cluster…".into(), Command::AskForCluster),
         Some(Remedy::Connect(url)) => ("Sign in or change the connection…".into(), Command::Connect(Some(url.clone()))),

@@ -34,6 +34,7 @@ mod parallel;
 mod random_filters;
 mod random_histories;
 mod report;
+mod rescue;
 mod revert;
 mod row_diff;
 mod settings;

@@ -23,6 +23,7 @@ import formats
 import lessons
 import optimize_features
 import queries
+import rescue
 import reverts
 import streams
 from local_spark import Case, Table, start_spark
@@ -30,7 +31,7 @@ from local_spark import Case, Table, start_spark
 CASES: dict[str, Case] = {}
 for module in (features, formats, optimize_features, reverts, awkward_values, queries, streams, conditions):
     CASES |= module.CASES
-CASES |= dialect.CASES | dialect_delta.CASES | edits.CASES
+CASES |= dialect.CASES | dialect_delta.CASES | edits.CASES | rescue.CASES
 CASES |= lessons.CASES | connect_queries.CASES | connect_plans.CASES | connect_faults.CASES
 
 

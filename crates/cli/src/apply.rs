@@ -80,7 +80,7 @@ impl<'a> TableWrite<'a> {
     ) -> Result<Self> {
         let WriteArguments { yes, allow_writes, sole_writer, .. } = write.flags;
         let runner = write.flags.spark.runner();
-        let given = Consents { bucket_writes: allow_writes, sole_writer, ..Consents::default() };
+        let given = Consents { bucket_writes: allow_writes, sole_writer, moves_log_files: true, ..Consents::default() };
         let needed = consent::for_subject(subject, intent, runner);
         if yes {
             given.require(&needed)?;
@@ -158,6 +158,7 @@ impl<'a> TableWrite<'a> {
         if let Some(outcome) = &outcome {
             // The exit status will be 1, so the error must not let it seem that nothing happened.
             self.write.say(&outcome.message, terminal).map_err(|error| error.with_hint(&outcome.message))?;
+            outcome.receipt.iter().try_for_each(|line| self.write.say(line, terminal))?;
             outcome.warnings.iter().for_each(|warning| terminal.warn(warning));
             summary.warnings.extend(outcome.warnings.clone());
         } else if plan.has_work() && !yes && terminal.current_table.is_none() {
@@ -174,6 +175,9 @@ impl<'a> TableWrite<'a> {
             }
             if let Some(version) = outcome.as_ref().and_then(|outcome| outcome.version) {
                 figures["version"] = version.into();
+            }
+            if let Some(outcome) = outcome.as_ref().filter(|outcome| !outcome.receipt.is_empty()) {
+                figures["receipt"] = outcome.receipt.clone().into();
             }
             terminal.json_with_code(&figures, "sparkSql")?;
         }

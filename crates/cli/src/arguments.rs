@@ -12,8 +12,8 @@ use deltaglass_table::settings::parse_memory;
 use strum::VariantArray;
 
 use crate::flags::{
-    AnomalyArguments, Between, BucketFlags, Key, ListingArguments, OutputFlags, RevertArguments, Spark, Split, Style,
-    TableAt, VersionRange, WriteArguments,
+    AnomalyArguments, Between, BucketFlags, CloneArguments, Key, ListingArguments, OutputFlags, RepairArguments,
+    RevertArguments, Spark, Split, Style, TableAt, VersionRange, WriteArguments,
 };
 
 /// A desktop explorer for Delta Lake tables.
@@ -100,6 +100,9 @@ pub enum Command {
         /// Only rows that pass this condition
         #[arg(long = "where", value_name = "SQL")]
         condition: Option<String>,
+        /// Of a broken table, read the rows that remain
+        #[arg(long, conflicts_with = "at")]
+        remaining: bool,
         #[command(flatten)]
         output: OutputFlags,
     },
@@ -193,7 +196,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         output: PathBuf,
     },
-    /// Run a read-only query on a table, which goes by `t`, or on a folder of tables
+    /// Run a read-only query on a table or on Parquet files, which go by `t`, or on a folder of tables
     Sql {
         table: String,
         #[arg(allow_hyphen_values = true)]
@@ -204,6 +207,9 @@ pub enum Command {
         /// What sorts, joins and groups may hold before they spill, such as 2gb [default: a quarter of the machine's]
         #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
         memory: Option<usize>,
+        /// Of a broken table, read the rows that remain
+        #[arg(long, conflicts_with_all = ["at", "url"])]
+        remaining: bool,
         #[command(flatten)]
         spark: Spark,
         #[command(flatten)]
@@ -271,6 +277,21 @@ pub enum Command {
     },
     /// Write a checkpoint of the latest version, so that readers need not replay the commits
     Checkpoint(WriteArguments),
+    /// Mend a broken table: recover what can be found, and say which rows are lost
+    Repair(RepairArguments),
+    /// Copy a version, or the whole history, as a table of its own
+    Clone(CloneArguments),
+    /// Make a folder of Parquet files a Delta table, in place
+    Convert(WriteArguments),
+    /// Look for a value in every version and in the log, of a table or a folder of them; exits 3 if it is there
+    Find {
+        table: String,
+        /// Text is found anywhere in a value, in any letter case
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+        #[command(flatten)]
+        style: Style,
+    },
     /// Show how much room a table, or each one of a folder, takes and could give back
     Storage {
         table: String,

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use clap::builder::PossibleValue;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use deltaglass_core::model::{At, time};
 use deltaglass_core::{Result, Version, error};
-use deltaglass_maintain::Runner;
+use deltaglass_maintain::repair::{self, Doubtful};
 use deltaglass_maintain::revert::{self, LeftOut};
 use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_maintain::{Runner, clone};
 use deltaglass_query::rows::export::Format;
 use deltaglass_query::trace::TraceQuery;
 use deltaglass_table::Config;
@@ -227,6 +228,60 @@ impl RevertArguments {
             keeps_new_rows: self.keep_new_rows,
             columns: self.dropped_columns.clone(),
         }
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct RepairArguments {
+    #[command(flatten)]
+    pub write: WriteArguments,
+    /// What to do with the rows that may or may not belong to the table
+    #[arg(long, value_parser = PossibleValuesParser::new(["keep", "drop"]).try_map(|name| name.parse::<Doubtful>()))]
+    doubtful: Option<Doubtful>,
+    /// Read every row, which a bucket may charge for [default on a disk]
+    #[arg(long)]
+    deep: bool,
+    /// Read only each file's footer [default in a bucket]
+    #[arg(long, conflicts_with = "deep")]
+    quick: bool,
+}
+
+impl RepairArguments {
+    pub fn options(&self) -> repair::Options {
+        repair::Options { doubtful: self.doubtful, reads_rows: (self.deep || self.quick).then_some(self.deep) }
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct CloneArguments {
+    #[command(flatten)]
+    pub write: WriteArguments,
+    /// A folder or a bucket's URL, which must be new or empty
+    pub destination: String,
+    /// The version to copy, or the last one of the history [default: the latest]
+    #[arg(long, value_name = "V")]
+    at: Option<At>,
+    /// Copy every readable version, under its own number and time
+    #[arg(long)]
+    history: bool,
+    /// The first version of the history [default: the oldest readable]
+    #[arg(long, value_name = "V", requires = "history")]
+    from: Option<At>,
+    /// Leave out the rows that pass this condition, and every trace of them in the log
+    #[arg(long, value_name = "SQL")]
+    without: Option<String>,
+    /// Use no feature that shuts out old readers
+    #[arg(long)]
+    plain: bool,
+    /// Copy the whole folder as it is, faults and all, to try a plan on it
+    #[arg(long, conflicts_with_all = ["at", "history", "without", "plain"])]
+    pub exact: bool,
+}
+
+impl CloneArguments {
+    pub fn options(&self) -> clone::Options {
+        let Self { at, history, from, plain, .. } = *self;
+        clone::Options { at: at.unwrap_or_default(), history, from, plain, without: self.without.clone() }
     }
 }
 

@@ -93,7 +93,7 @@ fn print_findings(table: &Table, findings: &[Finding], style: Style, terminal: &
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     if errors > 0 {
         let problems = words::count(errors, "serious problem");
-        bail!(Corrupt, "{} has {problems}.", table.name(), hint = "Each finding says what to do.");
+        bail!(Corrupt, "{} has {problems}.", table.name(), hint = "`deltaglass repair` shows a remedy for each.");
     }
     Ok(())
 }

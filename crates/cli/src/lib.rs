@@ -14,6 +14,7 @@ mod listings;
 mod maintain;
 mod output;
 mod profile;
+mod rescue;
 mod rows;
 mod search;
 mod terminal;
@@ -102,8 +103,20 @@ fn dispatch(command: Command, home: &Home, read_only: bool, terminal: &mut Termi
         Command::Anomalies(arguments) => return anomalies::print(&arguments, home, terminal).map(Next::Exit),
         Command::Columns { listing, condition } => profile::print(&listing, condition.as_deref(), terminal)?,
         Command::Checkpoint(write) => maintain::checkpoint(&writing(write), terminal)?,
-        Command::Rows { version, offset, condition, output } => {
-            rows::rows(&version, offset, condition.as_deref(), &output.output()?, terminal)?;
+        Command::Repair(arguments) => {
+            let options = arguments.options();
+            rescue::repair(&writing(arguments.write), options, terminal)?;
+        }
+        Command::Clone(arguments) => {
+            let options = (!arguments.exact).then(|| arguments.options());
+            rescue::clone(&writing(arguments.write), &arguments.destination, options.as_ref(), terminal)?;
+        }
+        Command::Convert(write) => rescue::convert(&writing(write), terminal)?,
+        Command::Find { table, value, style } => return rescue::find(&table, &value, style, terminal).map(Next::Exit),
+        Command::Rows { version, offset, condition, remaining, output } => {
+            let snapshot =
+                if remaining { remains(&version.table, terminal)?.latest()? } else { version.snapshot(terminal)? };
+            rows::rows(&snapshot, offset, condition.as_deref(), &output.output()?, terminal)?;
         }
         Command::Changes { between, feed: true, output, .. } => rows::feed(&between, &output.output()?, terminal)?,
         Command::Changes { between, key, output, .. } => rows::changes(&between, &key, &output.output()?, terminal)?,
@@ -129,9 +142,11 @@ fn dispatch(command: Command, home: &Home, read_only: bool, terminal: &mut Termi
             maintain::revert(&writing(arguments.write), &options, arguments.skip_conflicts, terminal)?;
         }
         Command::Edit { write, statement } => edit::run(&writing(write), &statement, terminal)?,
-        Command::Sql { table, query, at, memory, spark, output } => {
+        Command::Sql { table, query, at, memory, remaining, spark, output } => {
             terminal.config.options().query_memory = memory;
-            rows::sql(&table, &query, at, spark.cluster(&terminal.config)?, &output.output()?, terminal)?
+            let (cluster, output) = (spark.cluster(&terminal.config)?, output.output()?);
+            let scope = rows::scope(&table, at, remaining, cluster.is_some(), terminal)?;
+            rows::sql(&scope, &query, cluster, &output, terminal)?
         }
         Command::Restore { write, to, examine } => maintain::restore(&writing(write), to, examine, terminal)?,
         Command::Retention { write, log, files } => maintain::retention(&writing(write), log, files, terminal)?,
@@ -171,12 +186,25 @@ fn dispatch(command: Command, home: &Home, read_only: bool, terminal: &mut Termi
 
 /// Opens a table for the rest of the process, and warns of what its log lacks.
 fn open(text: &str, range: LogRange, terminal: &Terminal) -> Result<Arc<Table>> {
-    let table = Table::open(text, range, &terminal.config, &terminal.progress)?;
+    Table::open(text, range, &terminal.config, &terminal.progress).map(|table| kept_open(table, terminal))
+}
+
+/// Works like [`open`], and also takes Parquet files outside any table.
+fn open_for_rows(text: &str, range: LogRange, terminal: &Terminal) -> Result<Arc<Table>> {
+    Table::open_or_parquet(text, range, &terminal.config, &terminal.progress).map(|table| kept_open(table, terminal))
+}
+
+fn remains(text: &str, terminal: &Terminal) -> Result<Arc<Table>> {
+    let table = Table::open(text, LogRange::Whole, &terminal.config, &terminal.progress)?;
+    deltaglass_maintain::repair::remains(&table, &terminal.progress).map(|table| kept_open(table, terminal))
+}
+
+fn kept_open(table: Arc<Table>, terminal: &Terminal) -> Arc<Table> {
     warn_of_staleness(&table, terminal);
     warn_of_damage(&table, terminal);
     // Freeing a large index piece by piece would only delay the exit.
     std::mem::forget(table.clone());
-    Ok(table)
+    table
 }
 
 fn warn_of_staleness(table: &Table, terminal: &Terminal) {
@@ -207,7 +235,7 @@ fn snapshot(table: &Arc<Table>, at: At, terminal: &Terminal) -> Result<Snapshot>
 impl TableAt {
     fn snapshot(&self, terminal: &Terminal) -> Result<Snapshot> {
         let at = self.at.unwrap_or_default();
-        snapshot(&open(&self.table, LogRange::at(at), terminal)?, at, terminal)
+        snapshot(&open_for_rows(&self.table, LogRange::at(at), terminal)?, at, terminal)
     }
 }
 

@@ -11,7 +11,7 @@ use deltaglass_query::diff::{Blame, ChangeView, Changes, Feed, NetChange, Show, 
 use deltaglass_query::rows::{Filter, Pager, RowSource};
 use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_table::discovery::location;
-use deltaglass_table::{Address, Config, LogRange};
+use deltaglass_table::{Address, Config, LogRange, Snapshot};
 use serde_json::json;
 
 use crate::flags::{Between, TableAt};
@@ -19,16 +19,15 @@ use crate::output::Output;
 use crate::terminal::Terminal;
 
 pub fn rows(
-    version: &TableAt,
+    snapshot: &Snapshot,
     offset: u64,
     condition: Option<&str>,
     output: &Output,
     terminal: &mut Terminal,
 ) -> Result<()> {
-    let snapshot = version.snapshot(terminal)?;
     let progress = terminal.progress.clone();
     let end = offset.saturating_add(output.rows_needed());
-    let pager = Pager::matching(&snapshot, condition, end, &progress)?;
+    let pager = Pager::matching(snapshot, condition, end, &progress)?;
     output.print(pager.schema(), terminal, |visit| pager.stream(offset..end, &progress, visit))
 }
 
@@ -101,20 +100,24 @@ pub fn blame(
     Ok(())
 }
 
-pub fn sql(
+/// Returns the tables that a query at this place can name.
+pub fn scope(
     place: &str,
-    query: &str,
     at: Option<At>,
-    cluster: Option<Cluster>,
-    output: &Output,
-    terminal: &mut Terminal,
-) -> Result<()> {
+    remaining: bool,
+    has_cluster: bool,
+    terminal: &Terminal,
+) -> Result<QueryScope> {
+    if remaining {
+        let table = crate::remains(place, terminal)?;
+        return Ok(QueryScope::of_table(&table, table.last_index()));
+    }
     let address = location::typed_address(place)?;
-    let scope = if location::enclosing_table(&address, &terminal.config, &terminal.progress)?.is_some() {
+    Ok(if location::enclosing_table(&address, &terminal.config, &terminal.progress)?.is_some() {
         let at = at.unwrap_or_default();
         match crate::open(place, LogRange::at(at), terminal) {
             Ok(table) => QueryScope::of_table(&table, crate::find(&table, at, terminal)?),
-            Err(error) if cluster.is_some() => scope_without_credentials(&address, at, &terminal.config, error)?,
+            Err(error) if has_cluster => scope_without_credentials(&address, at, &terminal.config, error)?,
             Err(error) => return Err(error),
         }
     } else if at.is_some() {
@@ -125,12 +128,21 @@ pub fn sql(
         );
     } else {
         QueryScope { folder: Some(address), ..QueryScope::new(&terminal.config) }
-    };
+    })
+}
+
+pub fn sql(
+    scope: &QueryScope,
+    query: &str,
+    cluster: Option<Cluster>,
+    output: &Output,
+    terminal: &mut Terminal,
+) -> Result<()> {
     if let Some(cluster) = cluster {
-        let query = SparkQuery::start(query, &scope, output.rows_needed(), &cluster, &terminal.progress)?;
+        let query = SparkQuery::start(query, scope, output.rows_needed(), &cluster, &terminal.progress)?;
         return output.print(query.schema.clone(), terminal, |visit| query.stream(visit));
     }
-    let query = Query::start(query, &scope, &terminal.progress)?;
+    let query = Query::start(query, scope, &terminal.progress)?;
     for warnings in &query.warnings {
         terminal.warn_later(warnings.clone());
     }

@@ -259,6 +259,9 @@ pub fn report(error: &Error) -> ExitCode {
     match error.remedy.as_deref() {
         Some(Remedy::RunOnSpark) => to_standard_error("hint: Add --spark to plan it here and run it on a cluster."),
         Some(Remedy::AcceptStale(_)) => to_standard_error("hint: Or add --accept-stale to read the folder as it is."),
+        Some(Remedy::Repair) => {
+            to_standard_error("hint: `deltaglass repair` shows what can be saved, and changes nothing.")
+        }
         _ => {}
     }
     ExitCode::FAILURE

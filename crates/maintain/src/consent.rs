@@ -16,6 +16,8 @@ pub enum Consent {
     ShortRetention { retention: i64, table_retention: i64, lost_versions: String },
     /// A revert leaves these rows as they are, since they have changed again.
     SkipConflicts { rows: u64 },
+    /// A repair moves files out of the log. The plan names them, so in a terminal `--yes` is enough.
+    MovesLogFiles,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -24,6 +26,7 @@ pub struct Consents {
     pub sole_writer: bool,
     pub short_retention: bool,
     pub skip_conflicts: bool,
+    pub moves_log_files: bool,
 }
 
 /// Returns the consents that depend only on the table and the operation, and so are known before planning.
@@ -68,6 +71,7 @@ impl Consent {
                 words::span(*table_retention),
                 hint = "Add --force to allow it."
             ),
+            Self::MovesLogFiles => error!(Denied, "the repair moves files out of the log, and that was not confirmed."),
             Self::SkipConflicts { rows } => error!(
                 Conflict,
                 "the revert has {}, so nothing was changed.",
@@ -80,7 +84,13 @@ impl Consent {
 
 impl Consents {
     /// Every consent, which suits only a table that is not the user's, such as a lesson's.
-    pub const ALL: Self = Self { bucket_writes: true, sole_writer: true, short_retention: true, skip_conflicts: true };
+    pub const ALL: Self = Self {
+        bucket_writes: true,
+        sole_writer: true,
+        short_retention: true,
+        skip_conflicts: true,
+        moves_log_files: true,
+    };
 
     pub fn first_missing(self, needed: &[Consent]) -> Option<&Consent> {
         needed.iter().find(|consent| match consent {
@@ -88,6 +98,7 @@ impl Consents {
             Consent::SoleWriter { .. } => !self.sole_writer,
             Consent::ShortRetention { .. } => !self.short_retention,
             Consent::SkipConflicts { .. } => !self.skip_conflicts,
+            Consent::MovesLogFiles => !self.moves_log_files,
         })
     }
 

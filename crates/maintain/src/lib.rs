@@ -2,11 +2,14 @@
 
 pub mod batch;
 pub mod checkpoint;
+pub mod clone;
 pub mod consent;
+pub mod convert;
 pub mod curve;
 pub mod definition;
 pub mod edit;
 pub mod optimize;
+pub mod repair;
 pub mod restore;
 pub mod retention;
 pub mod revert;
@@ -16,7 +19,7 @@ pub mod spark_job;
 pub mod vacuum;
 pub mod write;
 
-use deltaglass_core::{Error, Progress, Result, Version, catch_panic, words};
+use deltaglass_core::{Error, Progress, Result, Version, bail, catch_panic, words};
 use deltaglass_sql::sql_text::{self, quoted_name};
 use deltaglass_table::{CommitIndex, Store, Table};
 use itertools::Itertools;
@@ -51,6 +54,8 @@ pub struct Outcome {
     /// The ways in which the result differs from the plan.
     pub warnings: Vec<String>,
     pub deleted: Vec<vacuum::FileToDelete>,
+    /// What was checked afterwards, and what is left for the user to do.
+    pub receipt: Vec<String>,
 }
 
 /// Shows that a plan's consents have been checked. Only [`Plan::apply`] makes one.
@@ -124,7 +129,14 @@ pub trait Plan: Send + Sync {
     fn write(&self, permit: Permit, progress: &Progress) -> Result<Outcome>;
 
     /// Fails if no Spark statement does the same.
-    fn for_spark(&self) -> Result<SparkJob>;
+    fn for_spark(&self) -> Result<SparkJob> {
+        bail!(
+            Unsupported,
+            "Spark SQL has no statement to {} a table in this way.",
+            self.intent().verb,
+            hint = "Do it here."
+        )
+    }
 
     /// The total size of the files that the plan reads and writes again.
     fn rewritten_bytes(&self) -> u64 {

@@ -4,6 +4,7 @@ pub mod bucket;
 mod config;
 pub mod discovery;
 pub mod log;
+pub mod plain;
 pub mod settings;
 pub mod store;
 pub mod table;

@@ -95,6 +95,7 @@ impl BatchForm {
             sole_writer: self.is_sole_writer,
             short_retention: self.typed_name.trim() == self.folder_name().trim(),
             skip_conflicts: false,
+            moves_log_files: false,
         }
     }
 

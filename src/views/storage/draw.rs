@@ -185,12 +185,16 @@ fn doctor(ui: &mut Ui, findings: &[Finding], all_well: &str, session: &Session, 
                 .and("  ", Face::Body, color)
                 .and(&finding.message, Face::Body, palette.text)
                 .selectable(ui);
+            if finding.fix == Some(Fix::IgnoreStatistics) && ui.button("Plan a repair…").clicked() {
+                scene.run(Command::Maintain(Operation::Repair));
+            }
             let (label, command) = match finding.fix {
                 None => return,
                 Some(Fix::Optimize) => ("Plan an optimize…", Command::Maintain(Operation::Optimize)),
                 Some(Fix::Retention) => ("Set the retention…", Command::Maintain(Operation::Retention)),
                 Some(Fix::Vacuum) => ("See what a vacuum frees…", Command::Maintain(Operation::Vacuum)),
                 Some(Fix::Checkpoint) => ("Plan a checkpoint…", Command::Maintain(Operation::Checkpoint)),
+                Some(Fix::Repair) => ("Plan a repair…", Command::Maintain(Operation::Repair)),
                 Some(Fix::IgnoreStatistics) if !session.cursor.table.store.trusts_statistics() => return,
                 Some(Fix::IgnoreStatistics) => ("Ignore the statistics in filters", Command::ToggleStatistics),
             };

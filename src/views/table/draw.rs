@@ -118,13 +118,14 @@ fn settings(ui: &mut Ui, shown: &TableDetails, scene: &mut Scene) {
     if link(ui, "Change the retention…").clicked() {
         scene.run(Command::Maintain(Operation::Retention));
     }
-    section(ui, "Protocol features");
-    for name in definition.protocol.features().into_iter().take(MAX_LISTED) {
-        let unknown = ("deltaglass does not know this feature.", palette.warning);
-        let (meaning, color) = known_feature(name).map_or(unknown, |feature| (feature.meaning, palette.dim));
-        ink(name, Face::Mono, palette.text).and("  ", Face::Small, color).and(meaning, Face::Small, color).wrap(ui);
+    reader_features(ui, shown, scene);
+    let mut others = definition.protocol.features();
+    others.retain(|name| shown.reader_features.iter().all(|feature| feature.name != *name));
+    section(ui, "Features that only writers must know");
+    for name in others.iter().take(MAX_LISTED) {
+        feature(ui, name);
     }
-    if definition.protocol.features().is_empty() {
+    if others.is_empty() {
         dim(ui, "None.");
     }
     if !shown.writers.is_empty() {
@@ -135,5 +136,41 @@ fn settings(ui: &mut Ui, shown: &TableDetails, scene: &mut Scene) {
             version_link(ui, &shown.snapshot.table, position.recorded_at, "", scene);
             ink(&format!("txn version {}, in", position.batch), Face::Body, palette.text).line(ui);
         });
+    }
+}
+
+fn feature(ui: &mut Ui, name: &str) {
+    let palette = colors(ui);
+    let unknown = ("deltaglass does not know this feature.", palette.warning);
+    let (meaning, color) = known_feature(name).map_or(unknown, |feature| (feature.meaning, palette.dim));
+    ink(name, Face::Mono, palette.text).and("  ", Face::Small, color).and(meaning, Face::Small, color).wrap(ui);
+}
+
+fn reader_features(ui: &mut Ui, shown: &TableDetails, scene: &mut Scene) {
+    let palette = colors(ui);
+    section(ui, "Features that shut out older readers");
+    if shown.reader_features.is_empty() {
+        dim(ui, "None, so every Delta reader can open it.");
+        return;
+    }
+    for own in shown.reader_features.iter().take(MAX_LISTED) {
+        feature(ui, &own.name);
+        ui.add_space(-4.0);
+        ui.horizontal_wrapped(|ui| {
+            ui.spacing_mut().item_spacing.x = 4.0;
+            let (state, color) = match own.is_in_use {
+                Some(true) => (format!("In use: {}.", own.usage), palette.warning),
+                Some(false) => (format!("Not in use: {}.", own.usage), palette.added),
+                None => ("The log does not say whether it is in use.".into(), palette.dim),
+            };
+            ink(&state, Face::Body, color).wrap(ui);
+            dim(ui, if own.since.is_some() { "Since" } else { "It is older than the log." });
+            if let Some(commit_index) = own.since {
+                version_link(ui, &shown.snapshot.table, commit_index, "", scene);
+            }
+        });
+    }
+    if link(ui, "Make a plain copy for them…").clicked() {
+        scene.run(Command::ClonePlain);
     }
 }

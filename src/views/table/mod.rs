@@ -8,6 +8,7 @@ use deltaglass_core::Result;
 use deltaglass_core::model::Column;
 use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::words::{self, count};
+use deltaglass_query::analysis::reader_features::{self, ReaderFeature};
 use deltaglass_query::diff::definition::{ColumnChange, ColumnEdit, column_changes, property_changes};
 use deltaglass_query::sql::describe;
 use deltaglass_table::Snapshot;
@@ -35,6 +36,7 @@ pub struct TableDetails {
     pub changes: Vec<String>,
     pub detail: Vec<(String, String)>,
     pub schema: Result<Vec<SchemaNode>>,
+    pub reader_features: Vec<ReaderFeature>,
     pub writers: Vec<(String, WriterPosition)>,
 }
 
@@ -106,6 +108,7 @@ fn describe_version(base: Option<Snapshot>, snapshot: Snapshot, folded: &BTreeSe
             }));
             nodes
         }),
+        reader_features: reader_features::of(&snapshot),
         writers: snapshot.writers().into_iter().map(|(name, position)| (name.to_owned(), position)).collect(),
         snapshot,
     }

@@ -104,6 +104,7 @@ fn a_commit_that_is_cut_off_is_never_said_to_be_gone_or_to_lack_anything() {
     said += &run(&["doctor", fixture.path()]).out;
 
     let mut driver = Driver::open(&fixture.root);
+    driver.run(Command::Latest);
     driver.run(Command::Show(View::Log));
     driver.shows(&["The commit file cannot be read", "who made it is unknown"]);
     said += &driver.text();

@@ -91,3 +91,15 @@ fn a_definition_does_not_go_back_over_what_was_done_since() {
         assert_has(&refused(&fixture, &["4"]), &[cause]);
     }
 }
+
+#[test]
+fn bringing_back_one_of_two_dropped_columns_is_no_whole_revert() {
+    let fixture = Fixture::created("(id INT, a INT, b INT) TBLPROPERTIES ('delta.columnMapping.mode' = 'name')");
+    fixture.edit("ALTER TABLE t DROP COLUMNS (a, b)");
+    for (column, is_whole) in [("a", false), ("b", true)] {
+        output(&["revert", fixture.path(), "1", "--column", column, "--yes"]);
+        let table = fixture.table();
+        let reverted = deltaglass_query::analysis::commit_summary::wholly_reverted(&table, table.last_index());
+        assert_eq!(reverted.is_some(), is_whole);
+    }
+}

@@ -6,6 +6,7 @@ mod data;
 mod editing;
 mod history;
 mod keyboard;
+mod rescue;
 mod sql_editor;
 mod tabs;
 
@@ -355,11 +356,13 @@ fn every_view_and_operation_has_a_menu_entry_that_opens_it() {
         // The SQL editor takes the keyboard focus.
         driver.key(Key::Escape);
     }
-    for operation in Operation::VARIANTS {
+    // Only plain Parquet can be converted.
+    for operation in Operation::VARIANTS.iter().filter(|&&operation| operation != Operation::Convert) {
         driver.press(Modifiers::COMMAND, Key::K);
         driver.enter("Command", operation.spec().menu_label);
         driver.shows(&["This is a plan."]);
-        assert_eq!(driver.text().contains("Copy as Spark SQL"), operation.spec().intent.commits());
+        let has_sql = ![Operation::Checkpoint, Operation::Repair, Operation::Clone].contains(operation);
+        assert_eq!(driver.text().contains("Copy as Spark SQL"), has_sql, "{operation:?}");
         driver.key(Key::Escape);
     }
 }

@@ -66,6 +66,8 @@ pub enum Remedy {
     UseOwnCredentials(String),
     /// Read the rows of the table in this folder, although its catalog may hold later commits.
     AcceptStale(String),
+    /// Plan a repair of the table.
+    Repair,
 }
 
 /// Lines and columns count from 1.
@@ -151,7 +153,8 @@ impl Error {
     pub fn damaged(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
         let cause = cause.to_string();
         Self::new(ErrorKind::Corrupt, format!("{file} is damaged: {}.", cause.trim_end_matches('.')))
-            .with_hint("Restore it from a backup, or use another version.")
+            .with_hint("Put it back from a backup, or repair the table.")
+            .with_remedy(Remedy::Repair)
     }
 
     /// Blames the file for an error of the Parquet decoder, which fails or panics on a malformed file.

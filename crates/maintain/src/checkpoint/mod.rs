@@ -68,14 +68,19 @@ impl Checkpoint {
     pub fn plan(table: &Arc<Table>, progress: &Progress) -> Result<Self> {
         // Spark SQL cannot write a checkpoint, so a refusal must not suggest Spark.
         let latest = Runner::Here.admit(table, INTENT, progress).map_err(|error| Error { remedy: None, ..error })?;
+        Ok(Self::of(latest))
+    }
+
+    /// Passes no gate, so it is only for a log that the caller has written itself.
+    pub(crate) fn of(latest: Snapshot) -> Self {
         let format = Format::of(&latest.definition);
         let id = if format.is_v2 { format!("{}.", uuid::Uuid::new_v4()) } else { String::new() };
-        Ok(Self {
-            commits: LogSegment::of(&table.index, latest.commit_index).commit_count(),
+        Self {
+            commits: LogSegment::of(&latest.table.index, latest.commit_index).commit_count(),
             path: format!("{LOG}/{:020}.checkpoint.{id}parquet", latest.version()),
             latest,
             format,
-        })
+        }
     }
 
     /// A put can succeed but report a failure, or lose to another writer. Either way the checkpoint is there.

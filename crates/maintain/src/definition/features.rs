@@ -26,7 +26,7 @@ fn mode(definition: &Definition) -> String {
     definition.property(MAPPING_MODE).unwrap_or("none").to_lowercase()
 }
 
-fn needed(definition: &Definition) -> Result<Vec<&'static str>> {
+pub fn needed(definition: &Definition) -> Result<Vec<&'static str>> {
     let switched_on = SWITCHES.iter().filter(|(key, _)| definition.is_on(key));
     let mut needed: Vec<&str> = switched_on.flat_map(|(_, features)| features.iter().copied()).collect();
     needed.extend((mode(definition) != "none").then_some("columnMapping"));

@@ -3,7 +3,7 @@
 mod altering;
 mod columns;
 mod dependents;
-mod features;
+pub mod features;
 pub mod fields;
 pub mod properties;
 pub mod rules;

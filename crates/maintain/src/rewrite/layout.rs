@@ -103,6 +103,10 @@ impl Calendars {
     /// New values count days as Spark 3 does.
     pub const OF_NEW_VALUES: Self = Self { is_marked: true, is_legacy: false };
 
+    pub fn of(reader: &FileReader) -> Self {
+        Self { is_marked: reader.calendar.is_marked, is_legacy: reader.has_legacy_calendar() }
+    }
+
     /// Takes note of the files' footers, and returns the number of live rows in each.
     pub fn read(
         &mut self,
@@ -116,8 +120,7 @@ impl Calendars {
         let read = |&id: &FileId| {
             let reader = FileReader::open(&table.store, &table.index.files[id], schema, Access::Scan, progress)?;
             progress.advance(1)?;
-            let own = Self { is_marked: reader.calendar.is_marked, is_legacy: reader.has_legacy_calendar() };
-            Ok((reader.rows.saturating_sub(reader.file.deleted_rows()), own))
+            Ok((reader.rows.saturating_sub(reader.file.deleted_rows()), Self::of(&reader)))
         };
         let (live_rows, calendars): (Vec<u64>, Vec<Self>) = files.par_iter().map(read).collect::<Result<_>>()?;
         calendars.into_iter().for_each(|own| self.include(own));

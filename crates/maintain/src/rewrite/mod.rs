@@ -4,10 +4,11 @@ pub mod checks;
 mod files;
 mod layout;
 pub mod new_rows;
+pub mod one_file;
 mod originals;
 mod splicing;
 mod summary;
-mod vectors;
+pub mod vectors;
 
 use std::sync::Arc;
 

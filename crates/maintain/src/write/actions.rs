@@ -1,12 +1,14 @@
 //! The actions that deltaglass commits. One that comes from the log keeps every field exactly as it was logged.
 
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use deltaglass_core::Result;
 use deltaglass_core::model::definition::Metadata;
 use deltaglass_core::model::{Definition, Protocol};
 use deltaglass_table::log::raw::RawAdd;
-use deltaglass_table::{FileId, Snapshot};
+use deltaglass_table::{CommitIndex, FileId, Snapshot, Table};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -22,6 +24,8 @@ pub enum Action {
         name: &'static str,
         configuration: String,
     },
+    /// A whole line that is taken over from another log, such as a `txn`.
+    Copied(Value),
 }
 
 #[derive(Debug, Clone)]
@@ -82,7 +86,7 @@ impl Action {
     }
 
     /// A line of a commit made at `now`. Vacuum counts a removed file's retention from that time.
-    pub(super) fn line(&self, now: i64) -> String {
+    pub fn line(&self, now: i64) -> String {
         let action = match self {
             Self::Add(add) => {
                 let mut fields = add.fields.clone();
@@ -100,6 +104,7 @@ impl Action {
                 "dataChange": false,
             } }),
             Self::Metadata(metadata) => json!({ "metaData": metadata }),
+            Self::Copied(action) => return action.to_string(),
             Self::Protocol(protocol) => json!({ "protocol": protocol }),
             Self::Domain { name, configuration } => {
                 json!({ "domainMetadata": { "domain": name, "configuration": configuration, "removed": false } })
@@ -107,4 +112,24 @@ impl Action {
         };
         action.to_string()
     }
+}
+
+/// Returns the last `txn` of each stream, and the last state of each metadata domain, that these commits record.
+pub fn positions_and_domains(table: &Table, commits: RangeInclusive<CommitIndex>) -> Vec<Action> {
+    let index = &table.index;
+    let mut lines = BTreeMap::new();
+    let first = index.transactions.partition_point(|(at, _)| at < commits.start());
+    for (_, own) in
+        (first..index.transactions.len()).map(|at| &index.transactions[at]).take_while(|(at, _)| at <= commits.end())
+    {
+        lines.insert(("txn", &*own.app_id), json!({ "txn": { "appId": own.app_id, "version": own.version } }));
+    }
+    let first = index.domains.partition_point(|(at, _)| at < commits.start());
+    for (_, own) in (first..index.domains.len()).map(|at| &index.domains[at]).take_while(|(at, _)| at <= commits.end())
+    {
+        let configuration = own.configuration.as_deref().unwrap_or_default();
+        let domain = json!({ "domain": own.domain, "configuration": configuration, "removed": own.removed });
+        lines.insert(("domain", &*own.domain), json!({ "domainMetadata": domain }));
+    }
+    lines.into_values().map(Action::Copied).collect()
 }

@@ -4,6 +4,7 @@ use deltaglass_core::model::Definition;
 use deltaglass_core::model::definition::IN_COMMIT_TIMESTAMPS;
 use deltaglass_core::{Progress, Result, Version, absent_as_none, bail};
 use deltaglass_table::Store;
+use deltaglass_table::bucket::PROBE_PREFIX;
 use deltaglass_table::discovery::location::enclosing_table;
 use deltaglass_table::log::names::LOG;
 use deltaglass_table::store::{self, EntryKind};
@@ -21,6 +22,25 @@ pub struct Creation {
 /// Fails unless a table can be made here. Empty folders do not count, since an interrupted attempt leaves some.
 pub fn check_place(store: &Store, progress: &Progress) -> Result<()> {
     let root = store.root();
+    check_outside_tables(store, progress)?;
+    if root.as_path().is_some_and(|path| path.is_file()) {
+        bail!(Invalid, "{root} is a file.", hint = "Choose a folder that is new or empty.");
+    }
+    if !has_file(store, "", progress)? {
+        return Ok(());
+    }
+    if is_taken(store, progress)? {
+        bail!(Invalid, "the table {root} already exists, so its folder is not empty.", hint = "Choose another name.");
+    }
+    bail!(
+        Invalid,
+        "{root} is not empty, and a vacuum of a table there would delete what it holds.",
+        hint = "Choose another folder."
+    )
+}
+
+pub fn check_outside_tables(store: &Store, progress: &Progress) -> Result<()> {
+    let root = store.root();
     if let Some(parent) = root.parent()
         && let Some(outer) = enclosing_table(&parent, &store.config, progress)?
     {
@@ -31,17 +51,7 @@ pub fn check_place(store: &Store, progress: &Progress) -> Result<()> {
             hint = "Choose another folder."
         );
     }
-    if !has_file(store, "", progress)? {
-        return Ok(());
-    }
-    if is_taken(store, progress)? {
-        bail!(Invalid, "the table {root} already exists.", hint = "Choose another name, or use INSERT OVERWRITE.");
-    }
-    bail!(
-        Invalid,
-        "{root} is not empty, and a vacuum of a table there would delete what it holds.",
-        hint = "Choose another folder."
-    )
+    Ok(())
 }
 
 pub fn is_taken(store: &Store, progress: &Progress) -> Result<bool> {
@@ -51,7 +61,7 @@ pub fn is_taken(store: &Store, progress: &Progress) -> Result<bool> {
 fn has_file(store: &Store, folder: &str, progress: &Progress) -> Result<bool> {
     let mut entries = Vec::new();
     absent_as_none(store.list(folder, progress, |entry| entries.push((entry.kind, entry.name))))?;
-    for (kind, name) in entries {
+    for (kind, name) in entries.into_iter().filter(|(_, name)| !name.starts_with(PROBE_PREFIX)) {
         if kind != EntryKind::Folder || has_file(store, &store::join(folder, &name), progress)? {
             return Ok(true);
         }
@@ -62,6 +72,11 @@ fn has_file(store: &Store, folder: &str, progress: &Progress) -> Result<bool> {
 impl Creation {
     pub fn begin(store: &Store, definition: &Definition, progress: &Progress) -> Result<Self> {
         check_place(store, progress)?;
+        Self::among_files(store, definition, progress)
+    }
+
+    /// Begins a table in a folder whose files are to become its own.
+    pub fn among_files(store: &Store, definition: &Definition, progress: &Progress) -> Result<Self> {
         store.prepare_to_write(progress)?;
         store.create_folder("")?;
         store.sync_folder("..")?;

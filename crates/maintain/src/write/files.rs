@@ -12,15 +12,20 @@ pub struct NewFiles {
 }
 
 impl NewFiles {
-    pub(super) fn new(store: &Store) -> Self {
+    pub(crate) fn new(store: &Store) -> Self {
         Self { store: store.clone(), paths: Mutex::default() }
     }
 
     /// `path` must be a name that nobody else would choose, since it is deleted even if creating it fails.
     pub fn create(&self, path: &str, progress: &Progress) -> Result<NewFile> {
         self.store.prepare_to_write(progress)?;
-        self.paths.lock().push(path.to_owned());
+        self.own(path);
         self.store.create(path, progress)
+    }
+
+    /// Takes on a file that is written by other means.
+    pub fn own(&self, path: &str) {
+        self.paths.lock().push(path.to_owned());
     }
 
     /// Makes a folder inside the table. Returns it, or the table's own folder if it leads elsewhere through a link.
@@ -35,14 +40,15 @@ impl NewFiles {
         Ok(path)
     }
 
-    pub(super) fn keep(&self) {
+    pub(crate) fn keep(&self) {
         self.paths.lock().clear();
     }
 }
 
 impl Drop for NewFiles {
     fn drop(&mut self) {
-        let paths: Vec<&str> = self.paths.get_mut().iter().map(String::as_str).collect();
+        // The newest go first, so that no log outlives the files that it names.
+        let paths: Vec<&str> = self.paths.get_mut().iter().rev().map(String::as_str).collect();
         let progress = Bucket::clearing_up();
         for paths in paths.chunks(self.store.deletes_at_once()) {
             if let Err(error) = self.store.delete(paths, &progress) {

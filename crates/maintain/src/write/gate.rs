@@ -11,7 +11,9 @@ use deltaglass_table::{Snapshot, Table};
 
 use super::{concurrent_writers, indexed};
 
-/// The name of an operation, and its effects on a table.
+pub const UNIFORM: &str = "delta.universalFormat.enabledFormats";
+
+/// The name of an operation, and its effects on a table. One that has none decides for itself which tables it takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Intent {
     /// The verb fits into "cannot … this table".
@@ -57,7 +59,8 @@ impl Runner {
 
 /// The part of [`Runner::admit`] that reads no file.
 pub fn check(table: &Arc<Table>, intent: Intent) -> Result<Snapshot> {
-    if let Some((_, fault)) = table.index.faults.last() {
+    table.store.require_real_log().map_err(|error| intent.refusal(error))?;
+    if let Some((_, fault)) = table.index.faults.last().filter(|_| intent.effects != [Effect::Repairs]) {
         return Err(Error::clone(fault).context(format_args!("cannot {} a table whose log is not sound", intent.verb)));
     }
     let latest = table.latest()?;
@@ -105,6 +108,13 @@ pub fn check_protocol(protocol: &Protocol, intent: Intent) -> Result<()> {
 
 /// Checks what the schema and the properties forbid, whatever the protocol lists.
 pub fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
+    let other_formats = definition.property(UNIFORM).unwrap_or_default();
+    if !matches!(effect, Effect::DeletesFiles | Effect::Checkpoints) && !other_formats.is_empty() {
+        bail!(Unsupported, "it uses UniForm, whose other formats would fall behind.", hint = "Use Spark for it.");
+    }
+    if effect == Effect::Repairs {
+        return Ok(());
+    }
     let schema = definition.schema()?;
     let is_copied =
         |kind: &ColumnType| effect == Effect::Rearranges && matches!(kind, ColumnType::Variant | ColumnType::Nanos(_));
@@ -122,10 +132,6 @@ pub fn check_definition(definition: &Definition, effect: Effect) -> Result<()> {
         if row_tracking::is_enabled(definition) && row_tracking::materialized(definition).is_none() {
             bail!(Corrupt, "it tracks rows, but its properties name no columns to keep their ids in.");
         }
-    }
-    let other_formats = definition.property("delta.universalFormat.enabledFormats").unwrap_or_default();
-    if !matches!(effect, Effect::DeletesFiles | Effect::Checkpoints) && !other_formats.is_empty() {
-        bail!(Unsupported, "it uses UniForm, whose other formats would fall behind.", hint = "Use Spark for it.");
     }
     if effect == Effect::RemovesRows && definition.is_on(APPEND_ONLY) {
         bail!(

@@ -9,7 +9,7 @@ pub mod indexed;
 pub mod manifest;
 pub mod open_file;
 pub mod partitions;
-mod publishing;
+pub(crate) mod publishing;
 pub mod row_ids;
 pub mod statistics;
 pub mod stored;

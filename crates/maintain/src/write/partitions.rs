@@ -11,6 +11,7 @@ use deltaglass_core::{Result, bail};
 use deltaglass_query::diff::changes::key_prints;
 use deltaglass_query::diff::fingerprint;
 use deltaglass_query::rows::{RowSource, Spool, partition, spool};
+use deltaglass_table::plain::partitions::HIVE_NULL;
 use deltaglass_table::{FileId, Store, Table};
 use hashbrown::HashMap;
 use itertools::Itertools;
@@ -127,7 +128,7 @@ impl Partitions {
 /// Names a partition's folder as Hive does, such as `day=2026-03-01`.
 fn folder_name(column: &Column, value: Option<&str>) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-    let value = value.unwrap_or(partition::HIVE_NULL);
+    let value = value.unwrap_or(HIVE_NULL);
     let name = format!("{}={}", utf8_percent_encode(&column.name, ESCAPED), utf8_percent_encode(value, ESCAPED));
     // Windows drops a dot at the end of a name.
     name.strip_suffix('.').map_or(name.clone(), |rest| format!("{rest}%2E"))

@@ -8,14 +8,20 @@ use arrow::compute::{self, cast, concat};
 use arrow::datatypes::{ArrowNumericType, DataType};
 use deltaglass_core::Result;
 use deltaglass_core::model::text::{Cells, Nulls};
-use deltaglass_core::model::{Column, ColumnType, Definition};
+use deltaglass_core::model::{Column, ColumnType, Definition, FieldPath};
+use deltaglass_table::plain::statistics::{PREFIX_LENGTH, of_footer, text_bound};
+use hashbrown::HashMap;
 use itertools::Itertools;
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 
 use super::indexed::StatsColumns;
 
 /// How many characters of a text its bounds may hold.
 pub fn prefix_length(definition: &Definition) -> usize {
-    definition.property("delta.dataSkippingStringPrefixLength").and_then(|length| length.parse().ok()).unwrap_or(32)
+    definition
+        .property("delta.dataSkippingStringPrefixLength")
+        .and_then(|length| length.parse().ok())
+        .unwrap_or(PREFIX_LENGTH)
 }
 
 /// The statistics of one top-level column, or of one field of a struct.
@@ -76,18 +82,7 @@ impl Statistic {
             Some(text)
         };
         match bounds.data_type() {
-            DataType::Utf8 if self.prefix_length == 0 => None,
-            DataType::Utf8 => {
-                let whole = bounds.as_string::<i32>().value(end);
-                let mut start: String = whole.chars().take(self.prefix_length).collect();
-                match whole.chars().nth(self.prefix_length).filter(|_| end == 1) {
-                    Some(char::MAX) => return None,
-                    // As in Spark, a last character raises a shortened string above the whole one.
-                    Some(_) => start.push(char::MAX),
-                    None => {}
-                }
-                Some(serde_json::Value::from(start).to_string())
-            }
+            DataType::Utf8 => text_bound(bounds.as_string::<i32>().value(end), self.prefix_length, end == 1),
             DataType::Float32 | DataType::Float64 => {
                 let wide = cast(bounds, &DataType::Float64).ok()?;
                 let both = [json(&wide, 0)?, json(&wide, 1)?];
@@ -136,4 +131,23 @@ pub fn to_json(rows: u64, statistics: &[Option<Statistic>]) -> String {
     let greatest = section(&|leaf| leaf.bound(1));
     let nulls = section(&|leaf| Some(leaf.nulls.to_string()));
     format!(r#"{{"numRecords":{rows},"minValues":{least},"maxValues":{greatest},"nullCount":{nulls}}}"#)
+}
+
+/// Takes the statistics of a file that exists from its footer. `clustering` has physical paths.
+pub fn of_stored_file(
+    footer: &ArrowReaderMetadata,
+    definition: &Definition,
+    clustering: &[Vec<String>],
+) -> Result<String> {
+    let indexed = StatsColumns::of(definition)?;
+    let fields = FieldPath::leaves(&*definition.schema()?);
+    let names = |field: &FieldPath| field.path.iter().map(|column| column.physical_name().to_owned()).collect_vec();
+    let types: HashMap<Vec<String>, DataType> =
+        fields.iter().map(|field| (names(field), field.leaf().kind.arrow())).collect();
+    let is_wanted = |path: &[&str], stored: &DataType| {
+        let owned = path.iter().map(ToString::to_string).collect_vec();
+        // A bound of another type than the column's could be misread.
+        (indexed.has(path) || clustering.contains(&owned)) && types.get(&owned) == Some(stored)
+    };
+    Ok(of_footer(footer, prefix_length(definition), is_wanted))
 }

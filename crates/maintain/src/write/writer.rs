@@ -61,7 +61,7 @@ pub struct Writer<'a> {
     /// The row tracking columns, or the change type. They follow the table's in a batch, and get no statistics.
     extra: Vec<Column>,
     /// The start of each file's name.
-    stem: &'static str,
+    pub stem: &'static str,
 }
 
 /// What a new file takes over from those that it replaces.

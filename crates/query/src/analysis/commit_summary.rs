@@ -4,7 +4,7 @@ use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::words;
 use deltaglass_table::{Commit, CommitIndex, Table};
 
-use crate::diff::definition::{ColumnEdit, column_changes};
+use crate::diff::definition::{ColumnChange, ColumnEdit, column_changes};
 
 /// Returns a title such as `Merge` or `Write · append`.
 pub fn title(commit: &Commit) -> String {
@@ -103,5 +103,21 @@ pub fn wholly_reverted(table: &Table, commit_index: CommitIndex) -> Option<(Comm
     let parameters = &table.commit(commit_index).info_json()["operationParameters"];
     let last = plain_text(&parameters["through"]).parse().ok().and_then(|last| table.index.index_of_version(last));
     let is_partial = |name: &&str| parameters[name].as_str().is_some_and(|text| !["", "null"].contains(&text));
-    (!["predicate", "leftOut"].iter().any(is_partial)).then_some((first, last.unwrap_or(first)))
+    let last = last.unwrap_or(first);
+    let leaves_changes = ["predicate", "leftOut"].iter().any(is_partial)
+        || is_partial(&"columns") && only_dropped_what_is_back(table, [first, last, commit_index]) != Some(true);
+    (!leaves_changes).then_some((first, last))
+}
+
+/// Whether all that some commits did was to drop columns which the table has again after the revert.
+fn only_dropped_what_is_back(table: &Table, [first, last, revert]: [CommitIndex; 3]) -> Option<bool> {
+    let schema = |commit_index| table.commit(commit_index).definition.as_ref().ok()?.schema().ok();
+    let before = schema(table.index.parent(first)?)?;
+    let still_changed = column_changes(&before.columns, &schema(revert)?.columns);
+    let is_back = |change: &ColumnChange| change.edit == ColumnEdit::Dropped && !still_changed.contains(change);
+    let keeps_rows = |commit_index| table.commit(commit_index).effect.is_some_and(|effect| !effect.changes_data());
+    Some(
+        first.through(last).all(keeps_rows)
+            && column_changes(&before.columns, &schema(last)?.columns).iter().all(is_back),
+    )
 }

@@ -9,4 +9,6 @@ pub mod inventory;
 pub mod job;
 pub mod lookups;
 pub mod partitions;
+pub mod reader_features;
+pub mod search;
 pub mod stream;

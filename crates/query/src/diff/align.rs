@@ -107,7 +107,7 @@ fn kinds(from: &ColumnType, to: &ColumnType, identity: ColumnMatch) -> (ColumnTy
     }
 }
 
-fn widens(narrow: &ColumnType, wide: &ColumnType) -> bool {
+pub fn widens(narrow: &ColumnType, wide: &ColumnType) -> bool {
     use DataType::*;
     // This gives the number of digits before and after the decimal point.
     let digits = |data_type: &DataType| match data_type {

@@ -8,7 +8,7 @@ pub mod export;
 pub mod file;
 pub mod filter;
 pub mod footer_bounds;
-mod lazy_dictionary;
+pub(crate) mod lazy_dictionary;
 pub mod pager;
 pub mod partition;
 pub mod pieces;

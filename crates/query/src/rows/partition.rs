@@ -9,12 +9,10 @@ use deltaglass_core::model::civil::{DAY_MICROS, SECOND_MICROS};
 use deltaglass_core::model::spark_time::{Timestamp, parse_date};
 use deltaglass_core::model::{Column, ColumnType, Partition};
 use deltaglass_core::{Result, bail, words};
+use deltaglass_table::plain::partitions::HIVE_NULL;
 use percent_encoding::percent_decode_str;
 
 use super::conform::{as_text, strict_cast};
-
-/// A null's folder name, which some writers also log.
-pub const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// The column's value in each partition. An empty string is null.
 pub fn values<'a>(column: &Column, partitions: impl Iterator<Item = &'a Partition>) -> Result<ArrayRef> {

@@ -140,8 +140,21 @@ impl Rule {
 
     /// `batch` has every column.
     pub fn breach(&self, batch: &RecordBatch) -> Result<Option<Violation>> {
+        let rows = self.breaking_rows(batch)?;
+        Ok(rows.first().map(|&row| Violation { row, rows: rows.len(), rule: self.description() }))
+    }
+
+    /// Returns the rule's name, with its condition if it has one.
+    pub fn description(&self) -> String {
+        match self.condition() {
+            Some(condition) => format!("{}, `{}`", self.name, words::clipped(condition, 120)),
+            None => self.name.clone(),
+        }
+    }
+
+    pub fn breaking_rows(&self, batch: &RecordBatch) -> Result<Vec<usize>> {
         let name = &self.name;
-        let rows: Vec<usize> = match &self.test {
+        Ok(match &self.test {
             Test::NotNull { path } => {
                 let (values, parents) = descend(batch, path);
                 let nulls = values.logical_nulls();
@@ -157,13 +170,7 @@ impl Rule {
                 let passes = filter.passes_rows(batch).map_err(|error| error.context(format_args!("in {name}")))?;
                 passes.values().iter().positions(|passes| !passes).collect()
             }
-        };
-        let Some(&row) = rows.first() else { return Ok(None) };
-        let rule = match &self.test {
-            Test::Holds { condition, .. } => format!("{name}, `{}`", words::clipped(condition, 120)),
-            _ => name.clone(),
-        };
-        Ok(Some(Violation { row, rows: rows.len(), rule }))
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use deltaglass_core::{Progress, Result, Version, Warnings, error};
 use deltaglass_table::discovery::lakehouse::{self, ListedTable};
 use deltaglass_table::discovery::location;
 use deltaglass_table::unity::CatalogName;
-use deltaglass_table::{Address, CommitIndex, Config, Snapshot, Table};
+use deltaglass_table::{Address, CommitIndex, Config, Snapshot, Table, plain};
 use hashbrown::HashMap;
 
 use super::bundles::Bundled;
@@ -140,6 +140,12 @@ impl<'a> TableResolver<'a> {
             [format, path] if same_name(format, "delta") && path.contains(['/', '\\']) => {
                 location::find_table(path, &self.scope.config, self.progress)?.root
             }
+            [format, path] if same_name(format, "parquet") && path.contains(['/', '\\', '.']) => {
+                let address = location::typed_address(path)?;
+                return self
+                    .parquet(&address)?
+                    .ok_or_else(|| error!(Missing, "there is no Parquet file at {address}."));
+            }
             _ if let Some(folder) = self.scope.catalog_folder() => {
                 Address::Catalog(folder.resolve(parts).ok_or_else(|| {
                     error!(Invalid, "`{name}` names no table in {folder}.", hint = "Write catalog.schema.table.")
@@ -147,6 +153,12 @@ impl<'a> TableResolver<'a> {
             }
             _ => {
                 let listed = self.listed()?;
+                let is_meant = |folder: &Address| same_name(&name, "t") || folder.name().is_some_and(|own| own == name);
+                if let Some(folder) = self.scope.folder.clone().filter(|folder| listed.is_empty() && is_meant(folder))
+                    && let Some(found) = self.parquet(&folder)?
+                {
+                    return Ok(found);
+                }
                 let exact = listed.iter().find(|table| table.name == name);
                 let Some(table) = exact.or_else(|| listed.iter().find(|table| same_name(&table.name, &name))) else {
                     let own = open.map(|(table, _)| table.name());
@@ -170,6 +182,12 @@ impl<'a> TableResolver<'a> {
         let table = &self.opened[&root];
         // The catalog may report the table under a name that is written differently.
         Ok(open_at(&table.address()).unwrap_or_else(|| (table.clone(), table.last_index())))
+    }
+
+    fn parquet(&mut self, address: &Address) -> Result<Option<(Arc<Table>, CommitIndex)>> {
+        let table = plain::open(address, &self.scope.config, self.progress)?;
+        self.opened.extend(table.clone().map(|table| (address.clone(), table)));
+        Ok(table.map(|table| (table, CommitIndex::FIRST)))
     }
 
     /// Provides the rows at `at` if it is given, and otherwise at `commit_index`.

@@ -46,7 +46,7 @@ pub use tls::{root_cause, tls_fault};
 pub use traffic::Traffic;
 pub use url::{Cloud, ObjectUrl};
 pub use vending::{Access, CredentialVendor, Encryption, Grant, Keys};
-pub use writing::Upload;
+pub use writing::{PROBE_PREFIX, Upload};
 
 pub const REQUESTS_AT_ONCE: usize = 64;
 /// Credentials that have just been looked up again will not have changed.

@@ -12,6 +12,9 @@ use object_store::{MultipartUpload, ObjectStoreExt, PutMode};
 
 use super::{Access, Bucket, Client, ObjectUrl, Verb, errors};
 
+/// A trial of conditional writes makes such a file, and leaves it behind if it is interrupted.
+pub const PROBE_PREFIX: &str = "_deltaglass_probe_";
+
 /// Some servers need every part but the last to be of one size.
 const PART_BYTES: usize = 8 << 20;
 const PARTS_AT_ONCE: usize = 4;
@@ -63,7 +66,7 @@ impl Bucket {
 
     /// Some servers take the condition and ignore it. Racing commits would then overwrite each other.
     async fn probe(&self, table: &ObjectUrl) -> Result<()> {
-        let key = table.join(&format!("_deltaglass_probe_{}", uuid::Uuid::new_v4())).key;
+        let key = table.join(&format!("{PROBE_PREFIX}{}", uuid::Uuid::new_v4())).key;
         let first = self.put_unique(&key, "1".into()).await;
         first.map_err(|error| error.context("nothing was changed, since a trial of conditional writes failed"))?;
         let second = self.put_if_absent(&key, "2".into()).await;

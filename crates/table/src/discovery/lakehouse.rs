@@ -38,6 +38,7 @@ pub struct Lakehouse {
 pub fn find_tables(folder: &Address, config: &Config, progress: &Progress) -> Result<Lakehouse> {
     progress.begin("Looking for tables", 0);
     let mut found = match folder {
+        Address::Local(path) if path.is_file() => Lakehouse::default(),
         Address::Local(path) => search_disk(path, progress)?,
         Address::Remote(url) => network::wait(search_bucket(&config.buckets.bucket(url), url), progress)?,
         Address::Catalog(name) => network::wait(search_catalog(&config.catalog, name), progress)?,

@@ -84,6 +84,18 @@ pub fn typed_place(text: &str) -> Result<Address> {
     }
 }
 
+/// Works like [`typed_place`], but follows the links in the part of a path that exists.
+pub fn typed_destination(text: &str) -> Result<Address> {
+    let address = typed_place(text)?;
+    let Some(path) = address.as_path() else { return Ok(address) };
+    let resolved = |known: &Path| Some((dunce::canonicalize(known).ok()?, path.strip_prefix(known).ok()?));
+    let Some((known, rest)) = path.ancestors().find_map(resolved) else { return Ok(address) };
+    if rest.components().any(|part| part == std::path::Component::ParentDir) {
+        bail!(Invalid, "{address} leads through a folder that does not exist.", hint = "Write it without `..`.");
+    }
+    Ok(Address::Local(known.components().chain(rest.components()).collect()))
+}
+
 fn existing_path(text: &str) -> Result<PathBuf> {
     let path = typed_path(text)?;
     // A linked `_delta_log` belongs to the folder that holds the link.

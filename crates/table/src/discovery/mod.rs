@@ -3,3 +3,4 @@
 pub mod browsing;
 pub mod lakehouse;
 pub mod location;
+pub mod markers;

@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use deltaglass_core::Version;
 use deltaglass_core::model::definition::{Metadata, plain_text};
 use deltaglass_core::model::row_tracking::DefaultRowIds;
 use deltaglass_core::model::{Partition, Protocol};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -98,7 +101,21 @@ pub struct CommitInfo {
     pub user: Option<String>,
 }
 
+/// This parameter of a commit lists the runs of earlier versions that are known to be gone, as in `[[3,5]]`.
+pub const LOST_VERSIONS: &str = "lostVersions";
+
 impl CommitInfo {
+    pub fn lost_versions(&self) -> Vec<RangeInclusive<Version>> {
+        let runs: Vec<(Version, Version)> = self.parameter(LOST_VERSIONS).unwrap_or_default();
+        runs.into_iter().map(|(first, last)| first..=last).collect()
+    }
+
+    /// Parses a parameter that holds JSON as text.
+    pub fn parameter<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        let info: Value = serde_json::from_str(Some(&*self.raw).filter(|raw| raw.contains(name))?).ok()?;
+        serde_json::from_str(info["operationParameters"][name].as_str()?).ok()
+    }
+
     fn parse(raw: &RawValue) -> Self {
         #[derive(Default, Deserialize)]
         #[serde(rename_all = "camelCase", default)]

@@ -4,13 +4,14 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use deltaglass_core::model::{Definition, Partition};
-use deltaglass_core::{Error, Progress, Result, Version, error, uninterrupted, words};
+use deltaglass_core::{Error, Progress, Remedy, Result, Version, error, uninterrupted, words};
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashSet, HashTable};
 use rayon::prelude::*;
 
-use super::actions::{Actions, DataFile};
+use super::actions::{Actions, CommitInfo, DataFile};
 use super::checkpoint::{self, Columns};
+use super::chunked::Chunked;
 use super::commit_file::CommitFile;
 use super::index::{ActionSummary, Commit, Index, LiveRange, Totals};
 use super::names::{ListedVersion, Parts, commit_path};
@@ -158,6 +159,9 @@ impl<'a> Builder<'a> {
                 None => {}
             }
         }
+        if let (Some(info), Ok(_)) = (&info, &definition) {
+            self.accept_losses(info);
+        }
         // Without a commit file or a usable checkpoint, nothing is known about the version.
         if let Some(file) = stat {
             let totals = self.totals;
@@ -188,6 +192,19 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// Versions that a repair or a clone has given up on are no fault of a table that can be rebuilt after them.
+    fn accept_losses(&mut self, info: &CommitInfo) {
+        if self.index.faults.is_empty() {
+            return;
+        }
+        let lost = info.lost_versions();
+        let mut faults = Chunked::default();
+        for fault in self.index.faults.iter().filter(|(version, _)| !lost.iter().any(|run| run.contains(version))) {
+            faults.push(fault.clone());
+        }
+        self.index.faults = faults;
+    }
+
     fn fault(&mut self, version: Version, error: Error) -> Arc<Error> {
         let error = Arc::new(error);
         self.index.faults.push((version, error.clone()));
@@ -215,7 +232,10 @@ impl<'a> Builder<'a> {
                     String::new()
                 };
                 let gap = error!(Missing, "the log has a gap: {file} is missing{others}.");
-                Err(self.fault(first, gap.with_hint("Restore it from a backup.")))
+                Err(self.fault(
+                    first,
+                    gap.with_hint("Put it back from a backup, or repair the table.").with_remedy(Remedy::Repair),
+                ))
             }
         }
     }

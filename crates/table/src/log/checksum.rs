@@ -72,7 +72,7 @@ pub fn disagreement(
     Ok(None)
 }
 
-fn path_of(version: Version) -> String {
+pub fn path_of(version: Version) -> String {
     format!("{LOG}/{version:020}.crc")
 }
 

@@ -49,6 +49,14 @@ impl DeletionVector {
         }
     }
 
+    /// Returns the same vector in a file at another relative path, if the protocol can name that one.
+    pub fn moved_to(&self, path: &str) -> Option<Self> {
+        let (folder, name) = store::split(path);
+        let id: uuid::Uuid = name.strip_prefix("deletion_vector_")?.strip_suffix(".bin")?.parse().ok()?;
+        let path_or_inline_dv = format!("{folder}{}", z85::encode(id.as_bytes()));
+        Some(Self { storage_type: "u".into(), path_or_inline_dv, ..self.clone() })
+    }
+
     /// Reads the positions of the deleted rows of `data_path`.
     pub fn read(&self, store: &Store, data_path: &str, progress: &Progress) -> Result<RoaringTreemap> {
         let size = self.size_in_bytes;

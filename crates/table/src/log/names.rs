@@ -13,6 +13,9 @@ pub use crate::store::LOG;
 
 pub const LAST_CHECKPOINT: &str = "_delta_log/_last_checkpoint";
 
+/// A repair moves the log files that must go into this folder, which readers and vacuums pass over.
+pub const SET_ASIDE: &str = "_deltaglass_set_aside";
+
 pub fn commit_path(version: Version) -> String {
     format!("{LOG}/{version:020}.json")
 }

@@ -47,6 +47,11 @@ impl Home {
         self.0.join("demo")
     }
 
+    /// The folder that is offered for the copies on which plans are tried.
+    pub fn copies(&self) -> PathBuf {
+        self.0.join("copies")
+    }
+
     pub fn cache(&self, settings: &Settings) -> Cache {
         Cache::new(self.0.join("cache"), settings.cache_limit.unwrap_or(DEFAULT_CACHE_LIMIT))
     }

@@ -43,8 +43,11 @@ impl Store {
         Ok(Self { bucket, cataloged: Some(cataloged.into()), ..Self::new(root, config) })
     }
 
-    /// Returns what the table was opened by: its name in the catalog, or else its folder.
+    /// Returns what the table was opened by: its name in the catalog, its one Parquet file, or else its folder.
     pub fn address(&self) -> Address {
+        if let Some(super::Purpose::Parquet { address, .. }) = self.purpose() {
+            return address.clone();
+        }
         self.catalog_name().map_or_else(|| self.root().clone(), |name| Address::Catalog(name.clone()))
     }
 

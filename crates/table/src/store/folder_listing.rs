@@ -11,7 +11,7 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::{Entry, LOG, Stat, Store, file_name, is_in_log, join, split};
+use super::{Entry, EntryKind, LOG, Stat, Store, file_name, is_in_log, join, split};
 use crate::bucket::{Bucket, ListOptions, Listing, ObjectUrl};
 
 /// How long other views may share a listing.
@@ -114,6 +114,12 @@ impl Store {
         Ok(FolderListing { store: self, tree, progress })
     }
 
+    /// Lists the folder as it is now, whether or not it has a log.
+    pub fn fresh_listing<'a>(&'a self, progress: &'a Progress) -> Result<FolderListing<'a>> {
+        self.forget_folder_listing();
+        self.folder_listing(0, 0, 0, progress)
+    }
+
     /// Call this when files may have come or gone without a commit, and before any write that depends on them.
     pub fn forget_folder_listing(&self) {
         *self.remembered.listing.taken.lock() = None;
@@ -171,17 +177,33 @@ impl FolderListing<'_> {
             absent_as_none(self.store.list(folder, self.progress, |entry| entries.push(entry)))?;
             return Ok(entries);
         };
-        entries.extend(tree.folders.get(folder).into_iter().flatten().map(|name| Entry::in_bucket(name, None)));
+        entries.extend(tree.folders.get(folder).into_iter().flatten().map(|name| Entry::listed(name, None)));
         let files = tree.files.get(folder).into_iter().flatten();
-        entries.extend(files.map(|(name, stat)| Entry::in_bucket(name, Some(*stat))));
+        entries.extend(files.map(|(name, stat)| Entry::listed(name, Some(*stat))));
         Ok(entries)
+    }
+
+    /// Visits each folder from the top down, with its entries. The subfolders that `visit` leaves among them are
+    /// visited next. The log is left out.
+    pub fn walk(&self, mut visit: impl FnMut(&str, &mut Vec<Entry>) -> Result<()>) -> Result<()> {
+        let mut folders = vec![String::new()];
+        while let Some(folder) = folders.pop() {
+            self.progress.check()?;
+            let mut entries = self.list(&folder)?;
+            entries.retain(|entry| !folder.is_empty() || entry.name != LOG);
+            entries.sort_by(|a, b| a.name.cmp(&b.name));
+            visit(&folder, &mut entries)?;
+            let inner = entries.iter().rev().filter(|entry| entry.kind == EntryKind::Folder);
+            folders.extend(inner.map(|entry| join(&folder, &entry.name)));
+        }
+        Ok(())
     }
 
     /// Returns the path as the listing of a bucket would name it, if the listing covers it.
     fn listed_as(&self, path: &str) -> Option<String> {
         let address = self.store.locate(path);
         let inside = address.as_url()?.inside(self.store.root.as_url()?)?;
-        (!is_in_log(inside)).then(|| inside.to_owned())
+        (!is_in_log(inside) && self.store.in_memory(inside).is_none()).then(|| inside.to_owned())
     }
 
     /// Works like [`Store::stat_all`]. Only the paths that lead out of the table cost a request.

@@ -5,11 +5,13 @@
 mod address;
 mod blocks;
 mod cataloged;
+mod copying;
 mod disk;
 mod folder_listing;
 pub mod footer;
 mod lock;
 mod object_file;
+mod overlay;
 mod paths;
 mod prefetch;
 mod read_plan;
@@ -24,7 +26,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use deltaglass_core::model::time;
 use deltaglass_core::runtime::network;
-use deltaglass_core::{Progress, Result, Warnings};
+use deltaglass_core::{Error, Progress, Result, Warnings, absent_as_none};
 use futures::{StreamExt, stream};
 use rayon::prelude::*;
 
@@ -36,6 +38,7 @@ pub use cataloged::{STAGED_COMMITS, not_a_table_name};
 pub use disk::{Interceptor, Phase, StoreCall};
 pub use folder_listing::{FolderListing, PathTarget};
 pub use lock::{Lock, Sharing};
+pub use overlay::{Overlay, Purpose};
 pub use paths::{bare_name, file_name, folder_of, is_absolute, is_remote, join, may_lead_out, split};
 pub use read_plan::WantedRange;
 pub use reading::StoredFile;
@@ -51,6 +54,7 @@ pub struct Store {
     cataloged: Option<Arc<cataloged::Cataloged>>,
     remembered: Arc<RemoteCache>,
     interceptor: Option<Interceptor>,
+    overlay: Option<Arc<Overlay>>,
     /// The warnings of everything that is read through this store and its clones.
     pub warnings: Warnings,
     trusts_statistics: Arc<AtomicBool>,
@@ -92,21 +96,21 @@ pub struct Entry {
 
 enum EntrySource {
     OnDisk(fs::DirEntry),
-    InBucket(Stat),
+    Listed(Stat),
 }
 
 impl Entry {
     /// An entry without a `stat` is a folder.
-    fn in_bucket(name: &str, stat: Option<Stat>) -> Self {
+    fn listed(name: &str, stat: Option<Stat>) -> Self {
         let kind = if stat.is_some() { EntryKind::File } else { EntryKind::Folder };
-        Self { name: name.to_owned(), kind, found: EntrySource::InBucket(stat.unwrap_or_default()) }
+        Self { name: name.to_owned(), kind, found: EntrySource::Listed(stat.unwrap_or_default()) }
     }
 
     /// Does not follow a link. Returns `None` if the file has gone since it was listed.
     pub fn stat(&self) -> Option<Stat> {
         match &self.found {
             EntrySource::OnDisk(found) => found.metadata().ok().as_ref().map(Stat::from),
-            EntrySource::InBucket(stat) => Some(*stat),
+            EntrySource::Listed(stat) => Some(*stat),
         }
     }
 }
@@ -123,6 +127,7 @@ impl Store {
             cataloged: None,
             remembered: Arc::default(),
             interceptor: None,
+            overlay: None,
             warnings: Warnings::default(),
             trusts_statistics: Arc::new(trusts_statistics.into()),
         }
@@ -187,15 +192,37 @@ impl Store {
         progress: &Progress,
         mut visit: impl FnMut(Entry),
     ) -> Result<()> {
+        let Some(overlay) = &self.overlay else { return self.list_stored(folder, after, progress, visit) };
+        let entries = overlay.entries_in(folder);
+        let listed = self.list_stored(folder, after, progress, |entry| {
+            if overlay.get(&join(folder, &entry.name)).is_none() {
+                visit(entry);
+            }
+        });
+        if entries.is_empty() {
+            return listed;
+        }
+        absent_as_none(listed)?;
+        entries.into_iter().for_each(visit);
+        Ok(())
+    }
+
+    fn list_stored(
+        &self,
+        folder: &str,
+        after: Option<&str>,
+        progress: &Progress,
+        mut visit: impl FnMut(Entry),
+    ) -> Result<()> {
         let Some(url) = self.route(folder)? else { return self.list_on_disk(folder, visit) };
         let after = after.map(|name| join(&url.key, name));
         let query = ListOptions { after: after.as_deref(), ..ListOptions::default() };
         let listing = network::wait(self.bucket_of(&url).list(&url.key, query), progress)?;
         for key in &listing.folders {
-            visit(Entry::in_bucket(file_name(key), None));
+            visit(Entry::listed(file_name(key), None));
         }
         for object in listing.objects {
-            visit(Entry::in_bucket(file_name(&object.key), Some(Stat::from(&object))));
+            visit(Entry::listed(file_name(&object.key), Some(Stat::from(&object))));
             self.note(url.with_key(object.key.clone()), Some(object));
         }
         Ok(())
@@ -210,6 +237,9 @@ impl Store {
     }
 
     pub fn stat(&self, path: &str, progress: &Progress) -> Result<Option<Stat>> {
+        if let Some(file) = self.in_memory(path) {
+            return Ok(file.map(|file| file.stat()));
+        }
         match self.route(path)? {
             Some(url) => network::wait(self.head(url), progress),
             None => self.stat_on_disk(path),
@@ -226,9 +256,10 @@ impl Store {
     /// Asks about many paths at once. It fails as a whole if a bucket does.
     pub fn stat_all(&self, paths: &[&str], progress: &Progress) -> Result<Vec<Result<Option<Stat>>>> {
         if !self.is_remote() && !paths.iter().any(|path| is_remote(path)) {
-            return Ok(paths.par_iter().map(|path| self.stat_on_disk(path)).collect());
+            return Ok(paths.par_iter().map(|path| self.stat(path, progress)).collect());
         }
         let stat = async |path: &str| match self.route(path) {
+            _ if let Some(file) = self.in_memory(path) => Ok(Ok(file.map(|file| file.stat()))),
             Ok(Some(url)) => self.head(url).await.map(Ok),
             Ok(None) => Ok(self.stat_on_disk(path)),
             Err(error) => Ok(Err(error)),
@@ -255,6 +286,10 @@ impl Store {
 
     /// With the `size` that the log gives, one request fetches a Parquet footer. A wrong one costs only time.
     pub fn open_sized(&self, path: &str, size: Option<u64>, progress: &Progress) -> Result<StoredFile> {
+        if let Some(file) = self.in_memory(path) {
+            let hidden = || Error::io_at("read", self.locate(path), &std::io::ErrorKind::NotFound.into());
+            return file.map(|file| StoredFile::in_memory(self, path, file)).ok_or_else(hidden);
+        }
         let Some(url) = self.route(path)? else {
             return self.call(StoreCall::Open, path, |full| StoredFile::on_disk(self, path, fs::File::open(full)?));
         };

@@ -1,7 +1,7 @@
 //! An open file that can be read at any offset.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::object_file::ObjectFile;
+use super::overlay::MemoryFile;
 use super::read_plan::{ReadPlan, WantedRange};
 use super::{Stat, Store, StoreCall};
 
@@ -31,6 +32,7 @@ struct OpenFile {
 enum Content {
     OnDisk(Arc<Mutex<Handle>>),
     InBucket(ObjectFile),
+    InMemory(Bytes),
 }
 
 struct Handle {
@@ -63,6 +65,26 @@ impl StoredFile {
 
     pub(super) fn in_bucket(store: &Store, path: &str, file: ObjectFile) -> Self {
         Self::new(store, path, file.stat, Content::InBucket(file))
+    }
+
+    pub(super) fn in_memory(store: &Store, path: &str, file: MemoryFile) -> Self {
+        Self::new(store, path, file.stat(), Content::InMemory(file.content))
+    }
+
+    /// Appends a range of the file to a file on a disk. Between two disks, the system copies it without a read.
+    pub(super) fn copy_range(&self, offset: u64, length: u64, target: &mut File) -> io::Result<()> {
+        let Content::OnDisk(handle) = &self.content else { return target.write_all(&self.range(offset, length)?) };
+        let mut handle = handle.lock();
+        handle.position = None;
+        handle.file.seek(SeekFrom::Start(offset))?;
+        if io::copy(&mut (&handle.file).take(length), target)? < length {
+            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "its source has become shorter"));
+        }
+        Ok(())
+    }
+
+    pub fn whole(&self) -> Result<Vec<u8>> {
+        Ok(self.range(0, self.stat.size)?)
     }
 
     /// Shares the open file with another job than the one that opened it.
@@ -115,6 +137,7 @@ impl StoredFile {
             Content::OnDisk(handle) => {
                 self.open.store.intercept(StoreCall::Read, &self.open.path, || handle.lock().read_at(offset, buffer))
             }
+            Content::InMemory(content) => content.get(offset as usize..).unwrap_or_default().read(buffer),
             Content::InBucket(file) => {
                 let end = self.stat.size.min(offset + buffer.len() as u64);
                 file.read(offset, end).map_err(io::Error::other)?.as_ref().read(buffer)

@@ -7,7 +7,7 @@ use crate::log::checkpoint::{self, Columns};
 use crate::log::file_set_check::FileSetCheck;
 use crate::{CommitIndex, DataFile, Table};
 
-const ADVICE: &str = "Find out which of them is right, then repair the commits or move the checkpoint aside.";
+const ADVICE: &str = "Find out which of them is right. A repair goes by the commits.";
 
 /// Fails unless every checkpoint of the newest version that has one is known to agree with the commits.
 pub fn check_newest_checkpoint(table: &Table, progress: &Progress) -> Result<()> {
@@ -61,7 +61,7 @@ pub fn compare(table: &Table, commit_index: CommitIndex, parts: &[String], progr
 
 fn advised(error: Error) -> Error {
     if error.kind == ErrorKind::Corrupt {
-        error.with_hint("The commits are whole, so move this checkpoint aside.")
+        error.with_hint("The commits are whole, so a repair loses nothing.")
     } else {
         error
     }

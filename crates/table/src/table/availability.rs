@@ -1,6 +1,6 @@
 //! Which versions can still be read, given the files that are on disk.
 
-use deltaglass_core::{Error, ErrorKind, Progress, Result, error, words};
+use deltaglass_core::{Error, ErrorKind, Progress, Remedy, Result, error, words};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -167,10 +167,12 @@ fn fail_if_missing(snapshot: &Snapshot, paths: Vec<&String>) -> Result<()> {
     let named = paths.iter().take(3).join(", ");
     let error = error!(Missing, "version {version} needs {count}: {named}{more}.");
     let vacuumed = vacuumed(&snapshot.table, paths.iter().copied());
-    Err(error.with_hint(if snapshot.commit_index == snapshot.table.last_index() {
-        "They were moved, or deleted while still in use. Put them back from a backup, or restore a version \
-         without them."
-    } else if paths.iter().all(|path| vacuumed.contains(path.as_str())) {
+    if snapshot.commit_index == snapshot.table.last_index() {
+        let advice =
+            "They were moved, or deleted while still in use. Put them back from a backup, or repair the table.";
+        return Err(error.with_hint(advice).with_remedy(Remedy::Repair));
+    }
+    Err(error.with_hint(if paths.iter().all(|path| vacuumed.contains(path.as_str())) {
         "Vacuum deletes the files of old versions. Use a later version, or put the files back from a backup."
     } else {
         "No vacuum in the log accounts for that. Put the files back from a backup, or use another version."

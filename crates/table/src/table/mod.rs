@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use deltaglass_core::model::{At, Definition, time};
-use deltaglass_core::{Error, Progress, Result, Version, absent_as_none, bail, words};
+use deltaglass_core::{Error, ErrorKind, Progress, Result, Version, absent_as_none, bail, error, words};
 use parking_lot::Mutex;
 
 use crate::discovery::location;
@@ -73,11 +73,19 @@ impl Table {
         builder.replay(&versions)?;
         let (index, lookup) = builder.finish();
         if index.commits.is_empty() {
-            if let Some((_, fault)) = index.faults.last() {
-                return Err(Error::clone(fault));
-            }
             let log = store.locate(LOG);
-            bail!(Missing, "{log} holds no commits.", hint = "Write to the table first, or restore its log.");
+            let cause = match index.faults.last() {
+                Some((_, fault)) if ![ErrorKind::Missing, ErrorKind::Corrupt].contains(&fault.kind) => {
+                    return Err(Error::clone(fault));
+                }
+                Some((_, fault)) => Error { remedy: None, ..Error::clone(fault) },
+                None => error!(Missing, "{log} holds no commits."),
+            };
+            // A repair needs at least one commit to build on.
+            return Err(cause.with_hint(
+                "Write to the table first, or put its log back. Failing that, move `_delta_log` away, and `convert` \
+                 the data files to a new table.",
+            ));
         }
         let lineage = LINEAGES.fetch_add(1, Ordering::Relaxed);
         let table = Self { store, index, lineage, is_partial: false, lookup: Mutex::new(Some(lookup)) };

@@ -20,13 +20,25 @@ pub enum Effect {
     Redefines,
     /// Writes a checkpoint, and no commit.
     Checkpoints,
+    /// Makes the log agree with the files that exist, whatever it says now.
+    Repairs,
 }
 
-const EVERYTHING: &[Effect] =
-    &[DeletesFiles, Rearranges, RemovesRows, WritesRows, RestoresFiles, SetsProperties, Redefines, Checkpoints];
+const EVERYTHING: &[Effect] = &[
+    DeletesFiles,
+    Rearranges,
+    RemovesRows,
+    WritesRows,
+    RestoresFiles,
+    SetsProperties,
+    Redefines,
+    Checkpoints,
+    Repairs,
+];
 const NO_NEW_ROWS: &[Effect] =
-    &[DeletesFiles, Rearranges, RemovesRows, RestoresFiles, SetsProperties, Redefines, Checkpoints];
-const NO_NEW_FILES: &[Effect] = &[DeletesFiles, RemovesRows, RestoresFiles, SetsProperties, Redefines, Checkpoints];
+    &[DeletesFiles, Rearranges, RemovesRows, RestoresFiles, SetsProperties, Redefines, Checkpoints, Repairs];
+const NO_NEW_FILES: &[Effect] =
+    &[DeletesFiles, RemovesRows, RestoresFiles, SetsProperties, Redefines, Checkpoints, Repairs];
 const NO_RESTORING: &[Effect] = &[DeletesFiles, Rearranges, RemovesRows, WritesRows, SetsProperties, Checkpoints];
 const SAME_ROWS: &[Effect] = &[DeletesFiles, Rearranges, SetsProperties, Checkpoints];
 

@@ -23,7 +23,7 @@ pub struct Protocol {
 }
 
 impl Protocol {
-    fn reader_feature_names(&self) -> BTreeSet<&str> {
+    pub fn reader_feature_names(&self) -> BTreeSet<&str> {
         // Reader version 2 implies column mapping, but writer version 5 alone does not.
         let implied = (self.min_reader_version == 2).then_some("columnMapping");
         self.reader_features.iter().flatten().map(String::as_str).chain(implied).collect()

@@ -24,7 +24,7 @@ impl Findings {
                 found.len(),
                 count(*expected, "part")
             );
-            self.add(Severity::Warning, "incomplete-checkpoint", None, message);
+            self.add(Severity::Warning, "incomplete-checkpoint", Some(Fix::Repair), message);
         }
         if let Some(commit_index) = table.commit_indexes().rfind(|&at| agreement::overrules_commits(table, at)) {
             let message = format!(
@@ -49,7 +49,7 @@ impl Findings {
                     error.message,
                     error.hint.unwrap_or_default()
                 );
-                self.add(Severity::Error, "broken-checkpoint", None, message);
+                self.add(Severity::Error, "broken-checkpoint", Some(Fix::Repair), message);
             }
         }
 
@@ -73,11 +73,11 @@ impl Findings {
         if let Some(version) = pointed_at.filter(|&version| version > table.latest_version()) {
             let message = format!(
                 "_last_checkpoint names version {version}, and the log ends at {}. Unless a writer has just got that \
-                 far, the newest commits are lost. Put them back from a backup, or delete _last_checkpoint if the log is \
-                 right. Until then, vacuum deletes nothing.",
+                 far, the newest commits are lost. Put them back from a backup, or repair the table. \
+                 Until then, vacuum deletes nothing.",
                 table.latest_version()
             );
-            return self.add(Severity::Warning, "stale-last-checkpoint", None, message);
+            return self.add(Severity::Warning, "stale-last-checkpoint", Some(Fix::Repair), message);
         }
         let (severity, problem) = match pointed_at {
             None => (Severity::Warning, "cannot be read".to_owned()),
@@ -91,6 +91,6 @@ impl Findings {
         };
         let message =
             format!("_last_checkpoint {problem}. It is only a hint, but some readers trust it. Deleting it is safe.");
-        self.add(severity, "stale-last-checkpoint", None, message);
+        self.add(severity, "stale-last-checkpoint", Some(Fix::Repair), message);
     }
 }

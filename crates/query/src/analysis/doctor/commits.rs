@@ -1,12 +1,16 @@
 //! Finds commits that are well formed but did not do what their writer meant.
 
+use deltaglass_core::Version;
 use deltaglass_core::words::{self, count};
 use deltaglass_table::{CommitIndex, Table};
 use hashbrown::HashSet;
 use itertools::Itertools;
 
-use super::{Findings, Severity};
+use super::{Findings, Fix, Severity};
 use crate::analysis::commit_summary::{restore_target, revert_target};
+
+/// This parameter of a repair lists the versions whose fault it has put right.
+pub const MENDED_VERSIONS: &str = "mendedVersions";
 
 impl Findings {
     pub(super) fn commits(&mut self, table: &Table) {
@@ -21,7 +25,7 @@ impl Findings {
                 words::versions(suspect_commits.iter().map(|&commit_index| table.version(commit_index))),
                 count(missed.len(), "remove")
             );
-            self.add(Severity::Warning, "missed-remove", None, message);
+            self.add(Severity::Warning, "missed-remove", Some(Fix::Repair), message);
         }
         let is_unreported = |commit_index: &CommitIndex| {
             !undone[commit_index.position()] && suspect_commits.binary_search(commit_index).is_err()
@@ -40,8 +44,8 @@ impl Findings {
     }
 }
 
-/// Returns, for each commit, whether a later restore or revert has undone it.
-fn undone(table: &Table) -> Vec<bool> {
+/// Returns, for each commit, whether a later restore, revert or repair has undone it.
+pub fn undone(table: &Table) -> Vec<bool> {
     let mut undone = vec![false; table.commit_count()];
     for commit_index in table.commit_indexes() {
         if let Some(target) = restore_target(table, commit_index) {
@@ -50,12 +54,21 @@ fn undone(table: &Table) -> Vec<bool> {
         if let Some(target) = revert_target(table, commit_index) {
             undone[target.position()] = true;
         }
+        let commit = table.commit(commit_index);
+        if let Some(info) = commit.info.as_ref().filter(|_| commit.operation() == Some("REPAIR")) {
+            // Its own removes may name files that no commit added, to keep them from the next vacuum.
+            undone[commit_index.position()] = true;
+            let mended: Vec<Version> = info.parameter(MENDED_VERSIONS).unwrap_or_default();
+            for target in mended.into_iter().filter_map(|version| table.index.index_of_version(version)) {
+                undone[target.position()] = true;
+            }
+        }
     }
     undone
 }
 
 /// Finds the removes of a path that the log never added. Removing a file twice does no harm.
-fn missed_removes(table: &Table) -> Vec<(CommitIndex, &str)> {
+pub fn missed_removes(table: &Table) -> Vec<(CommitIndex, &str)> {
     let index = &table.index;
     let mut removed_files = vec![0_u64; table.commit_count()];
     for commit_index in index.lives.iter().filter_map(|life| life.died()) {
@@ -84,7 +97,7 @@ fn missed_removes(table: &Table) -> Vec<(CommitIndex, &str)> {
     suspects
 }
 
-fn changes_count_unannounced(table: &Table, commit_index: CommitIndex) -> bool {
+pub fn changes_count_unannounced(table: &Table, commit_index: CommitIndex) -> bool {
     let commit = table.commit(commit_index);
     let Some(parent) = table.index.parent(commit_index) else { return false };
     let counts = table.commit(parent).totals.rows().zip(commit.totals.rows());

@@ -68,30 +68,36 @@ impl Findings {
 
     /// A partition's value is only in the log, so it is lost to readers once the column stops being a partition column.
     fn stray_partition_values(&mut self, latest: &Snapshot) {
-        let Ok(schema) = latest.definition.schema() else { return };
-        let columns = schema.columns.iter().filter(|column| column.is_partition).collect_vec();
-        let is_stray = |name: &&String| {
-            let name = name.to_lowercase();
-            !columns.iter().any(|column| [column.physical_name(), &column.name].map(str::to_lowercase).contains(&name))
-        };
-        let mut names = Vec::new();
-        let mut files = 0;
-        for (run, partition) in latest.files().map(|file| &*file.partition).dedup_with_count() {
-            let strays = partition.0.iter().map(|(name, _)| name).filter(is_stray).collect_vec();
-            if !strays.is_empty() {
-                files += run;
-                names.extend(strays);
-            }
-        }
+        let (files, names) = stray_partition_values(latest);
         if files > 0 {
             let message = format!(
                 "The log gives {} a partition value for {}, by which the table is not partitioned. Some readers fail \
                  on that, and the others lose those values. A writer probably replaced the table's partitioning and \
-                 kept its files: commit the earlier metadata again.",
+                 kept its files: a repair commits the earlier metadata again.",
                 count(files, "live file"),
-                words::list(names.into_iter().unique())
+                words::list(names)
             );
-            self.add(Severity::Warning, "stray-partition-values", None, message);
+            self.add(Severity::Warning, "stray-partition-values", Some(Fix::Repair), message);
         }
     }
+}
+
+/// Returns how many live files have a value for a column by which the table is not partitioned, and those columns.
+pub fn stray_partition_values(latest: &Snapshot) -> (usize, Vec<&String>) {
+    let Ok(schema) = latest.definition.schema() else { return (0, Vec::new()) };
+    let columns = schema.columns.iter().filter(|column| column.is_partition).collect_vec();
+    let is_stray = |name: &&String| {
+        let name = name.to_lowercase();
+        !columns.iter().any(|column| [column.physical_name(), &column.name].map(str::to_lowercase).contains(&name))
+    };
+    let mut names = Vec::new();
+    let mut files = 0;
+    for (run, partition) in latest.files().map(|file| &*file.partition).dedup_with_count() {
+        let strays = partition.0.iter().map(|(name, _)| name).filter(is_stray).collect_vec();
+        if !strays.is_empty() {
+            files += run;
+            names.extend(strays);
+        }
+    }
+    (files, names.into_iter().unique().collect())
 }

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::{Findings, Severity};
+use super::{Findings, Fix, Severity};
 use crate::analysis::inventory::{Inventory, Role, STAT_BATCH_SIZE};
 use crate::rows::file::check_type;
 use crate::rows::ranges::RowRanges;
@@ -32,7 +32,7 @@ impl Findings {
         let files: Vec<&DataFile> = latest.files().collect();
         let schema = readable_schema(latest, &files);
         if let Err(error) = &schema {
-            self.add(severity(error), "unreadable-rows", None, words::capitalized(&error.to_string()));
+            self.unreadable_rows(error, words::capitalized(&error.to_string()));
         }
         progress.begin("Checking the files", files.len() as u64);
         let table = &latest.table;
@@ -85,7 +85,7 @@ impl Findings {
         self.broken_files("bad-vector", "with an unreadable deletion vector", &bad_vector);
         if let Some(first) = unreadable.first() {
             let message = format!("The rows of {} cannot be read: {first}", count(unreadable.len(), "live file"));
-            self.add(severity(first), "unreadable-rows", None, message);
+            self.unreadable_rows(first, message);
         }
         Ok(())
     }
@@ -110,22 +110,22 @@ impl Findings {
     fn broken_files(&mut self, code: &'static str, what: &str, named: &[String]) {
         if !named.is_empty() {
             let message = format!(
-                "The table has {} {what}: {}. Reads fail. Put the files back from a backup, or restore a version \
-                 without them.",
+                "The table has {} {what}: {}. Reads fail. Put the files back from a backup, or repair the table.",
                 count(named.len(), "live file"),
                 words::list(named).trim_end_matches('.')
             );
-            self.add(Severity::Error, code, None, message);
+            self.add(Severity::Error, code, Some(Fix::Repair), message);
         }
     }
-}
 
-/// A table that only deltaglass cannot read is not broken.
-fn severity(error: &Error) -> Severity {
-    if matches!(error.kind, ErrorKind::Unsupported | ErrorKind::OverLimit | ErrorKind::Unreachable) {
-        Severity::Warning
-    } else {
-        Severity::Error
+    /// A table that only deltaglass cannot read is not broken.
+    fn unreadable_rows(&mut self, error: &Error, message: String) {
+        let (severity, fix) = match error.kind {
+            ErrorKind::Unsupported | ErrorKind::OverLimit | ErrorKind::Unreachable => (Severity::Warning, None),
+            ErrorKind::Corrupt | ErrorKind::Missing => (Severity::Error, Some(Fix::Repair)),
+            _ => (Severity::Error, None),
+        };
+        self.add(severity, "unreadable-rows", fix, message);
     }
 }
 

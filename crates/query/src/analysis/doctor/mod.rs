@@ -1,10 +1,11 @@
 //! Looks for what is broken, slow or risky in a table.
 
 mod checkpoints;
-mod commits;
+pub mod commits;
 mod data;
-mod definition;
+pub mod definition;
 mod files;
+pub mod health;
 mod layout;
 mod statistics;
 
@@ -46,6 +47,7 @@ pub enum Fix {
     Retention,
     Vacuum,
     Checkpoint,
+    Repair,
     #[serde(rename = "ignore-statistics")]
     IgnoreStatistics,
 }
@@ -130,12 +132,12 @@ impl Findings {
                 ErrorKind::Missing | ErrorKind::Corrupt => "damaged-log-file",
                 _ => "unreadable-log-file",
             };
-            self.add(Severity::Error, code, None, fault.to_string());
+            self.add(Severity::Error, code, (code != "unreadable-log-file").then_some(Fix::Repair), fault.to_string());
         }
         if table.index.faults.is_empty()
             && let Err(error) = table.latest()
         {
-            self.add(Severity::Error, "cannot-rebuild", None, error.to_string());
+            self.add(Severity::Error, "cannot-rebuild", Some(Fix::Repair), error.to_string());
         }
         let is_skewed = |commit: &&deltaglass_table::log::Commit| {
             let is_dated_by_info = commit.in_commit_time().is_none() && commit.recorded_time().is_some();
@@ -190,10 +192,9 @@ impl Findings {
         if let Some(disagreement) = &inventory.checksum_disagreement {
             let message = format!(
                 "{disagreement} Either the log has lost actions, and the table their rows, or the checksum is left from \
-                 another history. Put the log back from a backup, or move the checksum aside if the log is right. \
-                 Until then, vacuum deletes nothing."
+                 another history. A repair finds out which. Until then, vacuum deletes nothing."
             );
-            self.add(Severity::Error, "wrong-checksum", None, message);
+            self.add(Severity::Error, "wrong-checksum", Some(Fix::Repair), message);
         }
     }
 }

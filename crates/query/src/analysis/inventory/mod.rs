@@ -5,7 +5,6 @@ mod claims;
 mod damage;
 mod external;
 mod item;
-mod markers;
 mod neighbours;
 mod walk;
 

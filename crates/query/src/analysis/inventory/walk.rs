@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use deltaglass_core::model::Definition;
 use deltaglass_core::{Progress, Result};
+use deltaglass_table::discovery::markers::{self, is_hidden};
 use deltaglass_table::log::names::LOG;
 use deltaglass_table::store::{self, Entry, EntryKind, FolderListing, Stat};
 use deltaglass_table::{FileId, Snapshot};
@@ -11,7 +12,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::claims::{Claim, Claims};
-use super::{Depth, Item, Role, markers};
+use super::{Depth, Item, Role};
 
 /// Smaller parallel jobs cost more than they save, in a table of many small partitions.
 const FILES_PER_JOB: usize = 64;
@@ -185,10 +186,6 @@ fn file_role(entry: &Entry, claim: Option<Claim>, folder: &Folder) -> Role {
         None if looks_like_data(&entry.name) && !folder.is_shared => Role::Unnamed,
         None => Role::Foreign,
     }
-}
-
-fn is_hidden(name: &str) -> bool {
-    name.starts_with(['_', '.'])
 }
 
 fn looks_like_data(name: &str) -> bool {

@@ -1,7 +1,7 @@
 //! Recognizes the marker files that show a folder to belong to another table or program.
 
-use deltaglass_table::log::names::LOG;
-use deltaglass_table::store::{Entry, EntryKind};
+use crate::log::names::LOG;
+use crate::store::{Entry, EntryKind};
 
 /// Whether the folder with these entries is a table, in any format.
 pub fn is_table(entries: &[Entry]) -> bool {
@@ -29,4 +29,9 @@ pub fn is_dataset(entries: &[Entry]) -> bool {
 /// A link counts, since it may lead to a folder.
 pub fn has_folder(entries: &[Entry], name: &str) -> bool {
     entries.iter().any(|entry| entry.kind != EntryKind::File && entry.name == name)
+}
+
+/// Readers and vacuums pass over such a file or folder.
+pub fn is_hidden(name: &str) -> bool {
+    name.starts_with(['_', '.'])
 }
