@@ -11,11 +11,10 @@ use crate::support::*;
 
 fn long_history() -> Fixture {
     let fixture = Fixture::people();
+    // The clock is read once, so that a busy machine leaves no gap for the anomalies to find.
+    let start = days_ago(8);
     for id in 5..40 {
-        fixture.commit([
-            info("WRITE", days_ago(8) + id),
-            fixture.add(&format!("{id}.parquet"), ID_NAME, &format!("{id},n")),
-        ]);
+        fixture.commit([info("WRITE", start + id), fixture.add(&format!("{id}.parquet"), ID_NAME, &format!("{id},n"))]);
     }
     fixture
 }
