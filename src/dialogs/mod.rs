@@ -49,11 +49,11 @@ pub enum Dialog {
 }
 
 impl Dialog {
-    /// A dialog cannot be closed while it is writing.
     pub fn has_written(&self) -> bool {
         matches!(self, Self::Maintain(maintenance) if matches!(maintenance.outcome, Some(Ok(_))))
     }
 
+    /// A dialog cannot be closed while it is writing.
     pub fn is_writing(&self) -> bool {
         match self {
             Self::Maintain(maintenance) => maintenance.applying.is_some(),

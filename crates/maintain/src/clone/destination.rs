@@ -99,9 +99,7 @@ impl Destination {
         progress.check()?;
         creation::check_place(store, progress)?;
         check_room(store, bytes)?;
-        store.prepare_to_write(progress)?;
-        store.create_folder("")?;
-        store.sync_folder("..")?;
+        creation::make_folder(store, progress)?;
         let destination = Self { files: NewFiles::new(store) };
         destination.put(CLAIM, uuid::Uuid::new_v4().to_string().as_bytes(), progress)?;
         Ok(destination)

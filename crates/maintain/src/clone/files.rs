@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch, StringArray};
 use deltaglass_core::{Error, Progress, Result};
+use deltaglass_table::DataFile;
 use deltaglass_table::log::actions::encode_path;
 use deltaglass_table::log::raw::RawAdd;
 use deltaglass_table::store::footer::{self, PageIndex};
 use deltaglass_table::store::{self, LOG};
-use deltaglass_table::{DataFile, Store};
 use roaring::RoaringTreemap;
 
 use super::Cloning;
@@ -48,18 +48,18 @@ pub fn write(plan: &Cloning, files: &NewFiles, progress: &Progress) -> Result<Ve
 }
 
 /// Whether a path of the source can be the same in the copy.
-fn can_keep(path: &str, destination: &Store) -> Result<bool> {
+fn can_keep(plan: &Cloning, path: &str) -> Result<bool> {
     let is_plain = !store::may_lead_out(path) && path.split('/').all(|part| !["", ".", LOG].contains(&part));
-    Ok(is_plain && (!destination.is_remote() || destination.is_own_folder(path)?))
+    let is_inside = is_plain && (!plan.store.is_remote() || plan.store.is_own_folder(path)?);
+    // A folder can be named after a value that the log no longer gives the file.
+    Ok(is_inside && !plan.may_name_erased(path))
 }
 
 fn copy(plan: &Cloning, output: &Output, files: &NewFiles, progress: &Progress) -> Result<Placed> {
     let (source, file) = (&plan.target.table.store, &output.file);
     let folder = if output.is_change_data { "_change_data" } else { "" };
     let new_name = || store::join(folder, &format!("part-00000-{}-c000.parquet", uuid::Uuid::new_v4()));
-    // A folder can be named after a value that the log no longer gives the file.
-    let is_kept = can_keep(&file.path, &files.store)? && !plan.may_name_erased(&file.path);
-    let path = if is_kept { file.path.to_string() } else { new_name() };
+    let path = if can_keep(plan, &file.path)? { file.path.to_string() } else { new_name() };
     let stored = source.open_sized(&file.path, Some(file.size), progress)?;
     let mut fields =
         RawAdd::from_iter([("path".into(), encode_path(&path).into()), ("size".into(), stored.stat.size.into())]);
@@ -84,8 +84,8 @@ fn rewrite(plan: &Cloning, output: &Output, files: &NewFiles, progress: &Progres
     let erasure = plan.erasure.as_ref();
     let nothing = RoaringTreemap::new();
     // Unless the copy is plain, hidden rows stay, since another version may show them.
-    let file = DataFile { vector: output.file.vector.clone().filter(|_| plan.options.plain), ..output.file.clone() };
-    let file = DataFile { records: None, ..file };
+    let vector = output.file.vector.clone().filter(|_| plan.options.plain);
+    let file = DataFile { vector, records: None, ..output.file.clone() };
     let rewrite = FileRewrite {
         source: &step.source,
         left_out: erasure.and_then(|erasure| erasure.files.get(&file.path)).map_or(&nothing, |erased| &erased.rows),
@@ -94,8 +94,7 @@ fn rewrite(plan: &Cloning, output: &Output, files: &NewFiles, progress: &Progres
         is_change_data: output.is_change_data,
         stem: None,
     };
-    let is_kept = can_keep(&file.path, &files.store)? && !plan.may_name_erased(&file.path);
-    let folder = if is_kept { store::folder_of(&file.path) } else { "" };
+    let folder = if can_keep(plan, &file.path)? { store::folder_of(&file.path) } else { "" };
     let is_unpaired = output.is_change_data && erasure.is_some_and(|erasure| erasure.unpaired.contains(&output.step));
     let written =
         rewrite.write(files, folder, |batch| if is_unpaired { without_updates(batch) } else { Ok(batch) }, progress)?;

@@ -2,15 +2,13 @@
 
 use deltaglass_core::model::time::HOUR;
 use deltaglass_core::{ErrorKind, Result, Version, words};
+use deltaglass_query::analysis::doctor::checkpoints::CHECKPOINTS_READ;
 use deltaglass_table::log::folder::last_checkpoint;
 use deltaglass_table::log::names::{LAST_CHECKPOINT, Parts, commit_path};
 use deltaglass_table::table::agreement;
 
 use super::Problem;
 use super::mender::Mender;
-
-/// The doctor compares this many of the newest checkpoints with the commits.
-const COMPARED: usize = 3;
 
 pub struct BadCheckpoint {
     pub version: Version,
@@ -33,7 +31,7 @@ impl Mender<'_> {
                     |&at: &_| table.commit(at).definition.is_ok() && table.commit(at).rebuilt_from.is_none();
                 let cause = match (fault, table.index.index_of_version(version).filter(is_replayed)) {
                     (Some((_, fault)), _) => Some(fault.message.clone()),
-                    (None, Some(at)) if sound < COMPARED => {
+                    (None, Some(at)) if sound < CHECKPOINTS_READ => {
                         match agreement::compare(&table, at, parts, self.progress) {
                             Err(error) if matches!(error.kind, ErrorKind::Corrupt | ErrorKind::Missing) => {
                                 Some(error.message)

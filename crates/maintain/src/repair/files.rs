@@ -8,7 +8,6 @@ use deltaglass_query::analysis::doctor::health::{Health, Inspector};
 use deltaglass_query::rows::ranges::RowRanges;
 use deltaglass_query::rows::{Access, FileReader};
 use deltaglass_table::log::deletion_vector::{DeletionVector, VectorFile};
-use deltaglass_table::store::footer::{self, PageIndex};
 use deltaglass_table::{DataFile, FileId, Snapshot};
 use itertools::Itertools;
 use roaring::RoaringTreemap;
@@ -41,7 +40,7 @@ impl Ailing {
     }
 }
 
-fn loses_rows(health: &Result<Health>) -> bool {
+pub fn loses_rows(health: &Result<Health>) -> bool {
     health.as_ref().map_or(true, |health| health.damage.is_some())
 }
 
@@ -108,9 +107,7 @@ impl Mender<'_> {
         let latest = self.latest()?;
         let mut earlier: Vec<(FileId, Option<Arc<DeletionVector>>)> = Vec::new();
         for &id in failing.iter().filter(|&&id| latest.file(id).vector.is_some()) {
-            let stored = self.real.open(&latest.file(id).path, self.progress);
-            if deltaglass_core::uninterrupted(stored.and_then(|stored| footer::load(&stored, PageIndex::None)))?.is_ok()
-            {
+            if self.has_whole_footer(&latest.file(id).path)? {
                 earlier.push((id, self.earlier_vector(&latest, id)?));
             }
         }

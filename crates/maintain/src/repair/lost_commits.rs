@@ -22,7 +22,7 @@ use super::checkpoints::BadCheckpoint;
 use super::mender::Mender;
 use super::problem::{Doubt, rows_in, rows_text};
 use super::salvage::{self, Legible};
-use crate::write::actions::{Action, Add, positions_and_domains};
+use crate::write::actions::{Action, positions_and_domains};
 
 /// Each lost version is stood in for by a commit in memory.
 const MAX_LOST_VERSIONS: u64 = 100_000;
@@ -297,7 +297,8 @@ impl Mender<'_> {
             problem.rows_regained = regained;
             self.remedies.recovered_lines = self.recovered_lines(losses);
         } else {
-            let is_new = |id: &&FileId| base.files().all(|file| file.path != hopeful.file(**id).path);
+            let known: HashSet<&str> = base.files().map(|file| &*file.path).collect();
+            let is_new = |id: &&FileId| !known.contains(&*hopeful.file(**id).path);
             self.remedies.dropped = self.adds_of(&coming.iter().filter(is_new).copied().collect_vec())?;
             self.branch_from(&base.table, |_| {})?;
         }
@@ -305,7 +306,7 @@ impl Mender<'_> {
         Ok(())
     }
 
-    pub fn add_unnamed_files(&mut self, times: RangeInclusive<i64>) -> Result<()> {
+    fn add_unnamed_files(&mut self, times: RangeInclusive<i64>) -> Result<()> {
         let (adds, unfit) = self.folder.unnamed(&self.latest()?, times, self.progress)?;
         if !unfit.is_empty() {
             self.remedies.unmended.push(format!(
@@ -314,7 +315,7 @@ impl Mender<'_> {
                 words::list(unfit)
             ));
         }
-        self.commit(&adds.into_iter().map(|fields| Action::Add(Add { fields, data_change: true })).collect_vec())
+        self.add_files(adds)
     }
 
     fn note_files_of_other_times(&mut self) -> Result<()> {

@@ -3,10 +3,11 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use deltaglass_core::{Progress, Result, Version};
+use deltaglass_core::{Progress, Result, Version, uninterrupted};
 use deltaglass_table::log::folder::LogFile;
 use deltaglass_table::log::names::commit_path;
 use deltaglass_table::log::raw::{self, RawAdd};
+use deltaglass_table::store::footer::{self, PageIndex};
 use deltaglass_table::store::{Overlay, Purpose, Stat};
 use deltaglass_table::table::Update;
 use deltaglass_table::{FileId, Snapshot, Store, Table};
@@ -70,7 +71,7 @@ impl<'a> Mender<'a> {
             log,
             folder: Folder::list(&table.store, progress)?,
             keeps: options.doubtful == Some(Doubtful::Keep),
-            reads_rows: options.reads_rows.unwrap_or(!table.store.is_remote()),
+            reads_rows: options.reads_rows_of(table),
             remedies: Remedies::default(),
             progress,
         })
@@ -110,6 +111,15 @@ impl<'a> Mender<'a> {
             self.table = table;
         }
         Ok(())
+    }
+
+    pub fn add_files(&mut self, adds: Vec<RawAdd>) -> Result<()> {
+        self.commit(&Vec::from_iter(adds.into_iter().map(|fields| Action::Add(Add { fields, data_change: true }))))
+    }
+
+    pub fn has_whole_footer(&self, path: &str) -> Result<bool> {
+        let loaded = self.real.open(path, self.progress).and_then(|stored| footer::load(&stored, PageIndex::None));
+        Ok(uninterrupted(loaded)?.is_ok())
     }
 
     /// Returns the `add` of each file, in the same order.

@@ -53,6 +53,12 @@ pub struct Options {
     pub reads_rows: Option<bool>,
 }
 
+impl Options {
+    fn reads_rows_of(self, table: &Table) -> bool {
+        self.reads_rows.unwrap_or(!table.store.is_remote())
+    }
+}
+
 pub struct Repair {
     pub table: Arc<Table>,
     pub options: Options,
@@ -109,7 +115,7 @@ impl Repair {
     }
 
     pub fn reads_rows(&self) -> bool {
-        self.options.reads_rows.unwrap_or(!self.table.store.is_remote())
+        self.options.reads_rows_of(&self.table)
     }
 
     pub fn set_aside(&self) -> &[String] {

@@ -7,13 +7,13 @@ use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::doctor::health::Inspector;
 use deltaglass_table::log::actions::encode_path;
 use deltaglass_table::plain::partitions::named_by;
-use deltaglass_table::store::footer::{self, PageIndex};
 use deltaglass_table::{DataFile, FileId, Snapshot, store};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use serde_json::json;
 
 use super::Problem;
+use super::files::loses_rows;
 use super::mender::Mender;
 use super::problem::{Doubt, rows_in, rows_text};
 
@@ -42,12 +42,7 @@ impl Mender<'_> {
 
     fn unsound_among(&self, latest: &Snapshot, ids: &[FileId]) -> Result<Vec<FileId>> {
         let healths = Inspector::new(latest, self.reads_rows, &self.progress.silent())?.inspect(ids)?;
-        let is_sound = |health: &Result<_, _>| {
-            health
-                .as_ref()
-                .is_ok_and(|health: &deltaglass_query::analysis::doctor::health::Health| health.damage.is_none())
-        };
-        Ok(ids.iter().zip(healths).filter(|(_, health)| !is_sound(health)).map(|(id, _)| *id).collect())
+        Ok(ids.iter().zip(healths).filter(|(_, health)| loses_rows(health)).map(|(id, _)| *id).collect())
     }
 
     fn is_there(&self, path: &str) -> Result<bool> {
@@ -58,12 +53,9 @@ impl Mender<'_> {
     fn namesake(&self, file: &DataFile, in_use: &HashSet<&str>) -> Result<Option<&str>> {
         let is_unique = store::file_name(&file.path).len() >= UNIQUE_NAME_LENGTH;
         for (path, stat) in self.folder.namesakes(&file.path).iter().sorted_by_key(|(path, _)| path.len()) {
-            if stat.size == file.size && !in_use.contains(path.as_str()) && (is_unique || is_in_partition(path, file)) {
-                let loaded =
-                    self.real.open(path, self.progress).and_then(|stored| footer::load(&stored, PageIndex::None));
-                if deltaglass_core::uninterrupted(loaded)?.is_ok() {
-                    return Ok(Some(path));
-                }
+            let is_its = stat.size == file.size && (is_unique || is_in_partition(path, file));
+            if is_its && !in_use.contains(path.as_str()) && self.has_whole_footer(path)? {
+                return Ok(Some(path));
             }
         }
         Ok(None)

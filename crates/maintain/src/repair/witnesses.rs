@@ -277,7 +277,7 @@ impl Mender<'_> {
             adds.iter().take(8).map(|add| decode_path(add["path"].as_str().unwrap_or_default()).into()).collect();
         if self.keeps {
             problem.rows_regained = rows;
-            self.commit(&adds.into_iter().map(|fields| Action::Add(Add { fields, data_change: true })).collect_vec())?;
+            self.add_files(adds)?;
         } else {
             self.remedies.dropped.extend(adds);
         }

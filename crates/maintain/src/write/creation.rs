@@ -54,6 +54,12 @@ pub fn check_outside_tables(store: &Store, progress: &Progress) -> Result<()> {
     Ok(())
 }
 
+pub fn make_folder(store: &Store, progress: &Progress) -> Result<()> {
+    store.prepare_to_write(progress)?;
+    store.create_folder("")?;
+    store.sync_folder("..")
+}
+
 pub fn is_taken(store: &Store, progress: &Progress) -> Result<bool> {
     has_file(store, LOG, progress)
 }
@@ -77,9 +83,7 @@ impl Creation {
 
     /// Begins a table in a folder whose files are to become its own.
     pub fn among_files(store: &Store, definition: &Definition, progress: &Progress) -> Result<Self> {
-        store.prepare_to_write(progress)?;
-        store.create_folder("")?;
-        store.sync_folder("..")?;
+        make_folder(store, progress)?;
         Ok(Self { files: NewFiles::new(store), actions: Action::defining(definition, None)? })
     }
 

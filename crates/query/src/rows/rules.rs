@@ -103,11 +103,6 @@ impl Rules {
             }
         }
     }
-
-    /// Yields an item for each rule that these rows break, or that cannot be evaluated on them.
-    pub fn breaches(&self, batch: &RecordBatch) -> impl Iterator<Item = Result<Violation>> {
-        self.rules.iter().filter_map(|rule| rule.breach(batch).transpose())
-    }
 }
 
 impl Rule {

@@ -12,7 +12,7 @@ use super::{Findings, Fix, Severity};
 
 const LONG_TAIL: usize = 100;
 /// Readers use the newest checkpoint, and fall back on the one before.
-const CHECKPOINTS_READ: usize = 3;
+pub const CHECKPOINTS_READ: usize = 3;
 
 impl Findings {
     pub(super) fn checkpoints(&mut self, table: &Table, progress: &Progress) -> Result<()> {

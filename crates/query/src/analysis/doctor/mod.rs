@@ -1,6 +1,6 @@
 //! Looks for what is broken, slow or risky in a table.
 
-mod checkpoints;
+pub mod checkpoints;
 pub mod commits;
 mod data;
 pub mod definition;
