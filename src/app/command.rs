@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use deltaglass_core::model::Zone;
 use deltaglass_table::settings::{Dismissal, SavedRule, Theme};
 use deltaglass_table::{Address, CommitIndex, FileId};
 
@@ -172,6 +173,8 @@ pub enum Command {
     AskForQueryMemory,
     /// Sets the budget in bytes, or the default for `None`.
     SetQueryMemory(Option<usize>),
+    AskForTimeZone,
+    SetTimeZone(Zone),
     ToggleLocalTime,
     ToggleReadOnly,
     /// Switches whether the open table's filters and queries rely on statistics.

@@ -123,6 +123,7 @@ impl App {
         if let Some(bytes) = app.settings.query_memory {
             app.set_query_memory(Some(bytes));
         }
+        app.use_saved_time_zone();
         match (launch.open, bookmarks.current) {
             (Some(folder), _) if launch.is_demo => app.open_demo(folder.into()),
             (None, Some(address)) if app.position_of(&address).is_some() => app.show_table(&address),

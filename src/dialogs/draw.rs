@@ -1,15 +1,18 @@
 //! Draws the open dialog over the rest of the window.
 
+use deltaglass_core::Result;
 use egui::{Align2, Color32, Context, Frame, Id, Modal, Response, ScrollArea, Ui, vec2};
 
-use super::{Dialog, code, memory, rule, save, search};
+use super::{Dialog, code, memory, rule, save, search, zone};
 use crate::app::{App, Command};
 use crate::connections::{bucket, catalog, cluster};
 use crate::grid::Grid;
 use crate::lake::batch;
 use crate::operations;
 use crate::shell::{Scene, palette, start};
-use crate::widgets::{Face, callout, colors, dim, entered, field, focus_all, ink, remedy_button};
+use crate::widgets::{
+    Face, callout, colors, dim, entered, error_box, field, filled_button, focus_all, ink, remedy_button, row_from_right,
+};
 
 pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene) {
     // The dialog is taken out, so that it can borrow the rest of the state.
@@ -29,7 +32,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
         .backdrop_color(Color32::from_black_alpha(110));
     let response = modal.frame(Frame::window(&context.global_style()).inner_margin(22)).show(context, |ui| {
         ui.set_width(match dialog {
-            Dialog::GoTo(_) | Dialog::Memory(_) => 460.0,
+            Dialog::GoTo(_) | Dialog::Memory(_) | Dialog::TimeZone(_) => 460.0,
             Dialog::MaintainFolder(_) | Dialog::Shortcuts | Dialog::Search(_) => 760.0,
             _ if is_wide => 760.0,
             _ => 620.0,
@@ -56,6 +59,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
             }
             Dialog::MaintainFolder(form) => batch::draw::show(ui, form, &app.jobs, scene),
             Dialog::Save(form) => save::show(ui, form, &app.jobs),
+            Dialog::TimeZone(typed) => zone::draw::show(ui, typed, scene),
             Dialog::Memory(form) => memory::draw::show(ui, form, &app.jobs, scene),
             Dialog::Rule(form) => rule::draw::show(ui, form, &app.jobs, scene),
             Dialog::Search(form) => search::draw::show(ui, form, app, scene),
@@ -108,4 +112,22 @@ fn go_to(ui: &mut Ui, text: &mut String, app: &App, scene: &mut Scene) {
     if let Some(notice) = &app.notice {
         callout(ui, colors(ui).warning, &notice.text);
     }
+}
+
+/// Ends a dialog with one field. `set` is the command that applies what is typed, or the reason why there is none.
+pub fn setting_buttons(ui: &mut Ui, input: &Response, set: Result<Command>, scene: &mut Scene) {
+    if let Err(error) = &set {
+        error_box(ui, error);
+    }
+    let is_entered = entered(input);
+    focus(input);
+    row_from_right(ui, |ui| {
+        let is_clicked = ui.add_enabled(set.is_ok(), filled_button(ui, "Set", colors(ui).link)).clicked();
+        if let Ok(command) = set
+            && (is_clicked || is_entered)
+        {
+            scene.run(command);
+        }
+        close_button(ui);
+    });
 }

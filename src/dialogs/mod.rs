@@ -6,6 +6,7 @@ pub mod memory;
 pub mod rule;
 mod save;
 pub mod search;
+pub mod zone;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -44,6 +45,7 @@ pub enum Dialog {
     Save(SaveForm),
     Code(CodeForm),
     Memory(MemoryForm),
+    TimeZone(String),
     Rule(Box<RuleForm>),
     Search(Box<SearchForm>),
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::Zone;
 use deltaglass_core::words::{self, count};
 use deltaglass_core::{Progress, Result};
 use deltaglass_maintain::Runner;
@@ -41,7 +42,7 @@ pub struct EditForm {
 impl EditForm {
     pub fn new(source: EditSource, folder: Option<Address>) -> Self {
         let statement = match &source {
-            EditSource::Statement(text) => edit::parse(text).ok(),
+            EditSource::Statement(text) => edit::parse(text, Zone::UTC).ok(),
             EditSource::ByHand(_) => None,
         };
         let creates = statement.as_ref().is_some_and(|statement| matches!(statement.action, Action::Create(_)));

@@ -345,7 +345,13 @@ impl Session {
         let store = &self.cursor.table.store;
         store.set_trusts_statistics(!store.trusts_statistics());
         let storage = std::mem::take(&mut self.views.storage);
-        self.views = Views { storage, ..std::mem::take(&mut self.views).after_reload() };
+        self.forget_results();
+        self.views.storage = storage;
+    }
+
+    /// Has the views compute their answers again, after a change to a setting that those depend on.
+    pub fn forget_results(&mut self) {
+        self.views = std::mem::take(&mut self.views).after_reload();
         self.inspector = Inspector::default();
     }
 

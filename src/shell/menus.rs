@@ -107,6 +107,7 @@ impl Menu {
             Self::Sql => {
                 add("Run the query on Spark", None, QueryOnSpark);
                 add("Spark cluster…", None, AskForCluster);
+                add("Time zone for SQL…", None, AskForTimeZone);
                 add("Memory for queries…", None, AskForQueryMemory);
             }
             Self::Help => {

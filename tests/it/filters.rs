@@ -1,5 +1,6 @@
 //! Skipping files never changes what a filter finds.
 
+use deltaglass_core::model::Zone;
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::{Consents, Plan};
@@ -55,7 +56,7 @@ fn filters_with_skipping_equal_filters_without() {
         let snapshot = &snapshots[round % 2];
         let schema = snapshot.definition.schema().unwrap();
         let all = snapshot.file_ids().collect_vec();
-        let filter = Filter::parse(&text, &schema).unwrap();
+        let filter = Filter::parse(&text, &schema, Zone::UTC).unwrap();
         let skipping = filter.skip(&snapshot.table, &schema, all.clone(), &quiet()).unwrap();
         skipped = [skipped[0] + skipping.by_partition.len(), skipped[1] + skipping.by_statistics.len()];
         let found = |files: &[FileId]| {

@@ -3,6 +3,7 @@
 mod plans;
 
 use deltaglass_core::ErrorKind;
+use deltaglass_core::model::Zone;
 use deltaglass_query::rows::Filter;
 use deltaglass_sql::expr::spark;
 use itertools::Itertools;
@@ -144,7 +145,7 @@ fn a_columns_name_in_double_quotes_is_ambiguous() {
 #[test]
 fn in_a_rule_from_the_log_double_quotes_make_a_string() {
     let schema = orders().at(2).definition.schema().unwrap();
-    assert_eq!(spark::logged_condition(r#""user" = 'user'"#, &schema).unwrap().to_string(), "Boolean(true)");
+    assert_eq!(spark::logged_condition(r#""user" = 'user'"#, &schema, Zone::UTC).unwrap().to_string(), "Boolean(true)");
 }
 
 #[test]
@@ -216,7 +217,7 @@ fn a_filter_skips_files_through_sparks_casts_and_past_a_guarded_test() {
     let snapshot = fixture.at(2);
     let schema = snapshot.definition.schema().unwrap();
     for condition in ["date >= '2026-3-1'", "id = '3'", "id > 2.5 AND 1 / id > 0", "date > TIMESTAMP '2026-02-02'"] {
-        let filter = Filter::parse(condition, &schema).unwrap();
+        let filter = Filter::parse(condition, &schema, Zone::UTC).unwrap();
         let kept = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &quiet()).unwrap().kept;
         assert_eq!(kept.iter().map(|&id| &*snapshot.file(id).path).collect_vec(), ["b.parquet"], "{condition}");
     }

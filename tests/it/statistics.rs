@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::sync::Arc;
 
 use arrow::json::ReaderBuilder;
+use deltaglass_core::model::Zone;
 use deltaglass_query::rows::Filter;
 use deltaglass_table::Snapshot;
 use parquet::arrow::ArrowWriter;
@@ -70,7 +71,7 @@ fn only_a_checkpoint() -> Fixture {
 
 fn kept(snapshot: &Snapshot, condition: &str) -> deltaglass_core::Result<String> {
     let schema = snapshot.definition.schema()?;
-    let filter = Filter::parse(condition, &schema)?;
+    let filter = Filter::parse(condition, &schema, Zone::UTC)?;
     let kept = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &quiet())?.kept;
     Ok(Vec::from_iter(kept.into_iter().map(|id| &*snapshot.file(id).path)).join(", "))
 }

@@ -31,7 +31,8 @@ pub fn find(
     let Some(sample) = reading::sample(table, load, progress)? else { return Ok(None) };
     let layout = &load.layout;
     let columns = layout.columns.iter().map(|&at| layout.schema.columns[at].clone()).collect();
-    let is_odd = Filter::parse(odd_rows, &Schema::new(columns, layout.schema.mapping))?.passes_rows(&sample)?;
+    let schema = Schema::new(columns, layout.schema.mapping);
+    let is_odd = Filter::parse(odd_rows, &schema, table.store.config.time_zone())?.passes_rows(&sample)?;
     let odd = filter_record_batch(&sample, &is_odd)?;
     if odd.num_rows() < LEAST_ROWS {
         return Ok(None);

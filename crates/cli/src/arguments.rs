@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::file_size::parse_size;
 use deltaglass_core::model::{At, time};
 use deltaglass_core::secrets;
@@ -36,6 +37,9 @@ pub struct Arguments {
     /// Let no filter or query rely on the statistics of files, which may be wrong
     #[arg(long, global = true)]
     pub ignore_statistics: bool,
+    /// The zone of the times in SQL that name none, such as Europe/Oslo or +02:00 [default: UTC]
+    #[arg(long, global = true, value_name = "ZONE", env = "DELTAGLASS_TIME_ZONE")]
+    pub time_zone: Option<Zone>,
     /// Say on standard error what is being read and written, and why something failed
     #[arg(long, global = true)]
     pub verbose: bool,

@@ -25,7 +25,7 @@ pub fn run(write: &WriteCommand<'_>, statement: &str, terminal: &mut Terminal) -
         write.require_writable()?;
     }
     let cluster = write.flags.spark.cluster(&terminal.config)?;
-    let creates = matches!(edit::parse(statement)?.action, Action::Create(_));
+    let creates = matches!(edit::parse(statement, terminal.config.time_zone())?.action, Action::Create(_));
     let scope = scope(&write.flags.table, creates, terminal)?;
     let plan = Edit::plan_for(write.flags.spark.runner(), statement, &scope, &terminal.progress)?;
     let change = TableWrite::new(plan.subject(), edit::INTENT, cluster, write, terminal)?;

@@ -57,6 +57,7 @@ pub enum Next {
 pub fn run(arguments: Arguments, home: &Home, config: &Config, signals: &Signals) -> Result<Next> {
     arguments.buckets.set_up(home, config)?;
     config.options().ignore_statistics = arguments.ignore_statistics;
+    config.options().time_zone = arguments.time_zone.unwrap_or_default();
     let command = match (arguments.command, arguments.table) {
         (None, open) => return Ok(Next::Window { open, at: arguments.at, is_demo: false }),
         (Some(command), None) => command,

@@ -89,7 +89,7 @@ pub fn blame(
     terminal: &mut Terminal,
 ) -> Result<()> {
     let latest = crate::open(table, LogRange::Whole, terminal)?.latest()?;
-    let filter = Filter::parse(condition, &*latest.readable_schema()?)?;
+    let filter = Filter::parse(condition, &*latest.readable_schema()?, latest.time_zone())?;
     let blame = Blame::new(&latest, filter, key.as_deref())?;
     let mut gaps = Gaps::default();
     let progress = terminal.progress.clone();

@@ -3,7 +3,7 @@
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, binary_expr, lit};
-use deltaglass_core::model::Schema;
+use deltaglass_core::model::{Schema, Zone};
 use deltaglass_core::{Result, bail};
 use deltaglass_sql::expr;
 use deltaglass_sql::expr::semantics::functions::{Function, as_written};
@@ -51,7 +51,8 @@ impl WriteForm {
         let schema = latest.definition.readable_schema()?;
         let name = self.column.trim();
         let column = || schema.find(name).map(|at| &schema.columns[at]);
-        let condition = || with_planned_types(readable(&expr::condition(&self.condition, &schema)?), &schema);
+        let condition =
+            || with_planned_types(readable(&expr::condition(&self.condition, &schema, Zone::UTC)?), &schema);
         let rows = || match typed_rows(schema.arrow.clone(), &self.rows)? {
             rows if rows.num_rows() == 0 => {
                 bail!(Invalid, "there are no rows.", hint = "Type one per line, with commas between the values.")

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::Zone;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::Address;
@@ -30,6 +31,8 @@ pub struct ReadOptions {
     pub ignore_statistics: bool,
     /// How many bytes a query may hold before it spills. `None` means the default.
     pub query_memory: Option<usize>,
+    /// What a time without a zone means in SQL.
+    pub time_zone: Zone,
     /// A plan goes by these when it warns of anomalies.
     pub expectations: Expectations,
 }
@@ -43,6 +46,10 @@ pub struct TableSet {
 impl Config {
     pub fn options(&self) -> MutexGuard<'_, ReadOptions> {
         self.options.lock()
+    }
+
+    pub fn time_zone(&self) -> Zone {
+        self.options().time_zone
     }
 
     pub fn may_also_read(&self, address: &Address) -> bool {

@@ -4,12 +4,13 @@ use egui::Ui;
 
 use super::MemoryForm;
 use crate::app::Command;
+use crate::dialogs::draw::{setting_buttons, title};
 use crate::jobs::Jobs;
 use crate::shell::Scene;
-use crate::widgets::{choice, colors, dim, entered, error_box, field, filled_button, row_from_right, wrapped_row};
+use crate::widgets::{choice, dim, field, wrapped_row};
 
 pub fn show(ui: &mut Ui, form: &mut MemoryForm, jobs: &Jobs, scene: &mut Scene) {
-    crate::dialogs::draw::title(ui, "Memory for queries");
+    title(ui, "Memory for queries");
     let default = form.default_budget(jobs).map(|bytes| format!(", {:.1} GiB", bytes as f64 / f64::from(1 << 30)));
     let text = format!(
         "Past this, a query's sorts, joins and groups spill to the temporary folder. Automatic is a quarter of this \
@@ -25,19 +26,5 @@ pub fn show(ui: &mut Ui, form: &mut MemoryForm, jobs: &Jobs, scene: &mut Scene) 
         }
         typed
     });
-    let chosen = form.chosen();
-    if let Err(error) = &chosen {
-        error_box(ui, error);
-    }
-    let is_entered = entered(&typed);
-    crate::dialogs::draw::focus(&typed);
-    row_from_right(ui, |ui| {
-        let is_clicked = ui.add_enabled(chosen.is_ok(), filled_button(ui, "Set", colors(ui).link)).clicked();
-        if let Ok(bytes) = chosen
-            && (is_clicked || is_entered)
-        {
-            scene.run(Command::SetQueryMemory(bytes));
-        }
-        crate::dialogs::draw::close_button(ui);
-    });
+    setting_buttons(ui, &typed, form.chosen().map(Command::SetQueryMemory), scene);
 }

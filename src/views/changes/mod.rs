@@ -246,7 +246,7 @@ fn pair(cursor: &Cursor, source: &UnpairedDiff, question: DiffQuery, progress: &
     let Paired { changes, reason } = pairing::pair(base.as_ref(), &snapshot, &source.net_change, choice, progress)?;
     let all = Arc::new(changes);
     let changes = match &question.filter {
-        Some(filter) => all.filtered(&Filter::parse(filter, &source.schema)?, progress)?.into(),
+        Some(filter) => all.filtered(&Filter::parse(filter, &source.schema, snapshot.time_zone())?, progress)?.into(),
         None => all.clone(),
     };
     Ok(RowDiff { base, snapshot, other: source.other.clone(), changes, all, reason })

@@ -144,7 +144,7 @@ fn version(
     let snapshot = cursor.snapshot()?;
     let schema = snapshot.readable_schema()?;
     cursor.availability.require(&snapshot)?;
-    let filter = filter.map(|filter| Filter::parse(&filter, &schema)).transpose()?;
+    let filter = filter.map(|filter| Filter::parse(&filter, &schema, snapshot.time_zone())).transpose()?;
     let skip = |filter: &Filter| filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress);
     let skipping = filter.as_ref().map(skip).transpose()?;
     // The sort is kept, but not applied, at a version that lacks its column.

@@ -204,7 +204,7 @@ impl TraceView {
             let last = newest(&table)?;
             let schema = last.readable_schema()?;
             let key = key.filter(|names| names.iter().all(|name| schema.find(name).is_ok()));
-            let blame = Blame::new(&last, Filter::parse(&condition, &schema)?, key.as_deref())?;
+            let blame = Blame::new(&last, Filter::parse(&condition, &schema, last.time_zone())?, key.as_deref())?;
             let mut commits = Vec::new();
             let gaps = blame.trace(progress, |event| {
                 commits.extend((event.changes.total() > 0).then(|| (event.commit_index, event.changes.counts())));

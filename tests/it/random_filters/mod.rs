@@ -7,6 +7,7 @@ mod values;
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 use deltaglass_core::Result;
+use deltaglass_core::model::Zone;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::{Consents, Plan};
 use deltaglass_query::rows::{Filter, Pager, RowSource};
@@ -28,7 +29,7 @@ fn sorted_ids(batches: &[RecordBatch]) -> Vec<usize> {
 /// Returns the ids that the Rows view finds, and how many files it skips by statistics.
 fn by_filter(snapshot: &Snapshot, text: &str) -> Result<(Vec<usize>, usize)> {
     let schema = snapshot.definition.schema()?;
-    let filter = Filter::parse(text, &schema)?;
+    let filter = Filter::parse(text, &schema, Zone::UTC)?;
     let skipping = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), &quiet())?;
     let pager = Pager::filtered(snapshot, &filter, &skipping.kept, u64::MAX, &quiet())?;
     Ok((sorted_ids(&[pager.page(0..pager.count(), &[0], &quiet())?.batch]), skipping.by_statistics.len()))

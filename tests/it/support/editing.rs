@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use deltaglass_core::Result;
+use deltaglass_core::model::Zone;
 use deltaglass_maintain::edit::{self, Edit};
 use deltaglass_maintain::rewrite::{FileLayout, Rewrite};
 use deltaglass_maintain::write::CommitInfo;
@@ -40,7 +41,7 @@ impl Fixture {
 
 /// Deletes rows with deletion vectors, even if the table has only the feature and not the property.
 pub fn delete_with_vectors(latest: &Snapshot, condition: &str) {
-    let statement = edit::parse(&format!("DELETE FROM t WHERE {condition}")).unwrap();
+    let statement = edit::parse(&format!("DELETE FROM t WHERE {condition}"), Zone::UTC).unwrap();
     let scope = QueryScope::of_table(&latest.table, latest.table.last_index());
     let schema = latest.definition.readable_schema().unwrap();
     let rows = on_a_large_stack(|| Editor::new(&scope, &quiet()).run(&statement, Some(latest), &schema)).unwrap();

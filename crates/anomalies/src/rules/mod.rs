@@ -111,7 +111,7 @@ impl Rule {
         if first.is_among("SELECT WITH") {
             return bisect::plan(snapshot, &self.sql, progress).map(|_| Test::Query);
         }
-        let Err(as_condition) = expr::condition(&self.sql, &*snapshot.readable_schema()?) else {
+        let Err(as_condition) = expr::condition(&self.sql, &*snapshot.readable_schema()?, snapshot.time_zone()) else {
             return Ok(Test::EachRow(format!("NOT ({})", self.bare())));
         };
         match bisect::plan(snapshot, &self.bare(), progress) {

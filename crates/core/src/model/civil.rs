@@ -14,6 +14,7 @@ const CYCLE_YEARS: i64 = 400;
 const CYCLE_DAYS: i64 = 146_097;
 
 /// Days since 1970, in the proleptic Gregorian calendar.
+#[inline]
 pub fn days(year: i64, month: u32, day: u32) -> Option<i64> {
     let equivalent = NaiveDate::from_ymd_opt(year.rem_euclid(CYCLE_YEARS) as i32, month, day)?;
     Some(i64::from(equivalent.to_epoch_days()) + year.div_euclid(CYCLE_YEARS) * CYCLE_DAYS)
@@ -26,6 +27,7 @@ pub struct Date {
 }
 
 impl Date {
+    #[inline]
     pub fn of(days: i64) -> Self {
         let equivalent = NaiveDate::from_epoch_days(days.rem_euclid(CYCLE_DAYS) as i32).unwrap_or_default();
         let year = i64::from(equivalent.year()) + days.div_euclid(CYCLE_DAYS) * CYCLE_YEARS;
@@ -48,19 +50,23 @@ pub fn time_text(micros: i64) -> String {
     format!("{}T{}", date_text(micros.div_euclid(DAY_MICROS)), clock.format("%H:%M:%S%.f"))
 }
 
+#[inline]
 pub fn day_of(micros: i64) -> i64 {
     micros.div_euclid(DAY_MICROS)
 }
 
 /// Monday is 0.
+#[inline]
 pub fn weekday(days: i64) -> i64 {
     (days + 3).rem_euclid(7)
 }
 
+#[inline]
 pub fn at(days: i64, micros_of_day: i64) -> Option<i64> {
     (i128::from(days) * i128::from(DAY_MICROS) + i128::from(micros_of_day)).try_into().ok()
 }
 
+#[inline]
 pub fn clock_micros(hour: i64, minute: i64, second: i64) -> Option<i64> {
     let is_valid = (0..24).contains(&hour) && (0..60).contains(&minute) && (0..60).contains(&second);
     is_valid.then(|| hour * HOUR_MICROS + minute * MINUTE_MICROS + second * SECOND_MICROS)

@@ -1,5 +1,7 @@
 //! Time zones, as Spark names and applies them.
 
+use std::fmt;
+use std::str::FromStr;
 use std::sync::LazyLock;
 
 use chrono::{DateTime, Offset, TimeDelta, TimeZone};
@@ -7,9 +9,9 @@ use chrono_tz::Tz;
 use regex::Regex;
 
 use super::civil::{self, DAY_MICROS, Date, HOUR_MICROS, SECOND_MICROS, day_of, weekday};
-use crate::{Result, error, fixed_regex};
+use crate::{Error, Result, error, fixed_regex};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Zone {
     /// The offset is in microseconds ahead of UTC.
     Fixed(i64),
@@ -50,6 +52,7 @@ impl Zone {
         name.is_none_or(|name| Self::parse(name) == Ok(Self::UTC))
     }
 
+    #[inline]
     pub fn to_utc(self, local: i64) -> Option<i64> {
         let region = match self {
             Self::Fixed(offset) => return local.checked_sub(offset),
@@ -62,6 +65,7 @@ impl Zone {
         local.checked_sub(i64::from(offset.fix().local_minus_utc()) * SECOND_MICROS)
     }
 
+    #[inline]
     pub fn to_local(self, utc: i64) -> Option<i64> {
         let region = match self {
             Self::Fixed(offset) => return utc.checked_add(offset),
@@ -69,6 +73,35 @@ impl Zone {
         };
         let offset = region.offset_from_utc_datetime(&equivalent_time(utc)?);
         utc.checked_add(i64::from(offset.fix().local_minus_utc()) * SECOND_MICROS)
+    }
+}
+
+impl Default for Zone {
+    fn default() -> Self {
+        Self::UTC
+    }
+}
+
+impl FromStr for Zone {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::parse(name.trim())
+    }
+}
+
+/// Writes a name that [`Zone::parse`] and Spark both read.
+impl fmt::Display for Zone {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Region(region) => out.write_str(region.name()),
+            Self::UTC => out.write_str("UTC"),
+            Self::Fixed(offset) => {
+                let seconds = offset.abs() / SECOND_MICROS;
+                write!(out, "{}{:02}:{:02}", if offset < 0 { '-' } else { '+' }, seconds / 3600, seconds / 60 % 60)?;
+                if seconds % 60 == 0 { Ok(()) } else { write!(out, ":{:02}", seconds % 60) }
+            }
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Int64Array, RecordBatch};
 use deltaglass_core::Result;
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::time::DAY;
 use deltaglass_core::words::{self, count};
 use deltaglass_maintain::checkpoint::Checkpoint;
@@ -64,7 +65,7 @@ const CORNER: &str = "x < 100 AND y < 100";
 fn with_files_read(context: &StepContext<'_>) -> Result<StepResult> {
     let latest = context.table("points")?.latest()?;
     let schema = latest.definition.readable_schema()?;
-    let filter = Filter::parse(CORNER, &schema)?;
+    let filter = Filter::parse(CORNER, &schema, Zone::UTC)?;
     let kept = filter.skip(&latest.table, &schema, latest.file_ids().collect(), context.progress)?.kept;
     Ok(StepResult { filter: Some(CORNER.into()), ..context.result("points")?.with("read", kept.len()) })
 }

@@ -65,7 +65,7 @@ impl Erasure {
         let mut erasure = Self { condition: condition.into(), ..Self::default() };
         let Some(target) = layout.steps.last().map(|step| &step.source) else { return Ok(erasure) };
         let names = target.definition.readable_schema()?;
-        let filter = Filter::parse(condition, &names)?;
+        let filter = Filter::parse(condition, &names, target.time_zone())?;
         if filter.expression.is_volatile() || sql_text::reads_the_clock(condition) {
             bail!(Invalid, "the condition must give the same rows each time.", hint = "Write the value itself.");
         }
@@ -148,7 +148,7 @@ impl Test {
                 absent.name
             );
         }
-        let filter = Filter::parse(condition, &schema)
+        let filter = Filter::parse(condition, &schema, version.time_zone())
             .map_err(|error| error.context(format_args!("in version {}", version.version())))?;
         let change_type = Column::plain(CHANGE_TYPE, ColumnType::Simple(DataType::Utf8));
         Ok(Self { schema: schema.with_columns([change_type]).into(), filter, stored })

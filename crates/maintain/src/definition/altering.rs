@@ -1,5 +1,6 @@
 //! What each form of `ALTER TABLE` does to a draft, and how Spark names it in the log.
 
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::definition::{CONSTRAINTS, constraint_name};
 use deltaglass_core::model::field_keys::{COMMENT, DECLARED_TYPE, DEFAULT, GENERATION, IDENTITY_STEP, TYPE_CHANGES};
 use deltaglass_core::model::same_name;
@@ -152,7 +153,7 @@ impl Draft {
             );
         }
         // Unlike a condition from the log, one that is typed may not have a column's name in double quotes.
-        let filter = Filter::parse(condition, &*self.definition()?.readable_schema()?)?;
+        let filter = Filter::parse(condition, &*self.definition()?.readable_schema()?, Zone::UTC)?;
         if filter.expression.is_volatile() || sql_text::reads_the_clock(condition) {
             bail!(Invalid, "a constraint must give the same answer for a row each time, and this one would not.");
         }

@@ -1,6 +1,7 @@
 //! Checks the columns of a definition, as far as they differ from the table's.
 
 use arrow::datatypes::DataType;
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_core::model::field_keys::{DEFAULT, GENERATION};
 use deltaglass_core::model::schema::ColumnMapping;
@@ -89,7 +90,7 @@ fn check_new(column: &Column, schema: &Schema) -> Result<()> {
     }
     let Some(text) = column.text(GENERATION) else { return Ok(()) };
     let in_column = |error: Error| error.context(format_args!("in the generated column {name}"));
-    let (expression, kind) = logged_value(text, column, schema).map_err(in_column)?;
+    let (expression, kind) = logged_value(text, column, schema, Zone::UTC).map_err(in_column)?;
     let wanted = Type::of_column(column);
     if kind != wanted {
         bail!(
@@ -115,7 +116,7 @@ fn check_default(column: &Column, text: &str, definition: &Definition) -> Result
             hint = "Set the property 'delta.feature.allowColumnDefaults' = 'supported' first."
         );
     }
-    let planned = logged_value(text, column, &Schema::new(Vec::new(), ColumnMapping::None));
+    let planned = logged_value(text, column, &Schema::new(Vec::new(), ColumnMapping::None), Zone::UTC);
     let (value, _) = planned.map_err(|error| error.context(format_args!("in the default of {}", column.name)))?;
     if value.as_literal().is_none() {
         bail!(Invalid, "the default of {}, `{text}`, is no constant of type {}.", column.name, column.kind);

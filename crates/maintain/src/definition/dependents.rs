@@ -20,11 +20,11 @@ impl Draft {
                 bail!(Invalid, "the table is clustered by {}, so that cannot be dropped.", field.name());
             }
         }
-        let old_rules = Rules::readable(&base.definition)?;
+        let old_rules = Rules::readable(&base.definition, base.time_zone())?;
         if !old_rules.unreadable.is_empty() {
             self.leave_to_spark("tell which columns one of the table's rules reads");
         }
-        let new_rules = Rules::readable(definition)?;
+        let new_rules = Rules::readable(definition, base.time_zone())?;
         let successors = counterparts(&before.columns, &after.columns);
         for rule in &old_rules.rules {
             let Some(condition) = rule.condition() else { continue };

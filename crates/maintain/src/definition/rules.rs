@@ -2,6 +2,7 @@
 
 use arrow::array::new_null_array;
 use deltaglass_core::model::Definition;
+use deltaglass_core::model::Zone;
 use deltaglass_core::{Progress, Result, bail};
 use deltaglass_query::rows::places::value_text;
 use deltaglass_query::rows::rules::{Rule, Rules};
@@ -11,8 +12,13 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 /// Returns the names of the rules that were checked. If there are any, the plan depends on every row.
-pub fn check_new_rules(latest: &Snapshot, definition: &Definition, progress: &Progress) -> Result<Vec<String>> {
-    let (old, new) = (Rules::readable(&latest.definition)?, Rules::readable(definition)?);
+pub fn check_new_rules(
+    latest: &Snapshot,
+    definition: &Definition,
+    zone: Zone,
+    progress: &Progress,
+) -> Result<Vec<String>> {
+    let (old, new) = (Rules::readable(&latest.definition, zone)?, Rules::readable(definition, zone)?);
     if let Some(error) =
         new.unreadable.iter().find(|error| old.unreadable.iter().all(|old| old.message != error.message))
     {

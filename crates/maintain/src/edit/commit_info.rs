@@ -1,5 +1,7 @@
 //! The parameters and metrics that Spark records for a statement that changes rows.
 
+use deltaglass_core::model::Zone;
+use deltaglass_query::diff::predicates::TIME_ZONE;
 use deltaglass_sql::expr::spark::edit_tree::{Action, MergeAction, MergeClause, Written};
 use deltaglass_sql::sql_text;
 use serde_json::{Value, json};
@@ -38,7 +40,7 @@ pub fn of_rows(edit: &Edit, rewrite: &Rewrite, merged: &MergeCounts, files: &Fil
             "numDeletionVectorsUpdated": files.vectors_updated,
         })
     };
-    let (parameters, metrics) = match &edit.statement.action {
+    let (mut parameters, metrics) = match &edit.statement.action {
         Action::Update { filter, .. } => (predicate(filter), of_files("numUpdatedRows", updated)),
         Action::Delete { filter } => (predicate(filter), of_files("numDeletedRows", deleted)),
         Action::Merge(merge) => {
@@ -71,6 +73,10 @@ pub fn of_rows(edit: &Edit, rewrite: &Rewrite, merged: &MergeCounts, files: &Fil
             (parameters, metrics)
         }
     };
+    // The predicates are logged as they were typed, so their times need the zone.
+    if edit.statement.zone != Zone::UTC {
+        parameters[TIME_ZONE] = edit.statement.zone.to_string().into();
+    }
     CommitInfo { operation: edit.operation(), parameters, metrics }
 }
 

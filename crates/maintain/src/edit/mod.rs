@@ -7,6 +7,7 @@ mod summary;
 
 use std::sync::Arc;
 
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::definition::DELETION_VECTORS;
 use deltaglass_core::model::{Definition, Effect, row_tracking};
 use deltaglass_core::{Progress, Result};
@@ -62,6 +63,7 @@ struct Findings {
 }
 
 struct Planner<'a> {
+    zone: Zone,
     runner: Runner,
     editor: Editor<'a>,
     findings: Findings,
@@ -75,9 +77,14 @@ impl Edit {
 
     /// The scope's open table must be at its latest version.
     pub fn plan_for(runner: Runner, text: &str, scope: &QueryScope, progress: &Progress) -> Result<Self> {
-        let statement = parse(text)?;
-        let mut planner =
-            Planner { runner, editor: Editor::new(scope, progress), findings: Findings::default(), progress };
+        let statement = parse(text, scope.config.time_zone())?;
+        let mut planner = Planner {
+            runner,
+            zone: statement.zone,
+            editor: Editor::new(scope, progress),
+            findings: Findings::default(),
+            progress,
+        };
         let work = match &statement.action {
             Action::Create(create) => Work::NewTable(planner.new_table(&statement, create, scope)?),
             action => {
@@ -169,7 +176,7 @@ impl Planner<'_> {
         if changes.after.count() + changes.inserted.count() == 0 {
             return Ok(());
         }
-        let mut rules = Rules::readable(definition)?;
+        let mut rules = Rules::readable(definition, self.zone)?;
         if let Some(condition) = &rows.replaced {
             rules.add_condition("the condition of the overwrite".into(), condition, &*definition.readable_schema()?);
         }
@@ -194,7 +201,7 @@ impl Planner<'_> {
             Alteration::AddConstraint { .. } | Alteration::ChangeColumn { change: FieldChange::Nullable(false), .. }
         );
         if adds_rule {
-            self.findings.checked = rules::check_new_rules(latest, &rewrite.definition, self.progress)?;
+            self.findings.checked = rules::check_new_rules(latest, &rewrite.definition, self.zone, self.progress)?;
         }
         // Rows that another writer adds meanwhile would escape a new rule, or lack the ids that row tracking needs.
         let [tracked, tracks] = [&latest.definition, &rewrite.definition].map(|own| row_tracking::is_enabled(own));

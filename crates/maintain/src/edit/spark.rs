@@ -28,7 +28,7 @@ pub fn job(edit: &Edit) -> Result<SparkJob> {
     };
     job.set_up = bound.set_up;
     job.other_tables = bound.tables;
-    job.settings.extend(sql_text::edit_zone_setting(&edit.statement.text, &*definition.schema()?));
+    job.settings.extend(sql_text::edit_zone_setting(&edit.statement, &*definition.schema()?));
     job.caveats.extend(caveat(edit).map(String::from));
     if edit.changes.total() > 0 {
         job.caveats.push("Spark runs the statement anew, so random values and the time differ from the plan's.".into());

@@ -113,7 +113,8 @@ impl Optimize {
     fn statement(&self) -> Result<String> {
         let mut sql = format!("OPTIMIZE {}", spark_name(&self.latest.table));
         if let Some(condition) = &self.options.filter {
-            sql += &format!("\nWHERE {}", sql_text::for_spark(condition, &*self.latest.definition.schema()?)?);
+            let schema = self.latest.definition.schema()?;
+            sql += &format!("\nWHERE {}", sql_text::for_spark(condition, &schema, self.latest.time_zone())?);
         }
         if self.is_full {
             sql += " FULL";
@@ -250,7 +251,8 @@ impl Plan for Optimize {
             job.settings.push((format!("{DELTA_SETTINGS}.optimize.{bound}"), self.target.to_string()));
         }
         if let Some(condition) = &self.options.filter {
-            job.settings.extend(sql_text::zone_setting(condition, &*self.latest.definition.schema()?)?);
+            let schema = self.latest.definition.schema()?;
+            job.settings.extend(sql_text::condition_zone_setting(condition, &schema, self.latest.time_zone())?);
         }
         job.caveats.push("Spark chooses and groups the files by its own rules, so its counts may differ.".into());
         Ok(job)

@@ -52,7 +52,7 @@ impl Optimize {
         }
         let mut files: Vec<FileId> = latest.file_ids().collect();
         if let Some(condition) = &options.filter {
-            let filter = Filter::parse(condition, &schema)?;
+            let filter = Filter::parse(condition, &schema, latest.time_zone())?;
             let mut columns = filter.columns.iter().map(|&at| &schema.columns[at]);
             if let Some(column) = columns.find(|column| !column.is_partition) {
                 bail!(

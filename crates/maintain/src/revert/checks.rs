@@ -25,8 +25,9 @@ pub fn check_rules(
     if updated + inserted == 0 {
         return Ok(Vec::new());
     }
-    let today = Rules::readable(&commits.now.snapshot.definition)?;
-    let then = Rules::readable(&commits.old().snapshot.definition)?;
+    let zone = commits.now.snapshot.time_zone();
+    let today = Rules::readable(&commits.now.snapshot.definition, zone)?;
+    let then = Rules::readable(&commits.old().snapshot.definition, zone)?;
     let old_columns = commits.old().own_columns()?;
     let is_as_then = |column: &usize| {
         let now = &commits.now.schema.columns[*column];

@@ -86,9 +86,10 @@ fn standing_deletes(commits: &Commits) -> Vec<CommitIndex> {
 fn predicate_if_it_matches(commits: &Commits, commit_index: CommitIndex, rows: &Spool) -> Result<Option<Filter>> {
     let table = commits.table();
     let schema = named_as_at(commits, commit_index)?;
-    let parameter = &table.commit(commit_index).info_json()["operationParameters"]["predicate"];
-    let sql = predicates::as_sql(parameter, &schema).ok_or_else(|| error!(Unsupported, "it has no predicate."))?;
-    let predicate = Filter::parse(&sql, &schema)?;
+    let parameters = &table.commit(commit_index).info_json()["operationParameters"];
+    let sql = predicates::as_sql(&parameters["predicate"], &schema)
+        .ok_or_else(|| error!(Unsupported, "it has no predicate."))?;
+    let predicate = Filter::parse(&sql, &schema, predicates::zone(parameters)?)?;
     let mut matches = false;
     for batch in rows.batches() {
         matches |= predicate.passes_rows(&batch?)?.true_count() > 0;

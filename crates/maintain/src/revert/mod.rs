@@ -178,7 +178,8 @@ impl Revert {
     }
 
     fn filter_and_key(&self) -> Result<(Option<Filter>, Option<Vec<usize>>)> {
-        let parse = |filter: &String| Filter::parse(filter, &self.commits.now.schema);
+        let parse =
+            |filter: &String| Filter::parse(filter, &self.commits.now.schema, self.commits.now.snapshot.time_zone());
         let key = self.options.key.as_deref().map(|names| key_positions(names, &self.commits));
         Ok((self.options.filter.as_ref().map(parse).transpose()?, key.transpose()?))
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::definition::constraint_name;
 use deltaglass_core::model::field_keys::{COLUMN_ID, HIGH_WATER_MARK, PHYSICAL_NAME};
 use deltaglass_core::model::schema::ColumnMapping;
@@ -215,7 +216,7 @@ impl Revert {
         }
         self.runner.check(&latest.table, self.rewrite.intent())?;
         let definition = &self.rewrite.definition;
-        self.checked = rules::check_new_rules(&latest, definition, progress)?;
+        self.checked = rules::check_new_rules(&latest, definition, latest.time_zone(), progress)?;
         // The plan has looked at the rows, or at which files there are.
         if !self.checked.is_empty() || definition.metadata.schema_text != latest.definition.metadata.schema_text {
             self.rewrite.read_set = Some(ReadSet::new(Vec::new(), None));
@@ -259,7 +260,7 @@ pub fn spark_job(rewrite: &Rewrite) -> Result<SparkJob> {
     for clause in clauses(&latest.definition, definition)?.into_iter().filter(|_| rewrite.changes.total() == 0) {
         let statement = format!("ALTER TABLE {} {clause}", spark_name(&latest.table));
         let operation = || {
-            let Action::Alter(alteration) = edit::parse(&statement)?.action else { return Ok(None) };
+            let Action::Alter(alteration) = edit::parse(&statement, Zone::UTC)?.action else { return Ok(None) };
             let mut draft = Draft::of(latest)?;
             let operation = draft.alter(&alteration)?.operation;
             Ok::<_, Error>(

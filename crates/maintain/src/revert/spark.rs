@@ -101,7 +101,11 @@ pub fn job(plan: &Revert) -> Result<SparkJob> {
         job.settings.push((CONSTRAINT_PROPAGATION.into(), "false".into()));
     }
     if let Some(condition) = &plan.options.filter {
-        job.settings.extend(sql_text::zone_setting(condition, &commits.now.schema)?);
+        job.settings.extend(sql_text::condition_zone_setting(
+            condition,
+            &commits.now.schema,
+            commits.now.snapshot.time_zone(),
+        )?);
     }
     job.caveats.extend(age_caveat(commits.table(), commits.old().snapshot.commit_index));
     job.caveats.push("Spark works the rows out again by time travel, and rewrites the files that it chooses.".into());
@@ -155,7 +159,7 @@ impl Merge<'_> {
         if !self.plan.marks.is_empty() {
             return Err(no_merge("the high-water mark of an identity column must move"));
         }
-        let parse = |filter: &String| Filter::parse(filter, &commits.now.schema);
+        let parse = |filter: &String| Filter::parse(filter, &commits.now.schema, commits.now.snapshot.time_zone());
         let filtered =
             self.plan.options.filter.as_ref().map(parse).transpose()?.map_or(Vec::new(), |filter| filter.columns);
         for (at, column) in self.columns.iter().enumerate() {
@@ -240,7 +244,10 @@ impl Merge<'_> {
         let readings = commits.before.iter().map(|before| (before, -1)).chain([(&commits.after, 1)]).chain(now);
         let versions: Vec<String> = readings.map(|(reading, side)| self.version(reading, side)).try_collect()?;
         let condition = match &self.plan.options.filter {
-            Some(filter) => format!("{side} <> 0 AND ({})", sql_text::for_spark(filter, &commits.now.schema)?),
+            Some(filter) => format!(
+                "{side} <> 0 AND ({})",
+                sql_text::for_spark(filter, &commits.now.schema, commits.now.snapshot.time_zone())?
+            ),
             None => "true".into(),
         };
         let all = self.columns.iter().map(|column| name(&column.name)).join(", ");

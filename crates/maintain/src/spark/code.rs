@@ -74,7 +74,9 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
     let version = snapshot.version();
     let filter = request.filter.as_ref().map(|condition| translated(condition, &snapshot, language)).transpose()?;
     let zone = match &request.filter {
-        Some(condition) => sql_text::zone_setting(condition, &*snapshot.definition.readable_schema()?)?,
+        Some(condition) => {
+            sql_text::condition_zone_setting(condition, &*snapshot.definition.readable_schema()?, snapshot.time_zone())?
+        }
         None => None,
     };
     let mut reader = Reader { table, request, version, options: Vec::new(), filter, zone, remark: None };
@@ -105,8 +107,8 @@ pub fn write(table: &Arc<Table>, request: &Request, language: Language) -> Resul
 fn translated(condition: &str, snapshot: &Snapshot, language: Language) -> Result<String> {
     let schema = snapshot.definition.readable_schema()?;
     match language {
-        Language::Polars => polars::condition(condition, &schema),
-        _ => sql_text::for_spark(condition, &schema),
+        Language::Polars => polars::condition(condition, &schema, snapshot.time_zone()),
+        _ => sql_text::for_spark(condition, &schema, snapshot.time_zone()),
     }
 }
 

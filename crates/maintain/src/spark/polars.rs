@@ -10,14 +10,15 @@ use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::expr::{Case, InList, Like, ScalarFunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Operator};
 use deltaglass_core::model::Schema;
+use deltaglass_core::model::Zone;
 use deltaglass_core::{Result, error};
 use deltaglass_sql::expr;
 use itertools::Itertools;
 
 use super::code::literal;
 
-pub fn condition(text: &str, schema: &Schema) -> Result<String> {
-    let planned = expr::spark::condition(text, schema)?;
+pub fn condition(text: &str, schema: &Schema, zone: Zone) -> Result<String> {
+    let planned = expr::spark::condition(text, schema, zone)?;
     let translator = Translator { input: DFSchema::try_from(schema.arrow.clone())? };
     translator.expression(&planned).ok_or_else(|| {
         error!(

@@ -3,19 +3,18 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::text::cell;
 use deltaglass_core::{Error, ErrorKind, Progress, Result, Version, bail, error};
+use deltaglass_sql::sql_text::{ZONE_SETTING, zone_setting};
 use deltaglass_table::Table;
 
 use super::connect::Session;
 use crate::spark_job::{SUBSTITUTION, has_variable, set_statement};
 use crate::spark_name;
 
-/// Times in conditions and results are UTC here. Nothing is run unless Spark accepts this setting.
-const TIME_ZONE: (&str, &str) = ("spark.sql.session.timeZone", "UTC");
-
-pub fn common_settings() -> Vec<(String, String)> {
-    [TIME_ZONE, (SUBSTITUTION, "false")].map(|(key, value)| (key.into(), value.into())).into()
+pub fn common_settings(zone: Zone) -> Vec<(String, String)> {
+    vec![zone_setting(zone), (SUBSTITUTION.into(), "false".into())]
 }
 
 /// Sends the settings, and returns the keys that Spark refused. A shared Databricks cluster accepts only a few.
@@ -23,7 +22,8 @@ pub fn apply(session: &Arc<Session>, settings: &[(String, String)], progress: &P
     let mut refused = Vec::new();
     for setting in settings {
         match session.set_up(&set_statement(setting), progress) {
-            Err(error) if error.kind == ErrorKind::Invalid && setting.0 != TIME_ZONE.0 => {
+            // In another zone, a statement may mean other rows.
+            Err(error) if error.kind == ErrorKind::Invalid && setting.0 != ZONE_SETTING => {
                 refused.push(setting.0.clone())
             }
             outcome => outcome?,

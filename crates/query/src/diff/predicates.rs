@@ -4,7 +4,9 @@
 
 use std::sync::LazyLock;
 
+use deltaglass_core::Result;
 use deltaglass_core::fixed_regex;
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::{ColumnType, Schema, same_name};
 use deltaglass_sql::sql_text;
 use itertools::Itertools;
@@ -219,4 +221,12 @@ fn term_as_sql(text: &str, schema: &Schema) -> Option<String> {
         return None;
     }
     Some(ATTRIBUTE.replace_all(text, |found: &Captures<'_>| sql_text::name(&found[1])).into())
+}
+
+/// The parameter in which our own commits record a session's zone other than UTC.
+pub const TIME_ZONE: &str = "timeZone";
+
+/// The zone in which an operation's predicates are read.
+pub fn zone(parameters: &Value) -> Result<Zone> {
+    parameters[TIME_ZONE].as_str().map_or(Ok(Zone::UTC), Zone::parse)
 }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StringArray, StructArray, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BinaryArray, BinaryViewArray, ByteView, ListArray, MapArray, StringArray, StructArray,
+    new_null_array,
+};
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::{
@@ -44,8 +47,10 @@ pub struct Text {
 
 impl Text {
     pub fn decode(views: &ArrayRef) -> Result<Self> {
-        let bytes = cast(views, &DataType::Binary)?;
-        let bytes = bytes.as_binary::<i32>();
+        let bytes = match views.as_binary_view_opt().and_then(copied_out) {
+            Some(bytes) => bytes,
+            None => cast(views, &DataType::Binary)?.as_binary().clone(),
+        };
         if let Ok(text) = StringArray::try_from_binary(bytes.clone()) {
             return Ok(Self { values: Arc::new(text), is_lossy: false });
         }
@@ -59,6 +64,32 @@ impl Text {
              bytes that do not fit."
         )
     }
+}
+
+/// Does what Arrow's cast does, several times as quickly for short values. Returns `None` if they are too long.
+fn copied_out(views: &BinaryViewArray) -> Option<BinaryArray> {
+    /// A view holds a value of up to this many bytes itself, after its length.
+    const INLINE: usize = 12;
+    let total: usize = views.views().iter().map(|&view| view as u32 as usize).sum();
+    i32::try_from(total).ok()?;
+    let mut bytes = vec![0; total + INLINE];
+    let mut ends = vec![0; views.len() + 1];
+    let mut end = 0;
+    for (&view, slot) in views.views().iter().zip(&mut ends[1..]) {
+        let length = view as u32 as usize;
+        if length <= INLINE {
+            // A copy of one fixed size is quickest, and the next value overwrites the surplus.
+            bytes[end..end + INLINE].copy_from_slice(&view.to_le_bytes()[4..]);
+        } else {
+            let ByteView { buffer_index, offset, .. } = ByteView::from(view);
+            bytes[end..end + length]
+                .copy_from_slice(&views.data_buffers()[buffer_index as usize][offset as usize..][..length]);
+        }
+        end += length;
+        *slot = end as i32;
+    }
+    bytes.truncate(total);
+    BinaryArray::try_new(OffsetBuffer::new(ends.into()), bytes.into(), views.nulls().cloned()).ok()
 }
 
 pub struct Conformer {

@@ -10,7 +10,7 @@ use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use datafusion::physical_expr;
 use datafusion::physical_plan::PhysicalExpr;
-use deltaglass_core::model::Schema;
+use deltaglass_core::model::{Schema, Zone};
 use deltaglass_core::{Progress, Result, catch_panic};
 use deltaglass_sql::expr;
 use deltaglass_sql::expr::semantics::functions::as_written;
@@ -41,8 +41,8 @@ pub struct Skipping {
 }
 
 impl Filter {
-    pub fn parse(text: &str, schema: &Schema) -> Result<Self> {
-        Self::new(expr::condition(text, schema)?, schema)
+    pub fn parse(text: &str, schema: &Schema, zone: Zone) -> Result<Self> {
+        Self::new(expr::condition(text, schema, zone)?, schema)
     }
 
     pub fn new(expression: Expr, schema: &Schema) -> Result<Self> {
@@ -94,7 +94,7 @@ impl Filter {
     pub fn narrow(&self, reader: &FileReader, ranges: &RowRanges, progress: &Progress) -> Result<RowRanges> {
         let mut reader = reader.clone();
         let candidates = self.candidates(&mut reader, ranges);
-        Ok(self.search(&reader, &candidates, progress, |_, _| false)?.unwrap_or_default())
+        Ok(self.search(&reader, &candidates, progress, |_, _| Ok(true))?.unwrap_or_default())
     }
 
     /// Returns the rows of `ranges` that the file's own statistics do not rule out. It also loads the page index.
@@ -102,26 +102,25 @@ impl Filter {
         zones::may_match(&self.expression, &self.columns, reader, ranges)
     }
 
-    /// Tests each row of `ranges`. Returns `None` as soon as `gives_up(passed_rows, seen_rows)` is true.
+    /// Tests each row of `ranges`, and shows `goes_on` each batch with the rows that pass. Returns `None` as soon as
+    /// that gives false.
     pub(super) fn search(
         &self,
         reader: &FileReader,
         ranges: &RowRanges,
         progress: &Progress,
-        gives_up: impl Fn(u64, u64) -> bool,
+        mut goes_on: impl FnMut(&RecordBatch, &BooleanArray) -> Result<bool>,
     ) -> Result<Option<RowRanges>> {
         let mut passed = RowRanges::default();
-        let mut passed_rows = 0;
         let mut seen_rows = 0;
         for batch in reader.read(&self.columns, ranges)? {
-            let passes = self.passes(&batch?)?;
-            passed_rows += passes.true_count() as u64;
-            let first_row = seen_rows;
-            seen_rows += passes.len() as u64;
-            if gives_up(passed_rows, seen_rows) {
+            let batch = batch?;
+            let passes = self.passes(&batch)?;
+            if !goes_on(&batch, &passes)? {
                 return Ok(None);
             }
-            passed.push_set_bits(first_row, passes.values());
+            passed.push_set_bits(seen_rows, passes.values());
+            seen_rows += passes.len() as u64;
             progress.check()?;
         }
         Ok(Some(ranges.narrowed(&passed)))

@@ -111,7 +111,7 @@ impl Pager {
     /// The rows that pass a condition, or all rows. The search stops once it has `enough`.
     pub fn matching(snapshot: &Snapshot, condition: Option<&str>, enough: u64, progress: &Progress) -> Result<Self> {
         let schema = snapshot.readable_schema()?;
-        let filter = condition.map(|condition| Filter::parse(condition, &schema)).transpose()?;
+        let filter = condition.map(|condition| Filter::parse(condition, &schema, snapshot.time_zone())).transpose()?;
         require_on_disk(snapshot, snapshot.files(), progress)?;
         let Some(filter) = filter else { return Self::new(snapshot, progress) };
         let files = filter.skip(&snapshot.table, &schema, snapshot.file_ids().collect(), progress)?.kept;

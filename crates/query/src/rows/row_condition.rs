@@ -119,7 +119,7 @@ pub fn of_changes(
     let mut columns = changes.key.iter().copied().filter(is_usable).collect_vec();
     let picks = |columns: &[usize]| -> Result<u64> {
         let text = of_rows(&view.page(rows.clone(), columns, progress)?.batch)?;
-        Ok(changes.filtered(&Filter::parse(&text, &then)?, progress)?.total())
+        Ok(changes.filtered(&Filter::parse(&text, &then, snapshot.time_zone())?, progress)?.total())
     };
     if columns.is_empty() || picks(&columns)? != selected {
         columns = then.all().into_iter().filter(is_usable).take(32).collect();

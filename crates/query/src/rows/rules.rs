@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::definition::constraint_name;
 use deltaglass_core::model::field_keys::{GENERATION, INVARIANT};
 use deltaglass_core::model::{Column, ColumnType, Definition, Schema};
@@ -23,6 +24,8 @@ pub struct Rules {
     pub rules: Vec<Rule>,
     /// An error for each rule that cannot be parsed, and so is not checked.
     pub unreadable: Vec<Error>,
+    /// As in Spark, a rule reads its times in the session's zone.
+    zone: Zone,
 }
 
 pub struct Rule {
@@ -46,9 +49,9 @@ pub struct Violation {
 }
 
 impl Rules {
-    pub fn readable(definition: &Definition) -> Result<Self> {
+    pub fn readable(definition: &Definition, zone: Zone) -> Result<Self> {
         let schema = definition.readable_schema()?;
-        let mut rules = Self::default();
+        let mut rules = Self { zone, ..Self::default() };
         rules.add_columns(&schema.columns, &[], "", &schema);
         for (key, condition) in &definition.metadata.properties {
             if let Some(name) = constraint_name(key) {
@@ -94,7 +97,7 @@ impl Rules {
     }
 
     pub fn add_condition(&mut self, name: String, condition: &str, schema: &Schema) {
-        match logged_condition(condition, schema).and_then(|condition| Filter::new(condition, schema)) {
+        match logged_condition(condition, schema, self.zone).and_then(|condition| Filter::new(condition, schema)) {
             Ok(filter) => self.rules.push(Rule { name, test: Test::Holds { filter, condition: condition.to_owned() } }),
             Err(cause) => {
                 let error = unreadable(&name, condition);

@@ -1,16 +1,25 @@
 //! Supplies the SQL planner with the tables that a query names.
 
-use deltaglass_core::model::{At, time};
+use deltaglass_core::model::{At, same_name, time};
 use deltaglass_core::{Result, bail};
 use deltaglass_sql::expr::spark::{Catalog, CatalogTable, Listing, ListingTopic, Recursion};
 
-use super::finder::{TableResolver, take_version};
+use super::finder::{DEFAULT_NAMESPACE, TableResolver, take_version};
 use super::provider::FILE_COLUMN;
-use super::{describe, produced, recursion, show};
+use super::{describe, json_files, produced, recursion, show};
 use crate::diff::Feed;
 
 impl Catalog for TableResolver<'_> {
     fn rows(&mut self, table: &[String], at: Option<At>) -> Result<CatalogTable> {
+        if let [format, path] = table
+            && same_name(format, "json")
+            && path.contains(['/', '\\', '.'])
+        {
+            if at.is_some() {
+                bail!(Invalid, "files of JSON have no versions.");
+            }
+            return json_files::table(path, &self.scope.config, self.progress);
+        }
         let mut name = table.to_vec();
         let version = take_version(&mut name).map(At::Version);
         if version.is_some() && at.is_some() {
@@ -20,7 +29,7 @@ impl Catalog for TableResolver<'_> {
         let provider = self.provider(&table, commit_index, at.or(version))?;
         Ok(CatalogTable {
             schema: Some(provider.schema.clone()),
-            provider: self.offer(provider.with_file_column()),
+            provider: self.offer(provider.with_row_tracking().with_file_column()),
             file_column: Some(FILE_COLUMN),
         })
     }
@@ -47,6 +56,10 @@ impl Catalog for TableResolver<'_> {
 
     fn listing(&mut self, listing: &Listing) -> Result<CatalogTable> {
         let (name, topic) = match listing {
+            Listing::Schemas => {
+                let [_, own] = self.namespace();
+                return CatalogTable::of_batch(show::schemas(&self.names()?, &own)?);
+            }
             Listing::Tables { pattern } => {
                 return CatalogTable::of_batch(show::tables(self.names()?, pattern.as_deref())?);
             }
@@ -57,9 +70,17 @@ impl Catalog for TableResolver<'_> {
             ListingTopic::History => describe::history_batch(&table)?,
             ListingTopic::Detail => describe::detail_batch(&table.snapshot(commit_index)?)?,
             ListingTopic::Columns { is_extended } => show::description(&table.snapshot(commit_index)?, *is_extended)?,
+            ListingTopic::Column { path } => show::column(&table.snapshot(commit_index)?, path)?,
             ListingTopic::ColumnNames => show::columns(&table.snapshot(commit_index)?)?,
             ListingTopic::Partitions => show::partitions(&table.snapshot(commit_index)?)?,
             ListingTopic::Properties { key } => show::properties(&table.snapshot(commit_index)?, key.as_deref())?,
+        })
+    }
+
+    fn namespace(&mut self) -> [String; 2] {
+        let folder = self.scope.catalog_folder();
+        [0, 1].map(|at| {
+            folder.as_ref().and_then(|own| own.parts().get(at).cloned()).unwrap_or(DEFAULT_NAMESPACE[at].into())
         })
     }
 

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, StringArray, StructArray, TimestampMicrosecondArray};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Field, Fields};
+use arrow::datatypes::{DataType, Field};
+use deltaglass_core::model::definition::Definition;
+use deltaglass_core::model::{Column, row_tracking};
 use deltaglass_core::types::utc_timestamp;
-use deltaglass_core::{Result, error, secrets};
+use deltaglass_core::{Error, Result, error, secrets};
+use deltaglass_sql::expr::spark::METADATA_PREFIX;
 use deltaglass_table::Address;
 use deltaglass_table::store::file_name;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
@@ -17,33 +20,54 @@ use crate::rows::FileReader;
 /// No table's column has this name, since no engine writes one with a NUL.
 pub const FILE_COLUMN: &str = "\0file";
 
-fn fields() -> Fields {
-    Fields::from(vec![
+/// The fields that describe a file's row ids exist only where the table tracks rows.
+pub fn field(tracks_rows: bool) -> Field {
+    let mut fields = vec![
         Field::new("file_path", DataType::Utf8, true),
         Field::new("file_name", DataType::Utf8, true),
         Field::new("file_size", DataType::Int64, true),
+        Field::new("file_block_start", DataType::Int64, true),
+        Field::new("file_block_length", DataType::Int64, true),
         Field::new("file_modification_time", utc_timestamp(), true),
         Field::new("row_index", DataType::Int64, true),
-    ])
+    ];
+    if tracks_rows {
+        fields
+            .extend(["base_row_id", "default_row_commit_version"].map(|name| Field::new(name, DataType::Int64, true)));
+    }
+    Field::new_struct(FILE_COLUMN, fields, true)
 }
 
-pub fn field() -> Field {
-    Field::new(FILE_COLUMN, DataType::Struct(fields()), true)
+/// The columns of each row's id and commit version, under the names by which they join `_metadata`.
+pub fn row_tracking_columns(definition: &Definition) -> Option<[Column; 2]> {
+    let [id, version] = row_tracking::materialized(definition).filter(|_| row_tracking::is_enabled(definition))?;
+    let named = |column: Column, name: &str| Column { name: format!("{METADATA_PREFIX}{name}"), ..column };
+    Some([named(id, "row_id"), named(version, "row_commit_version")])
 }
 
-pub fn values(reader: &FileReader, positions: &ArrayRef) -> Result<ArrayRef> {
+/// A file is always read as one block.
+pub fn values(reader: &FileReader, positions: &ArrayRef, field: &Field) -> Result<ArrayRef> {
+    let DataType::Struct(fields) = field.data_type() else { return Err(Error::internal("_metadata is not a struct.")) };
     let uri = file_path(&reader.location())?;
-    let positions = cast(positions, &DataType::Int64)?;
     let rows = positions.len();
+    let repeated = |number: Option<i64>| Arc::new(Int64Array::from_iter(std::iter::repeat_n(number, rows)));
+    let size = repeated(Some(reader.stored.stat.size.cast_signed()));
     let modified = reader.stored.stat.modified.saturating_mul(1000);
-    let columns: Vec<ArrayRef> = vec![
+    let mut columns: Vec<ArrayRef> = vec![
         Arc::new(StringArray::new_repeated(&uri, rows)),
         Arc::new(StringArray::new_repeated(file_name(&uri), rows)),
-        Arc::new(Int64Array::from_value(reader.stored.stat.size.cast_signed(), rows)),
+        size.clone(),
+        Arc::new(Int64Array::from_value(0, rows)),
+        size,
         Arc::new(TimestampMicrosecondArray::from_value(modified, rows).with_data_type(utc_timestamp())),
-        positions,
+        cast(positions, &DataType::Int64)?,
     ];
-    Ok(Arc::new(StructArray::try_new(fields(), columns, None)?))
+    if fields.len() > columns.len() {
+        let ids = reader.file.fresh_ids.as_deref();
+        columns.push(repeated(ids.map(|ids| ids.base_row_id)));
+        columns.push(repeated(ids.and_then(|ids| ids.commit_version)));
+    }
+    Ok(Arc::new(StructArray::try_new(fields.clone(), columns, None)?))
 }
 
 /// Returns what `_metadata.file_path` is for a file.

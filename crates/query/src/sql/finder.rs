@@ -16,6 +16,9 @@ use super::bundles::Bundled;
 use super::provider::Provider;
 use crate::diff::align;
 
+/// These are Spark's names for the catalog and the schema that it starts with.
+pub const DEFAULT_NAMESPACE: [&str; 2] = ["spark_catalog", "default"];
+
 /// The tables that a query can name.
 #[derive(Clone)]
 pub struct QueryScope {
@@ -83,7 +86,7 @@ impl<'a> TableResolver<'a> {
     pub fn offer(&mut self, provider: Provider) -> Arc<dyn TableProvider> {
         // A name with a quote is escaped in the query, so a text search would miss it.
         let is_named = |column: &Column, text: &str| {
-            column.name.contains(['`', '"', '\'', '\\']) || text.contains(&column.name.to_lowercase())
+            column.name.contains(['`', '"', '\'', '\\', '\0']) || text.contains(&column.name.to_lowercase())
         };
         match self.named_in.as_ref().and_then(|text| Bundled::of(&provider, |column| is_named(column, text))) {
             Some(bundled) => {
@@ -134,6 +137,15 @@ impl<'a> TableResolver<'a> {
         let name = parts.join(".");
         if let Some(open) = self.scope.open_called(&name) {
             return Ok(open.clone());
+        }
+        // Outside a catalog, Spark's own names for its catalog and schema stand for the folder, unless it has them too.
+        if let [first, rest @ ..] = parts
+            && !rest.is_empty()
+            && DEFAULT_NAMESPACE.iter().any(|own| same_name(own, first))
+            && self.scope.catalog_folder().is_none()
+            && !self.listed()?.iter().any(|table| same_name(&table.name, &name))
+        {
+            return self.find_part(rest);
         }
         let open = self.scope.open.as_ref();
         let root = match parts {

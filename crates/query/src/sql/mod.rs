@@ -7,6 +7,7 @@ pub mod edit;
 mod execution;
 mod file_column;
 mod finder;
+mod json_files;
 pub mod memory;
 mod optimizer;
 mod planning;
@@ -40,7 +41,6 @@ fn session(config: &Config) -> Result<SessionContext> {
     let state = SessionStateBuilder::new()
         .with_config(expr::config().with_extension(Arc::new(memory::Budget(budget))))
         .with_runtime_env(execution::runtime(budget)?)
-        .with_default_features()
         .with_optimizer_rules(optimizer::logical_rules())
         .with_physical_optimizer_rules(optimizer::physical_rules())
         .with_analyzer_rules(vec![Arc::new(semantics::Semantics)]);

@@ -29,7 +29,7 @@ pub fn plan(text: &str, scope: &QueryScope, session: &SessionContext, progress: 
 }
 
 fn logical_plan(text: &str, finder: &mut TableResolver<'_>) -> Result<LogicalPlan> {
-    let plan = spark::statement(text, finder)?;
+    let plan = spark::statement(text, finder.scope.config.time_zone(), finder)?;
     let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
     read_only.verify_plan(&plan).map_err(|_| errors::read_only())?;
     Ok(plan)

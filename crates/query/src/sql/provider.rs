@@ -13,6 +13,7 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use deltaglass_core::model::Schema;
 use deltaglass_core::{Progress, Result};
+use deltaglass_sql::expr::spark::METADATA_PREFIX;
 use deltaglass_sql::expr::spark::edits::PLACE_COLUMN;
 use deltaglass_table::Snapshot;
 
@@ -44,7 +45,15 @@ impl Provider {
 
     /// Adds [`FILE_COLUMN`] as the last column. It costs nothing unless it is selected.
     pub fn with_file_column(self) -> Self {
-        Self { offered: with_fields(&self.offered, [file_column::field()]), ..self }
+        let tracks_rows = self.schema.columns.iter().any(|column| column.name.starts_with(METADATA_PREFIX));
+        Self { offered: with_fields(&self.offered, [file_column::field(tracks_rows)]), ..self }
+    }
+
+    /// Adds the columns that give each row's id and commit version, if the table tracks rows.
+    pub fn with_row_tracking(self) -> Self {
+        let Some(more) = file_column::row_tracking_columns(&self.snapshot.definition) else { return self };
+        let schema = Schema::new([&self.schema.columns[..], &more].concat(), self.schema.mapping);
+        self.reading(schema.into())
     }
 
     /// Adds [`PLACE_COLUMN`] as the last column.

@@ -2,13 +2,14 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{AsArray, BinaryArray, BinaryViewArray, RecordBatch};
 use arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::Result as Planned;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::utils::conjunction;
 use datafusion::physical_expr::EquivalenceProperties;
 use datafusion::physical_plan::coop::make_cooperative;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
@@ -23,10 +24,11 @@ use deltaglass_table::table::availability::require_on_disk;
 use futures::{TryStreamExt, future, stream};
 use itertools::Itertools;
 
+use super::execution::JoinFilter;
 use super::file_column::{self, FILE_COLUMN};
 use crate::rows::pieces::{self, Piece};
 use crate::rows::scan::{PieceRows, Scan};
-use crate::rows::{FileReader, batch_of, places};
+use crate::rows::{FileReader, Filter, batch_of, places};
 
 /// Under a limit of at most this, one core has the rows before others could help.
 const SMALL_LIMIT: usize = 100_000;
@@ -36,6 +38,10 @@ const SMALL_LIMIT: usize = 100_000;
 pub struct ScanExec {
     pub scan: Scan,
     pub work: Option<Arc<Work>>,
+    /// The conditions that joins set while the query runs.
+    pub join_filters: Vec<JoinFilter>,
+    /// The scan with those conditions, which is made when the first row is wanted.
+    narrowed: Arc<OnceLock<Result<Scan>>>,
     /// A later node enforces the limit.
     limit: Option<usize>,
     properties: Arc<PlanProperties>,
@@ -55,7 +61,7 @@ impl ScanExec {
             Boundedness::Bounded,
         );
         let properties = Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative));
-        Self { scan, work: None, limit, properties }
+        Self { scan, work: None, join_filters: Vec::new(), narrowed: Arc::default(), limit, properties }
     }
 
     /// Looks for the files, and leaves out those that cannot match.
@@ -91,12 +97,25 @@ impl ScanExec {
         scan.snapshot.table.expect(filled.map(|piece| piece.file), &scan.progress);
         let partitions = Partitioning::UnknownPartitioning(work.morsels.len());
         let properties = Arc::new(PlanProperties::clone(&self.properties).with_partitioning(partitions));
-        Self { scan, work: Some(Arc::new(work)), limit: self.limit, properties }
+        Self { scan, work: Some(Arc::new(work)), properties, ..self.clone() }
+    }
+
+    fn narrowed(&self) -> Result<&Scan> {
+        let narrow = || {
+            let Some(of_joins) = conjunction(self.join_filters.iter().filter_map(|filter| filter.get().cloned()))
+            else {
+                return Ok(self.scan.clone());
+            };
+            let condition =
+                self.scan.filter.iter().fold(of_joins, |condition, own| condition.and(own.expression.clone()));
+            Ok(Scan { filter: Some(Arc::new(Filter::new(condition, &self.scan.schema)?)), ..self.scan.clone() })
+        };
+        self.narrowed.get_or_init(narrow).as_ref().map_err(Error::clone)
     }
 }
 
 struct MorselReader {
-    scan: Scan,
+    exec: ScanExec,
     work: Arc<Work>,
     left: Range<usize>,
     current: Option<PieceRows>,
@@ -112,11 +131,11 @@ impl MorselReader {
                     return as_output(batch?, file, &found.reader, &self.output).map(Some);
                 }
                 self.current = None;
-                self.scan.progress.advance(1)?;
+                self.exec.scan.progress.advance(1)?;
             }
             let Some(piece) = self.left.next().map(|at| &self.work.pieces[at]) else { return Ok(None) };
             if !piece.rows.is_empty() {
-                self.current = Some(self.scan.read(piece)?);
+                self.current = Some(self.exec.narrowed()?.read(piece)?);
             }
         }
     }
@@ -130,7 +149,7 @@ fn as_output(batch: RecordBatch, file: FileId, reader: &FileReader, output: &Sch
     if let Some(positions) = columns.pop_if(|_| !derived.is_empty()) {
         for (at, name) in derived {
             let values = if name == FILE_COLUMN {
-                file_column::values(reader, &positions)
+                file_column::values(reader, &positions, output.field(at))
             } else {
                 places::packed(file, &positions)
             };
@@ -173,7 +192,7 @@ impl ExecutionPlan for ScanExec {
     fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Planned<SendableRecordBatchStream> {
         let work = self.work.clone().ok_or_else(|| Error::internal("a scan ran before it had its files."))?;
         let left = work.morsels[partition].clone();
-        let mut reading = MorselReader { scan: self.scan.clone(), work, left, current: None, output: self.schema() };
+        let mut reading = MorselReader { exec: self.clone(), work, left, current: None, output: self.schema() };
         let batches = std::iter::from_fn(move || catch_panic(|| reading.next_batch()).transpose());
         let batches = stream::iter(batches).err_into();
         // Empty batches let other tasks have their turn, during a long search.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
 use deltaglass_core::model::Column;
+use deltaglass_core::model::schema::find_name;
 use deltaglass_core::{Result, bail, error, secrets};
 use deltaglass_sql::expr::spark::{self, Type};
 use deltaglass_table::Snapshot;
@@ -45,6 +46,29 @@ pub fn tables(mut names: Vec<String>, pattern: Option<&str>) -> Result<RecordBat
         ("isTemporary", Arc::new(BooleanArray::from(vec![false; names.len()]))),
     ];
     Ok(RecordBatch::try_from_iter(columns)?)
+}
+
+/// A table with no folder of its own is in the schema `own`.
+pub fn schemas(tables: &[String], own: &str) -> Result<RecordBatch> {
+    let names: BTreeSet<&str> =
+        tables.iter().map(|name| name.rsplit_once('.').map_or(own, |(folder, _)| folder)).collect();
+    batch(["namespace"], names.into_iter().map(|name| row([name])))
+}
+
+/// `path` names a column, and perhaps fields inside it.
+pub fn column(snapshot: &Snapshot, path: &[String]) -> Result<RecordBatch> {
+    let schema = snapshot.definition.schema()?;
+    let mut column = &schema.columns[schema.find(&path[0])?];
+    for name in &path[1..] {
+        let fields = column.kind.children();
+        column = &fields[find_name(name, fields.iter().map(|field| &*field.name))?];
+    }
+    let comment = column.metadata.get("comment").and_then(|comment| comment.as_str()).unwrap_or("NULL");
+    let kind = Type::of_column(column).to_string();
+    batch(
+        ["info_name", "info_value"],
+        [["col_name", &column.name], ["data_type", &kind], ["comment", comment]].map(row),
+    )
 }
 
 pub fn columns(snapshot: &Snapshot) -> Result<RecordBatch> {

@@ -36,7 +36,7 @@ impl TraceQuery {
         let names = last.readable_schema()?;
         let mut source = "FROM t".to_owned();
         if let Some(filter) = &self.filter {
-            expr::condition(filter, &names)?;
+            expr::condition(filter, &names, last.time_zone())?;
             source += &format!(" WHERE {}", sql_text::bare(filter));
         }
         let measure = self.measure.trim().trim_end_matches(';');

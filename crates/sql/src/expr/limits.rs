@@ -33,3 +33,7 @@ pub fn too_nested() -> Error {
         hint = "Move some of them into a WITH clause."
     )
 }
+
+pub fn too_many_steps() -> Error {
+    error!(OverLimit, "the query has more than {MAX_NESTING} steps after |>, which is deltaglass's limit.")
+}

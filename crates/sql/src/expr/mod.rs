@@ -7,10 +7,10 @@ pub mod spark;
 
 use std::sync::LazyLock;
 
-use datafusion::execution::SessionState;
+use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::Expr;
-use datafusion::prelude::{SessionConfig, SessionContext};
-use deltaglass_core::model::{Column, Schema};
+use datafusion::prelude::SessionConfig;
+use deltaglass_core::model::{Column, Schema, Zone};
 use deltaglass_core::{Result, catch_panic};
 
 pub fn config() -> SessionConfig {
@@ -20,18 +20,20 @@ pub fn config() -> SessionConfig {
     // No scan accepts dynamic filters, and a join would wait for all its partitions to build one.
     options.optimizer.enable_join_dynamic_filter_pushdown = false;
     options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
+    // The list of rules says itself which of them run twice.
+    options.optimizer.max_passes = 1;
     config
 }
 
 /// A session without tables, which plans single expressions.
 pub fn planner() -> &'static SessionState {
-    static STATE: LazyLock<SessionState> = LazyLock::new(|| SessionContext::new_with_config(config()).state());
+    static STATE: LazyLock<SessionState> = LazyLock::new(|| SessionStateBuilder::new().with_config(config()).build());
     &STATE
 }
 
 /// Parses the text of a `WHERE` clause.
-pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
-    catch_panic(|| Ok(semantics::simplified(spark::condition(text, schema)?, &schema.arrow)?))
+pub fn condition(text: &str, schema: &Schema, zone: Zone) -> Result<Expr> {
+    catch_panic(|| Ok(semantics::simplified(spark::condition(text, schema, zone)?, &schema.arrow)?))
 }
 
 pub fn assignment(text: &str, column: &Column, schema: &Schema) -> Result<Expr> {

@@ -1,15 +1,18 @@
 //! Prepares a user's condition to stand inside a statement or a piece of code.
 
 use arrow::datatypes::DataType;
-use deltaglass_core::model::{Column, ColumnType, Schema, same_name};
+use deltaglass_core::model::{Column, ColumnType, Schema, Zone, same_name};
 use deltaglass_core::{Result, bail};
 
 use super::lexer::{Class, lexemes};
 use crate::expr;
+use crate::expr::spark::edit_tree::Statement;
+
+pub const ZONE_SETTING: &str = "spark.sql.session.timeZone";
 
 /// Fails unless the condition can be planned here, and means the same to Spark.
-pub fn for_spark(condition: &str, schema: &Schema) -> Result<String> {
-    expr::condition(condition, schema)?;
+pub fn for_spark(condition: &str, schema: &Schema, zone: Zone) -> Result<String> {
+    expr::condition(condition, schema, zone)?;
     let sql = bare(condition);
     if sql.contains("${") {
         bail!(
@@ -21,25 +24,25 @@ pub fn for_spark(condition: &str, schema: &Schema) -> Result<String> {
     Ok(sql)
 }
 
-/// The setting without which Spark would read the condition's times in the zone of its session, and not in UTC.
-pub fn zone_setting(condition: &str, schema: &Schema) -> Result<Option<(String, String)>> {
-    let planned = expr::spark::condition(condition, schema)?;
+/// The setting without which Spark would read the condition's times in the zone of its own session.
+pub fn condition_zone_setting(condition: &str, schema: &Schema, zone: Zone) -> Result<Option<(String, String)>> {
+    let planned = expr::spark::condition(condition, schema, zone)?;
     let is_named = |column: &&Column| planned.column_refs().iter().any(|named| named.name == column.name);
     let reads_times = schema.columns.iter().filter(is_named).any(|column| column.kind.has(&has_zone));
-    Ok((reads_times || names_times(condition, schema)).then(utc_setting))
+    Ok((reads_times || names_times(condition, schema)).then(|| zone_setting(zone)))
 }
 
 /// The same for an edit, which may compute any of the table's columns.
-pub fn edit_zone_setting(statement: &str, schema: &Schema) -> Option<(String, String)> {
-    (schema.has(&has_zone) || names_times(statement, schema)).then(utc_setting)
+pub fn edit_zone_setting(statement: &Statement, schema: &Schema) -> Option<(String, String)> {
+    (schema.has(&has_zone) || names_times(&statement.text, schema)).then(|| zone_setting(statement.zone))
 }
 
 fn has_zone(kind: &ColumnType) -> bool {
     matches!(kind.arrow(), DataType::Timestamp(_, Some(_)))
 }
 
-fn utc_setting() -> (String, String) {
-    ("spark.sql.session.timeZone".into(), "UTC".into())
+pub fn zone_setting(zone: Zone) -> (String, String) {
+    (ZONE_SETTING.into(), zone.to_string())
 }
 
 /// A constant time is folded during planning, so only the words of the SQL still show it.

@@ -5,7 +5,9 @@ mod keywords;
 pub mod lexer;
 pub mod references;
 
-pub use conditions::{bare, edit_zone_setting, for_spark, for_the_log, zone_setting};
+pub use conditions::{
+    ZONE_SETTING, bare, condition_zone_setting, edit_zone_setting, for_spark, for_the_log, zone_setting,
+};
 pub use keywords::{Keyword, is_keyword, keywords};
 
 /// The words that start the statements which `edit` takes.
@@ -15,9 +17,12 @@ pub const EDIT_VERBS: [&str; 6] = ["INSERT", "UPDATE", "DELETE", "MERGE", "CREAT
 const BARE_FUNCTIONS: [&str; 6] =
     ["user", "current_user", "session_user", "current_date", "current_time", "current_timestamp"];
 
-/// Whether the text starts a statement that changes a table, perhaps after a `WITH` clause.
+/// Whether the text starts a statement that changes a table, perhaps after `SET TIME ZONE` or a `WITH` clause.
 pub fn is_edit(text: &str) -> bool {
-    let words = lexer::non_blank(text.trim_start_matches('\u{feff}'));
+    let mut words = &lexer::non_blank(text.trim_start_matches('\u{feff}'))[..];
+    while words.first().is_some_and(|first| first.is_word("set")) {
+        words = &words[words.iter().position(|word| word.text == ";").map_or(words.len(), |end| end + 1)..];
+    }
     let is_verb = |word: &lexer::Lexeme<'_>| EDIT_VERBS.iter().any(|verb| word.is_word(verb));
     if !words.first().is_some_and(|first| first.is_word("with")) {
         return words.first().is_some_and(is_verb);

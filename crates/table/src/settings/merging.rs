@@ -15,6 +15,7 @@ impl Settings {
             read_only,
             mark_stream_breaks,
             query_memory,
+            time_zone,
             window,
             history_width,
             inspector_width,
@@ -37,6 +38,7 @@ impl Settings {
         replay_value(read_only, &before.read_only, &after.read_only);
         replay_value(mark_stream_breaks, &before.mark_stream_breaks, &after.mark_stream_breaks);
         replay_value(query_memory, &before.query_memory, &after.query_memory);
+        replay_value(time_zone, &before.time_zone, &after.time_zone);
         replay_value(window, &before.window, &after.window);
         replay_value(history_width, &before.history_width, &after.history_width);
         replay_value(inspector_width, &before.inspector_width, &after.inspector_width);

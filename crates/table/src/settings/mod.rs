@@ -115,6 +115,9 @@ pub struct Settings {
     /// The limit is in bytes. Without it, the machine's memory decides.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query_memory: Option<usize>,
+    /// The zone of the times in SQL that name none. It is empty for UTC.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub time_zone: String,
     pub window: [f32; 2],
     pub history_width: f32,
     pub inspector_width: f32,
@@ -160,6 +163,7 @@ impl Default for Settings {
             read_only: false,
             mark_stream_breaks: false,
             query_memory: None,
+            time_zone: String::new(),
             window: [1440.0, 900.0],
             history_width: 300.0,
             inspector_width: 300.0,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::definition::CLUSTERING;
 use deltaglass_core::model::{Definition, Schema};
 use deltaglass_core::{Remedy, Result, Version, error};
@@ -28,6 +29,11 @@ pub struct WriterPosition {
 impl Snapshot {
     pub fn commit(&self) -> &Commit {
         self.table.commit(self.commit_index)
+    }
+
+    /// The zone in which SQL on these rows reads its times.
+    pub fn time_zone(&self) -> Zone {
+        self.table.store.config.time_zone()
     }
 
     pub fn version(&self) -> Version {

@@ -10,6 +10,7 @@ use deltaglass_core::{Progress, Result, error};
 use deltaglass_query::rows::variants::variants_as_json;
 use deltaglass_query::rows::{Visit, batch_of};
 use deltaglass_query::sql::QueryScope;
+use deltaglass_sql::expr::spark::take_zone;
 
 use super::connect::{Cluster, Execution, Session};
 use super::{binding, preparing};
@@ -26,10 +27,11 @@ pub struct SparkQuery {
 impl SparkQuery {
     /// Starts the query, and asks for only the first `limit` rows.
     pub fn start(text: &str, scope: &QueryScope, limit: u64, cluster: &Cluster, progress: &Progress) -> Result<Self> {
-        read_only::read_only_sql(text)?;
-        let bound = binding::bind(text, scope, progress)?;
+        let (zone, text) = take_zone(text, scope.config.time_zone())?;
+        read_only::read_only_sql(&text)?;
+        let bound = binding::bind(&text, scope, progress)?;
         let session = Session::connect(cluster, progress)?;
-        let refused = preparing::apply(&session, &preparing::common_settings(), progress)?;
+        let refused = preparing::apply(&session, &preparing::common_settings(zone), progress)?;
         let mut texts = Vec::from_iter(bound.tables.iter().map(|table| spark_name(table)));
         texts.extend(bound.set_up.iter().chain([&bound.text]).cloned());
         preparing::require_verbatim(&refused, &texts)?;

@@ -6,6 +6,7 @@ mod verdict;
 use std::sync::Arc;
 use std::time::Duration;
 
+use deltaglass_core::model::Zone;
 use deltaglass_core::{Error, ErrorKind, Progress, Result, bail, error, words};
 use deltaglass_table::{Snapshot, Store, Table};
 use itertools::Itertools;
@@ -48,7 +49,10 @@ impl SparkRun {
 
     fn settings(&self) -> Vec<(String, String)> {
         let own = self.job.settings.iter().cloned().chain([(Self::tag_key(), self.tag.clone())]);
-        preparing::common_settings().into_iter().chain(own).collect()
+        // A job whose result depends on the zone has its own.
+        let mut common = preparing::common_settings(Zone::UTC);
+        common.retain(|(key, _)| self.job.settings.iter().all(|(own, _)| own != key));
+        common.into_iter().chain(own).collect()
     }
 
     pub fn statement(&self) -> &str {

@@ -53,7 +53,8 @@ impl<'a> Inspector<'a> {
     pub fn new(snapshot: &'a Snapshot, reads_rows: bool, progress: &'a Progress) -> Result<Self> {
         let schema = snapshot.definition.readable_schema()?;
         schema.columns.iter().try_for_each(check_type)?;
-        let (fields, rules) = (FieldPath::sortable(&schema), Rules::readable(&snapshot.definition)?);
+        let (fields, rules) =
+            (FieldPath::sortable(&schema), Rules::readable(&snapshot.definition, snapshot.time_zone())?);
         Ok(Self { snapshot, schema, fields, rules, reads_rows, progress })
     }
 

@@ -8,6 +8,7 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::{concat_batches, filter_record_batch};
 use arrow::datatypes::Int64Type;
 use deltaglass_core::model::Schema;
+use deltaglass_core::model::Zone;
 use deltaglass_core::{Error, Progress, Result, bail, words};
 use deltaglass_sql::expr::spark::edits::{Clause, NUMBER_COLUMN, PLACE_COLUMN, RowPlan, numbered_schema};
 use deltaglass_table::{FileId, Snapshot};
@@ -59,6 +60,7 @@ impl<'a> Collector<'a> {
         plan: &'a RowPlan,
         target: Option<&'a Snapshot>,
         schema: &'a Arc<Schema>,
+        zone: Zone,
         progress: &'a Progress,
     ) -> Result<Self> {
         let mut clauses = plan.matched.iter().chain(&plan.not_matched).chain(&plan.not_matched_by_source);
@@ -68,7 +70,7 @@ impl<'a> Collector<'a> {
             target,
             schema,
             progress,
-            computed: writes_rows.then(|| ComputedColumns::new(schema)).transpose()?,
+            computed: writes_rows.then(|| ComputedColumns::new(schema, zone)).transpose()?,
             on_found: None,
             on_unmatched: None,
             changes: Changes::new(schema.arrow.clone(), Vec::new()),

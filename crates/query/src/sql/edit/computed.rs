@@ -6,6 +6,7 @@ use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray, new_null_arra
 use arrow::compute::kernels::cmp::eq;
 use arrow::compute::nullif;
 use arrow::datatypes::DataType;
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::field_keys::{GENERATION, HIGH_WATER_MARK, IDENTITY_START};
 use deltaglass_core::model::{Column, Schema};
 use deltaglass_core::{Error, Result, error};
@@ -50,11 +51,11 @@ pub struct ComputedColumns {
 }
 
 impl ComputedColumns {
-    pub fn new(schema: &Arc<Schema>) -> Result<Self> {
+    pub fn new(schema: &Arc<Schema>, zone: Zone) -> Result<Self> {
         let mut generated = Vec::new();
         for (at, column) in schema.columns.iter().enumerate() {
             let Some(text) = column.text(GENERATION) else { continue };
-            let (expression, _) = logged_value(text, column, schema).map_err(|cause| {
+            let (expression, _) = logged_value(text, column, schema, zone).map_err(|cause| {
                 let name = &column.name;
                 let cause = &cause.message;
                 error!(

@@ -12,6 +12,7 @@ use arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::prelude::DataFrame;
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::{At, Schema};
 use deltaglass_core::{Error, Progress, Result, Warnings, catch_panic};
 use deltaglass_sql::expr::spark::edit_tree::Statement;
@@ -83,13 +84,13 @@ impl<'a> Editor<'a> {
         self.target = target.cloned();
         catch_panic(|| {
             let plan = edits::plan(statement, schema, self)?;
-            self.run_plan(&plan, schema)
+            self.run_plan(&plan, schema, statement.zone)
         })
     }
 
-    fn run_plan(&self, plan: &RowPlan, schema: &Arc<Schema>) -> Result<EditedRows> {
+    fn run_plan(&self, plan: &RowPlan, schema: &Arc<Schema>, zone: Zone) -> Result<EditedRows> {
         let progress = self.finder.progress;
-        let mut collector = Collector::new(plan, self.target.as_ref(), schema, progress)?;
+        let mut collector = Collector::new(plan, self.target.as_ref(), schema, zone, progress)?;
         let is_merge = plan.search.as_ref().is_some_and(|search| search.join.is_some());
         if let Some(source) = &plan.source {
             let query = self.start(source.plan.clone())?;
@@ -163,6 +164,10 @@ impl Catalog for Editor<'_> {
 
     fn listing(&mut self, listing: &Listing) -> Result<CatalogTable> {
         self.finder.listing(listing)
+    }
+
+    fn namespace(&mut self) -> [String; 2] {
+        self.finder.namespace()
     }
 
     fn recursion(&mut self, recursion: Recursion) -> Result<CatalogTable> {

@@ -17,25 +17,13 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::driver::{BatchStream, Driver, PhysicalPlan, sendable};
 use super::in_order::{gathered, partitions_of};
-use super::parallel::{Order, can_run_apart, limited};
-use crate::sql::scan::ScanExec;
+use super::parallel::{can_run_apart, limited};
 
 /// `plan` is a hash join, which keeps its left input in memory.
-pub fn rewrite(plan: PhysicalPlan, order: Order) -> Result<PhysicalPlan> {
+pub fn rewrite(plan: PhysicalPlan) -> Result<PhysicalPlan> {
     let Some(join) = plan.downcast_ref::<HashJoinExec>() else { return Ok(plan) };
     if *join.partition_mode() != PartitionMode::CollectLeft {
         return Ok(plan);
-    }
-    let may_swap = order == Order::Unobserved && plan.output_ordering().is_none() && plan.fetch().is_none();
-    if may_swap && join.join_type().supports_swap() && morsels(join.left()) > 4 * morsels(join.right()).max(1) {
-        let swapped = join.swap_inputs(PartitionMode::CollectLeft)?;
-        if swapped.is::<HashJoinExec>() {
-            return rewrite(swapped, Order::Observed);
-        }
-        // A projection has put the columns back in their order.
-        let joined = rewrite(swapped.children()[0].clone(), Order::Observed)?;
-        let joined = partitions_of(&joined).unwrap_or(&joined).clone();
-        return Ok(gathered(replace_children_if_necessary(swapped, vec![joined])?));
     }
     // The other join types end with left rows, which would come from whichever partition ends last.
     let follows_right =
@@ -46,14 +34,6 @@ pub fn rewrite(plan: PhysicalPlan, order: Order) -> Result<PhysicalPlan> {
             Ok(gathered(OrMerge.over(replace_children_if_necessary(plan.clone(), inputs)?)))
         }
         _ => Ok(OrMerge.over(plan)),
-    }
-}
-
-/// Counts the morsels that a plan reads, as a measure of its size.
-fn morsels(plan: &PhysicalPlan) -> usize {
-    match plan.downcast_ref::<ScanExec>() {
-        Some(_) => plan.output_partitioning().partition_count(),
-        None => plan.children().into_iter().map(morsels).sum(),
     }
 }
 

@@ -7,6 +7,8 @@ mod distinct;
 pub mod driver;
 mod in_order;
 mod join;
+mod join_filters;
+mod packed_sort;
 mod parallel;
 mod pool;
 mod shortcuts;
@@ -14,6 +16,7 @@ mod sizing;
 mod spill;
 mod text_key;
 mod window;
+mod window_kernels;
 
 use std::sync::Arc;
 
@@ -31,6 +34,7 @@ use parallel::{Order, Rewriter};
 use sizing::Sizing;
 
 pub use distinct::has_distinct_calls;
+pub use join_filters::JoinFilter;
 
 const MERGED_RUNS: usize = 16;
 
@@ -64,7 +68,8 @@ pub fn start(mut state: SessionState, plan: &LogicalPlan, attempt: Attempt) -> R
     options.skip_physical_aggregate_schema_check = true;
 
     let serial = block_on(state.query_planner().create_physical_plan(&plan, &state))?;
-    let rewriter = Rewriter { sizing, has_window_filters: window::has_filters(&plan)? };
-    let parallel = in_order::gathered(rewriter.rewrite(serial, Order::ObservedButForTies)?);
+    let has_room = !sizing::may_outgrow(&plan, budget)?;
+    let rewriter = Rewriter { sizing, has_room, windows: window::Clauses::of(&plan)? };
+    let parallel = in_order::gathered(rewriter.rewrite(join_filters::added(serial)?, Order::ObservedButForTies)?);
     block_on(async { Ok(execute_stream(parallel, state.task_ctx())?) })
 }

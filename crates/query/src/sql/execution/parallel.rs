@@ -18,14 +18,15 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
-use datafusion::physical_plan::windows::WindowAggExec;
-use datafusion::physical_plan::{ExecutionPlan, InputOrderMode, Partitioning};
+use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, InputOrderMode, Partitioning};
 
 use super::driver::{Driver, PhysicalPlan};
 use super::in_order::{gathered, partitions_of};
 use super::sizing::{Sizing, workers};
-use super::window::ByPartition;
-use super::{join, shortcuts, text_key};
+use super::window::{ByPartition, Clauses};
+use super::window_kernels::Kernel;
+use super::{join, join_filters, packed_sort, shortcuts, text_key};
 use crate::sql::scan::ScanExec;
 
 /// Aggregates whose value does not depend on the order of the rows, but for a float's last digits.
@@ -45,7 +46,9 @@ pub enum Order {
 
 pub struct Rewriter {
     pub sizing: Sizing,
-    pub has_window_filters: bool,
+    /// Whether the tables are so small that a few of their columns are sure to fit in memory.
+    pub has_room: bool,
+    pub windows: Clauses,
 }
 
 impl Rewriter {
@@ -67,10 +70,21 @@ impl Rewriter {
             return self.sort(sort, order);
         }
         if plan.is::<HashJoinExec>() {
-            return join::rewrite(plan, order);
+            return join::rewrite(plan);
         }
         if plan.is::<WindowAggExec>() {
-            return Ok(ByPartition { has_filters: self.has_window_filters }.over(plan));
+            return Ok(ByPartition { clauses: self.windows }.over(plan));
+        }
+        // DataFusion streams these windows a row at a time, which needs little memory and much time.
+        if let Some(window) = plan.downcast_ref::<BoundedWindowAggExec>()
+            && self.has_room
+            && self.windows.allow_kernels()
+            && window.input_order_mode == InputOrderMode::Sorted
+            && window.input().output_ordering().is_some()
+            && window.window_expr().iter().all(|function| Kernel::of(function).is_some())
+        {
+            let whole = WindowAggExec::try_new(window.window_expr().to_vec(), window.input().clone(), false)?;
+            return Ok(ByPartition { clauses: self.windows }.over(Arc::new(whole)));
         }
         if let Some(coalesce) = plan.downcast_ref::<CoalescePartitionsExec>() {
             return Ok(limited(gathered(coalesce.input().clone()), coalesce.fetch()));
@@ -121,7 +135,7 @@ impl Rewriter {
         }
         // Sorts that share the budget spill at moments that vary, and with those the order of ties.
         if order == Order::Observed || partitions_of(sort.input()).is_none() {
-            return Ok(limited(Arc::new(sort.with_fetch(None)), sort.fetch()));
+            return Ok(limited(packed_sort::replacing(sort.with_fetch(None)), sort.fetch()));
         }
         let in_turn = Partitioning::RoundRobinBatch(workers(self.sizing.budget));
         let repartitioned = Arc::new(RepartitionExec::try_new(sort.input().clone(), in_turn)?);
@@ -141,7 +155,10 @@ fn input_order(plan: &PhysicalPlan, order: Order) -> Order {
             false => Order::Observed,
         };
     }
-    let passes_rows_on = plan.is::<ProjectionExec>() || plan.is::<FilterExec>() || plan.is::<HashJoinExec>();
+    let passes_rows_on = plan.is::<ProjectionExec>()
+        || plan.is::<FilterExec>()
+        || plan.is::<HashJoinExec>()
+        || join_filters::is_collector(plan);
     match plan {
         _ if plan.is::<SortExec>() && order != Order::Observed => Order::Unobserved,
         _ if plan.is::<GlobalLimitExec>() && order == Order::ObservedButForTies => order,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, NullArray, RecordBatch};
 use arrow::compute::{SortColumn, concat, concat_batches};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::{TreeNode, TreeNodeContainer, TreeNodeRecursion};
 use datafusion::common::utils::evaluate_partition_ranges;
 use datafusion::common::{Result, ScalarValue};
 use datafusion::execution::TaskContext;
@@ -24,28 +24,45 @@ use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 
 use super::driver::{BatchStream, Driver, PhysicalPlan, sendable};
+use super::window_kernels::Kernel;
 use crate::rows::{RowSource, Spool, batch_of};
 
 type Rows = BoxStream<'static, Result<RecordBatch>>;
 
 #[derive(Debug, Clone)]
 pub struct ByPartition {
-    /// A planned function does not say which columns its `FILTER` reads, so then all stay in memory.
-    pub has_filters: bool,
+    pub clauses: Clauses,
 }
 
-pub fn has_filters(plan: &LogicalPlan) -> Result<bool> {
-    let is_filtered = |part: &Expr| Ok(matches!(part, Expr::WindowFunction(call) if call.params.filter.is_some()));
-    let mut found = false;
-    plan.apply_with_subqueries(|node| {
-        if let LogicalPlan::Window(window) = node {
-            for call in &window.window_expr {
-                found |= call.exists(is_filtered)?;
-            }
-        }
-        Ok(TreeNodeRecursion::Continue)
-    })?;
-    Ok(found)
+/// The clauses that some window function of the query has. A planned function no longer shows them.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Clauses {
+    /// A `FILTER` may read any column, so then all stay in memory.
+    has_filter: bool,
+    ignores_nulls: bool,
+}
+
+impl Clauses {
+    pub fn of(plan: &LogicalPlan) -> Result<Self> {
+        let mut found = Self::default();
+        plan.apply_with_subqueries(|node| {
+            let LogicalPlan::Window(window) = node else { return Ok(TreeNodeRecursion::Continue) };
+            window.window_expr.apply_elements(|call| {
+                call.apply(|part| {
+                    if let Expr::WindowFunction(call) = part {
+                        found.has_filter |= call.params.filter.is_some();
+                        found.ignores_nulls |= call.params.null_treatment.is_some();
+                    }
+                    Ok(TreeNodeRecursion::Continue)
+                })
+            })
+        })?;
+        Ok(found)
+    }
+
+    pub fn allow_kernels(self) -> bool {
+        !self.has_filter && !self.ignores_nulls
+    }
 }
 
 impl Driver for ByPartition {
@@ -55,6 +72,7 @@ impl Driver for ByPartition {
         let Some(window) = input.downcast_ref::<WindowAggExec>() else { return input.execute(partition, context) };
         let mut pending = Pending {
             functions: window.window_expr().to_vec(),
+            allows_kernels: self.clauses.allow_kernels(),
             keys: window.partition_by_sort_keys()?,
             last_key: Vec::new(),
             rows: Spool::new(window.input().schema()),
@@ -76,7 +94,7 @@ impl ByPartition {
     /// Returns the input's schema, with the null type for each column that no function reads.
     fn argument_schema(&self, window: &WindowAggExec) -> SchemaRef {
         let input = window.input().schema();
-        if self.has_filters {
+        if self.clauses.has_filter {
             return input;
         }
         let void = Arc::new(Field::new("", DataType::Null, true));
@@ -95,6 +113,7 @@ impl ByPartition {
 /// The rows of the partitions that have not been emitted yet. The input is sorted by `keys`.
 struct Pending {
     functions: Vec<Arc<dyn WindowExpr>>,
+    allows_kernels: bool,
     keys: Vec<PhysicalSortExpr>,
     last_key: Vec<ScalarValue>,
     rows: Spool,
@@ -148,6 +167,10 @@ impl Pending {
         let partitions = evaluate_partition_ranges(arguments.num_rows(), &self.keys_of(&arguments)?)?;
         let mut values = Vec::new();
         for function in &self.functions {
+            if let Some(kernel) = Kernel::of(function).filter(|_| self.allows_kernels) {
+                values.push(kernel.run(function.as_ref(), &arguments, &partitions)?);
+                continue;
+            }
             let slices = partitions.iter().map(|rows| arguments.slice(rows.start, rows.len()));
             let parts: Vec<ArrayRef> = slices.map(|slice| function.evaluate(&slice)).try_collect()?;
             values.push(concat(&parts.iter().map(AsRef::as_ref).collect_vec())?);

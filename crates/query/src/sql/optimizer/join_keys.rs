@@ -34,7 +34,7 @@ pub fn with_null_safe_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(rewritten?.data)
 }
 
-fn add_equal_keys(join: &mut Join) -> Result<()> {
+pub fn add_equal_keys(join: &mut Join) -> Result<()> {
     if join.null_equality == NullEquality::NullEqualsNothing {
         let keys = take_keys(join, Operator::Eq)?;
         join.on.extend(keys);

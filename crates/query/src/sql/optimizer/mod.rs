@@ -2,9 +2,12 @@
 //!
 //! `tests/random_queries.py` checks the list against another engine. A new release of DataFusion adds nothing to it.
 
+mod estimates;
 mod guards;
 mod join_keys;
+mod join_order;
 mod requirements;
+mod selectivity;
 
 use std::sync::Arc;
 
@@ -31,21 +34,30 @@ pub use join_keys::with_null_safe_keys;
 
 type Rewritten = Result<Transformed<LogicalPlan>>;
 
-/// The rules run in the order in which they are listed.
+/// The rules run once, in the order in which they are listed.
 pub fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     let own = |name, order, rewrite| Arc::new(Rule { name, order, rewrite });
+    let join_keys = own("join_keys", Some(ApplyOrder::BottomUp), join_keys::with_equal_keys);
+    let cross_joins = own("eliminate_cross_join", None, guards::eliminate_cross_join);
+    let filters = own("push_down_filter", Some(ApplyOrder::TopDown), guards::push_down_filter);
     vec![
         Arc::new(OptimizeUnions::new()),
         Arc::new(SimplifyExpressions::new()),
         own("distinct_as_grouping", Some(ApplyOrder::BottomUp), distinct_as_grouping),
-        own("join_keys", Some(ApplyOrder::BottomUp), join_keys::with_equal_keys),
+        join_keys.clone(),
+        cross_joins,
+        Arc::new(EliminateOuterJoin::new()),
+        filters.clone(),
+        // A test that has moved may now be a constant, a join's key, or the reason why a join need not be outer.
+        own("simplify_filters", Some(ApplyOrder::BottomUp), simplify_filters),
         Arc::new(EliminateFilter::new()),
-        own("eliminate_cross_join", None, guards::eliminate_cross_join),
         Arc::new(EliminateLimit::new()),
         Arc::new(PropagateEmptyRelation::new()),
         Arc::new(EliminateOuterJoin::new()),
+        join_keys,
+        filters,
         Arc::new(PushDownLimit::new()),
-        own("push_down_filter", Some(ApplyOrder::TopDown), guards::push_down_filter),
+        own("join_order", None, join_order::ordered),
         Arc::new(CommonSubexprEliminate::new()),
         own("optimize_projections", None, guards::optimize_projections),
     ]
@@ -81,6 +93,14 @@ impl OptimizerRule for Rule {
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Rewritten {
         (self.rewrite)(plan, config)
+    }
+}
+
+fn simplify_filters(plan: LogicalPlan, config: &dyn OptimizerConfig) -> Rewritten {
+    if matches!(plan, LogicalPlan::Filter(_)) {
+        SimplifyExpressions::new().rewrite(plan, config)
+    } else {
+        Ok(Transformed::no(plan))
     }
 }
 

@@ -8,7 +8,7 @@ use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
 
 use super::exact::converted;
 use super::functions::Function;
-use super::{plans, replace};
+use super::{plans, replace, sums};
 
 /// The last columns of an aggregation or a window are its calls. Any other plan is returned unchanged.
 pub fn widen_aggregates(mut plan: LogicalPlan, input: &DFSchema) -> Result<LogicalPlan> {
@@ -37,6 +37,14 @@ pub fn widen_aggregates(mut plan: LogicalPlan, input: &DFSchema) -> Result<Logic
 }
 
 fn widen_argument(call: &mut Expr, input: &DFSchema) -> Result<bool> {
+    if let Expr::AggregateFunction(call) = call
+        && call.func.name() == "sum"
+        && !call.params.distinct
+        && matches!(call.params.args[0].get_type(input)?, DataType::Int64 | DataType::Decimal128(..))
+    {
+        call.func = sums::checked_sum();
+        return Ok(true);
+    }
     let (name, arguments) = match call {
         Expr::AggregateFunction(call) => (call.func.name(), &mut call.params.args),
         Expr::WindowFunction(call) => (call.fun.name(), &mut call.params.args),

@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::DataType::*;
 use arrow::datatypes::{
-    ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int64Type, TimeUnit,
+    ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type, TimeUnit,
     TimestampMicrosecondType,
 };
 use arrow::util::display::FormatOptions;
@@ -15,6 +15,8 @@ use deltaglass_core::model::civil::DAY_MICROS;
 use deltaglass_core::model::text::cell;
 use deltaglass_core::types::type_name;
 use deltaglass_core::{Result, bail};
+
+use super::decimals;
 
 /// A value that does not fit becomes null if `is_lenient`, and is otherwise an error.
 pub fn convert(values: &ArrayRef, wanted: &DataType, is_lenient: bool) -> Result<ArrayRef> {
@@ -36,6 +38,15 @@ fn lenient(values: &ArrayRef, wanted: &DataType, is_lenient: bool) -> Result<Arr
         (Int64, Decimal128(precision @ 19.., 0)) => {
             let wide = values.as_primitive::<Int64Type>().unary::<_, Decimal128Type>(i128::from);
             Ok(Arc::new(wide.with_precision_and_scale(*precision, 0)?))
+        }
+        (Int32, Decimal128(precision @ 10.., 0)) => {
+            let wide = values.as_primitive::<Int32Type>().unary::<_, Decimal128Type>(i128::from);
+            Ok(Arc::new(wide.with_precision_and_scale(*precision, 0)?))
+        }
+        (Decimal128(..), Decimal128(precision, scale))
+            if let Some(wide) = decimals::widened(values, *precision, *scale) =>
+        {
+            Ok(wide)
         }
         (Date32, Timestamp(TimeUnit::Microsecond, zone)) if is_utc(zone) => {
             let micros = |days: i32| i64::from(days).checked_mul(DAY_MICROS);

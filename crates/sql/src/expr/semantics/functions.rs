@@ -16,7 +16,7 @@ use deltaglass_core::error;
 use deltaglass_core::types::type_name;
 use itertools::Itertools;
 
-use super::{casts, floats};
+use super::{casts, decimals, floats};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Function {
@@ -123,7 +123,7 @@ impl ScalarUDFImpl for ExactUdf {
             (Function::Arithmetic(steps), [first, others @ ..]) => {
                 let mut value = first.clone();
                 for (step, operand) in steps.iter().zip(others) {
-                    value = apply(&value, operand, |left, right| checked(step.operator, left, right))
+                    value = apply(&value, operand, |left, right| checked(step, left, right))
                         .map_err(|cause| overflow(cause, &step.result))?;
                 }
                 Ok(value)
@@ -138,8 +138,11 @@ impl ScalarUDFImpl for ExactUdf {
     }
 }
 
-fn checked(operator: Operator, left: &dyn Datum, right: &dyn Datum) -> Result<ArrayRef, ArrowError> {
-    let result = match operator {
+fn checked(step: &ArithmeticStep, left: &dyn Datum, right: &dyn Datum) -> Result<ArrayRef, ArrowError> {
+    if let Some(result) = decimals::apply(step.operator, left, right, &step.result) {
+        return Ok(result);
+    }
+    let result = match step.operator {
         Operator::Plus => numeric::add(left, right)?,
         Operator::Minus => numeric::sub(left, right)?,
         Operator::Multiply => numeric::mul(left, right)?,

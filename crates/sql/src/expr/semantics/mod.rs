@@ -6,11 +6,13 @@
 mod aggregates;
 mod casts;
 mod chains;
+pub(crate) mod decimals;
 mod exact;
 mod floats;
 pub mod functions;
 mod plans;
 mod subqueries;
+pub mod sums;
 
 use std::sync::Arc;
 

@@ -10,9 +10,12 @@ use datafusion::common::{self, ScalarValue};
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use deltaglass_core::model::Zone;
 use deltaglass_core::{ErrorKind, Result, bail};
 use itertools::Itertools;
 
+use super::kernels::{self, Batch, Nulls};
+use super::session;
 use super::term::Term;
 use super::values::columns::{column_of, values_of};
 use super::values::{Type, Value};
@@ -86,7 +89,7 @@ impl Call {
             true => Ok(Value::Null),
             false => body(row).into_result(),
         };
-        self.row_by_row(result, R::MAY_FAIL, Box::new(strict))
+        self.row_by_row(result, R::MAY_FAIL, Nulls::GiveNull, Box::new(strict))
     }
 
     pub fn rows_with_nulls<R: RowResult>(
@@ -94,10 +97,10 @@ impl Call {
         result: Type,
         body: impl Fn(&[Value]) -> R + Send + Sync + 'static,
     ) -> Term {
-        self.row_by_row(result, R::MAY_FAIL, Box::new(move |row| body(row).into_result()))
+        self.row_by_row(result, R::MAY_FAIL, Nulls::AreValues, Box::new(move |row| body(row).into_result()))
     }
 
-    fn row_by_row(self, result: Type, may_fail: bool, body: OnRow) -> Term {
+    fn row_by_row(self, result: Type, may_fail: bool, nulls: Nulls, body: OnRow) -> Term {
         let is_try = self.is_try();
         let kind = result.clone();
         let fitted = move |row: &[Value]| match body(row).and_then(|value| value.fitted(&kind)) {
@@ -110,16 +113,40 @@ impl Call {
         {
             return literal;
         }
-        let data_type = result.arrow();
-        let run = move |arguments: &[ColumnarValue], rows: usize| {
-            let results = each_row(arguments, rows, &fitted)?;
-            column_of(&Vec::from_iter(&results), &data_type)
+        let shortcut = kernels::find(&self, &result);
+        let kind = result.clone();
+        let run = move |args: &[ColumnarValue], rows: usize| {
+            let batch = Batch { args, rows, nulls, result: &kind, reference: &fitted };
+            shortcut.as_ref().map_or_else(|| batch.row_by_row(), |shortcut| shortcut(&batch))
         };
         self.kernel(result, may_fail && !is_try, Vec::new(), Box::new(run))
     }
 
+    /// Draws a new value for each row.
+    pub fn volatile(mut self, result: Type, draw: impl Fn() -> Value + Send + Sync + 'static) -> Result<Term> {
+        // DataFusion takes no call without arguments from us.
+        self.args.push(Term::null(Type::Int)?);
+        let data_type = result.arrow();
+        let run = move |_: &[ColumnarValue], rows: usize| {
+            let values = each_row(&[], rows, |_| Ok(draw()))?;
+            column_of(&Vec::from_iter(&values), &data_type)
+        };
+        Ok(self.into_term(result, false, Vec::new(), Box::new(run), Volatility::Volatile))
+    }
+
     /// `lambdas` are the bodies that `run` holds, which tell one call from another.
     pub fn kernel(self, result: Type, may_fail: bool, lambdas: Vec<Expr>, run: OnColumns) -> Term {
+        self.into_term(result, may_fail, lambdas, run, Volatility::Immutable)
+    }
+
+    fn into_term(
+        self,
+        result: Type,
+        may_fail: bool,
+        lambdas: Vec<Expr>,
+        run: OnColumns,
+        volatility: Volatility,
+    ) -> Term {
         let kinds = self.kinds();
         // The prefix hides the call from optimizer rules that match the names of DataFusion's functions.
         let mut name = format!("spark_{}", self.name);
@@ -127,8 +154,8 @@ impl Call {
         if !lambdas.is_empty() {
             name += &format!("<{}>", lambdas.iter().join("; "));
         }
-        let identity = Identity { name, kinds, result: result.clone(), lambdas };
-        let kernel = Kernel { identity, may_fail, run, signature: Signature::user_defined(Volatility::Immutable) };
+        let identity = Identity { name, kinds, result: result.clone(), lambdas, zone: session::zone() };
+        let kernel = Kernel { identity, may_fail, run, signature: Signature::user_defined(volatility) };
         let arguments = self.args.into_iter().map(|argument| argument.expr).collect();
         Term::new(ScalarUDF::new_from_impl(kernel).call(arguments), result)
     }
@@ -179,6 +206,7 @@ struct Identity {
     kinds: Vec<Type>,
     result: Type,
     lambdas: Vec<Expr>,
+    zone: Zone,
 }
 
 struct Kernel {
@@ -226,10 +254,13 @@ impl ScalarUDFImpl for Kernel {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> common::Result<ColumnarValue> {
-        if call.number_rows > 0 && call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_))) {
-            return Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(&(self.run)(&call.args, 1)?, 0)?));
+        let run = |rows: usize| session::within(self.identity.zone, || (self.run)(&call.args, rows));
+        let is_constant = self.signature.volatility == Volatility::Immutable
+            && call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_)));
+        if is_constant && call.number_rows > 0 {
+            return Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(&run(1)?, 0)?));
         }
-        Ok(ColumnarValue::Array((self.run)(&call.args, call.number_rows)?))
+        Ok(ColumnarValue::Array(run(call.number_rows)?))
     }
 }
 

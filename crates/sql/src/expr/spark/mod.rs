@@ -4,8 +4,10 @@
 
 mod functions;
 mod kernel;
+mod kernels;
 mod plan;
 mod recursion;
+mod session;
 mod syntax;
 mod term;
 mod values;
@@ -17,9 +19,10 @@ use datafusion::catalog::{MemTable, TableProvider};
 use deltaglass_core::Result;
 use deltaglass_core::model::{At, Schema};
 
-pub use plan::{assignment, condition, edits, logged_condition, logged_value, statement};
+pub use functions::json_files::json_rows;
+pub use plan::{METADATA_PREFIX, assignment, condition, edits, logged_condition, logged_value, statement};
 pub use recursion::Recursion;
-pub use syntax::{Listing, ListingTopic, edit, edit_tree, string, table_name};
+pub use syntax::{Listing, ListingTopic, edit, edit_tree, string, table_name, take_zone};
 pub use values::Type;
 pub use values::display::float_text;
 
@@ -31,6 +34,9 @@ pub trait Catalog {
     fn changes(&mut self, table: &[String], from: At, to: At) -> Result<CatalogTable>;
 
     fn listing(&mut self, listing: &Listing) -> Result<CatalogTable>;
+
+    /// The catalog and the schema in which a table's bare name is looked up.
+    fn namespace(&mut self) -> [String; 2];
 
     /// Gives the rows of all the recursion's levels.
     fn recursion(&mut self, recursion: Recursion) -> Result<CatalogTable>;

@@ -8,7 +8,8 @@ use datafusion::logical_expr::{Expr, cast, lit};
 use deltaglass_core::{Result, bail};
 
 use super::kernel::{self, Call};
-use super::values::coercion::{common, require_computable};
+use super::session;
+use super::values::coercion::{common, require_computable, require_ordered};
 use super::values::columns::{column_of, values_of};
 use super::values::{Type, Value, casts, decimals};
 use crate::expr;
@@ -137,7 +138,8 @@ impl Term {
             require_computable(&from)?;
             bail!(Invalid, "a value of type {from} cannot be cast to {to}.");
         }
-        if matches!(from, Type::Opaque(..)) {
+        let is_text = |kind: &Type| matches!(kind, Type::String | Type::Collated(_));
+        if matches!(from, Type::Opaque(..)) || (is_text(&from) && is_text(to)) {
             return Ok(Self::new(self.expr, to.clone()));
         }
         if self.expr.as_literal().is_none() && arrow_agrees(&from, to) && !(is_try && from == Type::Date) {
@@ -151,6 +153,17 @@ impl Term {
     /// Wraps a result of DataFusion's whose type differs from ours only in its layout.
     pub fn with_layout_cast(expr: Expr, kind: Type) -> Self {
         Self::new(cast(expr, kind.arrow()), kind)
+    }
+
+    /// Returns a term whose plain order is this one's order. Only collated text has another.
+    pub fn into_key(self) -> Result<Self> {
+        let key = match self.kind {
+            Type::Collated(collation) => Call::new(&format!("collation_key<{collation}>"), vec![self])
+                .rows(Type::String, move |row| collation.key(row[0].text())),
+            _ => self,
+        };
+        require_ordered(&key.kind)?;
+        Ok(key)
     }
 
     pub fn into_condition(self) -> Result<Self> {
@@ -192,5 +205,6 @@ fn arrow_agrees(from: &Type, to: &Type) -> bool {
         let widens = wanted_scale >= scale && wanted_precision - wanted_scale >= precision - scale;
         return widens && (from.is_integral() || !to.is_integral());
     }
-    (from.is_numeric() && *to == Type::Double) || (from.is_datetime() && to.is_datetime())
+    let needs_zone = !session::is_utc() && [from, to].contains(&&Type::Timestamp);
+    (from.is_numeric() && *to == Type::Double) || (from.is_datetime() && to.is_datetime() && !needs_zone)
 }

@@ -17,8 +17,7 @@ use datafusion::logical_expr::{
 use deltaglass_core::{Error, error};
 use itertools::Itertools;
 
-use super::resolve_outer_refs;
-use super::steps::{NameGenerator, columns_of, filtered, joined, projected, reads, with_columns};
+use super::steps::{NameGenerator, columns_of, filtered, joined, projected, reads, resolve_outer_refs, with_columns};
 use crate::expr::semantics::each_part;
 use crate::expr::spark::Type;
 

@@ -9,7 +9,7 @@ pub mod steps;
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::common::{Column, DFSchema, JoinType, Result};
+use datafusion::common::{Column, JoinType, Result};
 use datafusion::functions_aggregate::count::count;
 use datafusion::logical_expr::expr::Exists;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
@@ -19,22 +19,26 @@ use itertools::Itertools;
 
 use domain::Domain;
 use steps::{
-    NameGenerator, columns_of, filtered, global_aggregate, joined, outer_columns, projected, reads, with_columns,
+    NameGenerator, OUTER_AGGREGATE, columns_of, filtered, global_aggregate, joined, outer_columns, projected, reads,
+    resolve_outer_refs, with_columns,
 };
 
 pub fn as_joins(plan: LogicalPlan) -> Result<LogicalPlan> {
     let names = NameGenerator::default();
-    let plan = plan.transform_up_with_subqueries(|step| {
-        if step.expressions().iter().any(has_subquery) {
-            of_step(step, &names).map(Transformed::yes)
-        } else {
-            Ok(Transformed::no(step))
+    let plan = plan.transform_up_with_subqueries(|step| match step {
+        LogicalPlan::Join(join) if matches!(*join.right, LogicalPlan::Subquery(_)) => {
+            of_lateral(join, &names).map(Transformed::yes)
         }
+        step if step.expressions().iter().any(has_subquery) => of_step(step, &names).map(Transformed::yes),
+        step => Ok(Transformed::no(step)),
     });
     let plan = plan?.data;
     if let Some(Column { name, .. }) = outer_columns(&plan).first() {
         let name = name.rsplit_once('#').map_or(name.as_str(), |(stem, _)| stem);
-        let cause = error!(Invalid, "a subquery uses `{name}`, which is neither grouped by nor selected.");
+        let cause = match name {
+            OUTER_AGGREGATE => error!(Invalid, "a subquery can aggregate outer columns only after their GROUP BY."),
+            _ => error!(Invalid, "a subquery uses `{name}`, which is neither grouped by nor selected."),
+        };
         return Err(cause.into());
     }
     Ok(plan)
@@ -60,6 +64,19 @@ fn of_step(step: LogicalPlan, names: &NameGenerator) -> Result<LogicalPlan> {
         }
     };
     if columns_of(&step) == columns { Ok(step) } else { projected(step, columns) }
+}
+
+/// The right side is a subquery, which may read each row of the left side.
+fn of_lateral(join: Join, names: &NameGenerator) -> Result<LogicalPlan> {
+    let columns = join.schema.columns().into_iter().map(Expr::Column).collect();
+    let inner = join.right.inputs()[0].clone();
+    let left = Arc::unwrap_or_clone(join.left);
+    let domain = Domain::of(&inner, left.clone(), names)?;
+    let keyed = domain.keyed(inner)?;
+    let condition = conjunction(keyed.matching(domain.outer_values()?).into_iter().chain(join.filter));
+    let has_more = condition.as_ref().is_some_and(has_subquery);
+    let pairs = joined(left, keyed.plan, join.join_type, condition)?;
+    projected(if has_more { of_step(pairs, names)? } else { pairs }, columns)
 }
 
 fn of_filter(condition: Expr, input: LogicalPlan, names: &NameGenerator) -> Result<LogicalPlan> {
@@ -236,12 +253,4 @@ fn without_outer_tests(plan: LogicalPlan) -> Result<(LogicalPlan, Vec<Expr>)> {
         }
         other => Ok((other, Vec::new())),
     }
-}
-
-/// A reference to a row that lies further out stays as it is.
-fn resolve_outer_refs(expression: Expr, outer: &DFSchema) -> Result<Expr> {
-    super::each_part(expression, |part| match part {
-        Expr::OuterReferenceColumn(_, column) if outer.has_column(&column) => Ok(Expr::Column(column)),
-        other => Ok(other),
-    })
 }

@@ -9,6 +9,9 @@ use datafusion::logical_expr::{Aggregate, Expr, Filter, Join, LogicalPlan, Proje
 
 use crate::expr::semantics::each_part;
 
+/// The stem of the name by which a subquery reads an aggregate of the query around it.
+pub const OUTER_AGGREGATE: &str = "outer aggregate";
+
 #[derive(Default)]
 pub struct NameGenerator {
     given: Cell<usize>,
@@ -69,4 +72,12 @@ pub fn joined(left: LogicalPlan, right: LogicalPlan, kind: JoinType, condition: 
     let nulls = NullEquality::NullEqualsNothing;
     let join = Join::try_new(left.into(), right.into(), Vec::new(), condition, kind, JoinConstraint::On, nulls, false)?;
     Ok(LogicalPlan::Join(join))
+}
+
+/// A reference to a row that lies further out stays as it is.
+pub fn resolve_outer_refs(expression: Expr, outer: &DFSchema) -> Result<Expr> {
+    each_part(expression, |part| match part {
+        Expr::OuterReferenceColumn(_, column) if outer.has_column(&column) => Ok(Expr::Column(column)),
+        other => Ok(other),
+    })
 }

@@ -3,27 +3,22 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use arrow::datatypes::i256;
-use datafusion::functions_aggregate::{
-    array_agg, average, bit_and_or_xor, bool_and_or, count, first_last, grouping, min_max, sum,
-};
+use datafusion::functions_aggregate::{array_agg, bit_and_or_xor, bool_and_or, count, first_last, grouping};
 use datafusion::logical_expr::expr::{AggregateFunction, NullTreatment, Sort};
 use datafusion::logical_expr::{AggregateUDF, Expr, cast, lit};
 use deltaglass_core::{Error, Result, bail};
 use itertools::{Itertools, izip};
 
-use super::arithmetic::{BigDecimal, Operation};
-use super::conditions::extreme;
 use super::structs::struct_of;
 use super::windows::{self, Window};
-use super::{Implementation, Library, arrays, call, library};
+use super::{Implementation, Library, arrays, library};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::coercion::require_ordered;
-use crate::expr::spark::values::{Type, Value, decimals, overflow};
+use crate::expr::spark::values::{Type, Value};
 
 /// These aggregates take `WITHIN GROUP (ORDER BY …)`.
-const ORDERED: [&str; 4] = ["listagg", "string_agg", "percentile_cont", "percentile_disc"];
+const ORDERED: [&str; 5] = ["listagg", "string_agg", "mode", "percentile_cont", "percentile_disc"];
 
 #[derive(Clone, Default)]
 pub struct Aggregation {
@@ -51,10 +46,6 @@ pub fn add(library: &mut Library) {
     library.aggregate("count(any, any...)", count_rows);
     library
         .aggregate("count_if(boolean)", |call| Ok(call.clone().filter_by(call.args[0].expr.clone()).count(lit(1_i64))));
-    library.aggregate("sum(any)", |call| call.sum());
-    library.aggregate("avg|mean(any)", average);
-    library.aggregate("min|max(any)", least_or_greatest);
-    library.aggregate("min_by|max_by(any, any)", |call| call.at_extreme(&call.args[0], &call.args[1]));
     library.aggregate("bool_and|every(boolean)", |call| Ok(call.of_first(bool_and_or::bool_and_udaf())));
     library.aggregate("bool_or|any|some(boolean)", |call| Ok(call.of_first(bool_and_or::bool_or_udaf())));
     library.aggregate("bit_and(integral)", |call| Ok(call.of_first(bit_and_or_xor::bit_and_udaf())));
@@ -66,15 +57,26 @@ pub fn add(library: &mut Library) {
         Aggregation { is_distinct: true, ..call.in_row_order() }.collected(&call.args[0])
     });
     library.aggregate("listagg|string_agg(string, string = NULL)", join_texts);
-    library.aggregate("listagg|string_agg(binary, any?)", |call| {
-        bail!(Unsupported, "{} of binary values is not supported.", call.name, hint = "Use hex on them.")
-    });
+    library.aggregate("listagg|string_agg(binary, binary = NULL)", join_texts);
     library.aggregate("grouping(any)", |call| Ok(Term::new(call.grouping(), Type::Byte)));
     library.aggregate("grouping_id(any...)", |call| Ok(Term::new(call.grouping(), Type::Long)));
 }
 
 impl Aggregation {
-    pub fn build(self) -> Result<Term> {
+    pub fn build(mut self) -> Result<Term> {
+        if matches!(self.name.as_str(), "count" | "approx_count_distinct") {
+            let key = |own: Term| if matches!(own.kind, Type::Collated(_)) { own.into_key() } else { Ok(own) };
+            self.args = self.args.into_iter().map(key).try_collect()?;
+        }
+        if let Some(kind @ Type::Collated(_)) = self.args.first().map(|first| first.kind.clone())
+            && matches!(self.name.as_str(), "listagg" | "string_agg")
+        {
+            if self.is_distinct {
+                bail!(Unsupported, "{} with DISTINCT is not supported on {kind}.", self.name);
+            }
+            self.args[0] = self.args[0].clone().cast(&Type::String)?;
+            return self.build()?.cast(&kind);
+        }
         let (Call { args, .. }, Implementation::Aggregate(build)) = library().choose(&self.name, self.args)? else {
             return Err(Error::internal(format_args!("{} is not an aggregate", self.name)));
         };
@@ -102,7 +104,7 @@ impl Aggregation {
     }
 
     /// Applies a function to the first argument, whose type the result keeps.
-    fn of_first(&self, function: Arc<AggregateUDF>) -> Term {
+    pub fn of_first(&self, function: Arc<AggregateUDF>) -> Term {
         Term::new(self.apply(function, vec![self.args[0].expr.clone()]), self.args[0].kind.clone())
     }
 
@@ -111,7 +113,7 @@ impl Aggregation {
         self
     }
 
-    fn ordered_by(&self, order: Vec<Sort>) -> Self {
+    pub fn ordered_by(&self, order: Vec<Sort>) -> Self {
         Self { order, ..self.clone() }
     }
 
@@ -144,47 +146,6 @@ impl Aggregation {
         self.window.as_ref().is_some_and(|window| !window.frame.start_bound.is_unbounded())
     }
 
-    fn sum(&self) -> Result<Term> {
-        let value = self.args[0].clone();
-        let kind = match value.kind {
-            Type::Decimal(precision, scale) => decimals::bounded(i32::from(precision) + 10, scale.into()),
-            Type::Float | Type::Double | Type::String | Type::Null => Type::Double,
-            Type::Interval(..) => {
-                let count = Call::new("length_of_interval", vec![value.clone()]).rows(Type::Long, |row| row[0].int());
-                let total = Self { args: vec![count], ..self.clone() }.sum()?;
-                return Ok(Call::new("interval_of_length", vec![total]).rows(value.kind, |row| row[0].int()));
-            }
-            ref kind if kind.is_integral() => Type::Long,
-            ref kind => {
-                bail!(Invalid, "{} takes numbers or intervals, not {kind}.", self.name, hint = "Cast them to INT.")
-            }
-        };
-        let value = if matches!(kind, Type::Decimal(..)) { value } else { value.cast(&kind)? };
-        if kind == Type::Double && self.is_sliding() {
-            let total = |row: &[Value]| row[0].items().iter().map(Value::float).reduce(|total, next| total + next);
-            return Ok(Call::new("total", vec![self.collected(&value)?]).rows(kind, total));
-        }
-        Ok(Term::new(self.apply(sum::sum_udaf(), vec![value.expr]), kind))
-    }
-
-    /// Gives `value` in the row where `key` is least or greatest.
-    fn at_extreme(&self, value: &Term, key: &Term) -> Result<Term> {
-        require_ordered(&key.kind)?;
-        let is_least = self.name.starts_with("min");
-        let present = Self { is_distinct: false, ..self.clone() }.filter_by(key.expr.clone().is_not_null());
-        if self.window.is_some() {
-            let pairs =
-                present.collected(&struct_of(vec!["key".into(), "value".into()], vec![key.clone(), value.clone()]))?;
-            return Ok(Call::new(&self.name, vec![pairs]).rows(value.kind.clone(), move |row| {
-                let keys = row[0].items().iter().map(|pair| pair.items()[0].clone()).collect_vec();
-                let wanted = extreme(&keys, is_least);
-                row[0].items().iter().rfind(|pair| pair.items()[0] == wanted).map(|pair| pair.items()[1].clone())
-            }));
-        }
-        let sorted = present.ordered_by(vec![key.expr.clone().sort(is_least, is_least)]);
-        Ok(Term::new(sorted.apply(first_last::first_value_udaf(), vec![value.expr.clone()]), value.kind.clone()))
-    }
-
     /// Builds a placeholder, which the planner of `GROUP BY` replaces.
     fn grouping(&self) -> Expr {
         let bits = self.apply(grouping::grouping_udaf(), self.args.iter().map(|key| key.expr.clone()).collect());
@@ -205,40 +166,6 @@ fn count_rows(mut call: Aggregation) -> Result<Term> {
     Ok(call.count(if call.is_distinct { row.expr } else { lit(1_i64) }))
 }
 
-fn average(mut whole: Aggregation) -> Result<Term> {
-    let count = whole.count(whole.args[0].expr.clone());
-    match whole.args[0].kind {
-        Type::Decimal(precision, scale) => {
-            let kind = decimals::bounded(i32::from(precision) + 4, i32::from(scale) + 4);
-            Ok(Call::new("average", vec![whole.sum()?, count]).rows(kind.clone(), move |row| {
-                let total = BigDecimal { digits: i256::from_i128(row[0].digits()), scale: scale.into() };
-                let count = BigDecimal { digits: row[1].int().into(), scale: 0 };
-                total.apply(Operation::Divide, &count, decimals::scale_of(&kind)).ok_or_else(|| overflow(&kind))
-            }))
-        }
-        Type::Interval(..) => call("/", vec![whole.sum()?, count]),
-        _ => {
-            // The sum refuses what is not a number.
-            whole.sum()?;
-            whole.args[0] = whole.args[0].clone().cast(&Type::Double)?;
-            if whole.is_sliding() {
-                call("/", vec![whole.sum()?, count])
-            } else {
-                Ok(whole.of_first(average::avg_udaf()))
-            }
-        }
-    }
-}
-
-fn least_or_greatest(call: Aggregation) -> Result<Term> {
-    let value = &call.args[0];
-    if value.kind.is_nested() || value.kind == Type::Variant {
-        return call.at_extreme(value, value);
-    }
-    let call = Aggregation { is_distinct: false, ..call };
-    Ok(call.of_first(if call.name == "min" { min_max::min_udaf() } else { min_max::max_udaf() }))
-}
-
 fn first_or_last(mut call: Aggregation) -> Result<Term> {
     if let Some(flag) = call.args.get(1) {
         call.ignores_nulls |= flag.required_constant("whether to ignore nulls")?.is_true();
@@ -255,9 +182,11 @@ fn first_or_last(mut call: Aggregation) -> Result<Term> {
 /// `listagg` sorts its own values, since DataFusion would also sort the rows of the other aggregates.
 fn join_texts(call: Aggregation) -> Result<Term> {
     let text = call.args[0].clone();
-    let separator = call.args[1].required_constant("the separator")?.text().to_owned();
+    let separator = call.args[1].required_constant("the separator")?.bytes().to_vec();
     let mut parts = vec![text.clone()];
-    parts.extend(call.within_group.iter().map(|key| key.value.clone()));
+    for key in &call.within_group {
+        parts.push(key.value.clone().into_key()?);
+    }
     let row = struct_of((0..parts.len()).map(|at| at.to_string()).collect(), parts);
     let rows = call.in_row_order().filter_by(text.copy()?.expr.is_not_null()).collected(&row)?;
     let keys = call.within_group.iter().map(|key| (key.is_ascending, key.nulls_first)).collect_vec();
@@ -270,8 +199,9 @@ fn join_texts(call: Aggregation) -> Result<Term> {
         });
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     };
-    Ok(Call::new(&name, vec![rows]).rows(Type::String, move |row| {
-        let mut texts = row[0].items().iter().sorted_by(&compare).map(|parts| parts.items()[0].text());
-        (!row[0].items().is_empty()).then(|| texts.join(&separator))
-    }))
+    let joined = Call::new(&name, vec![rows]).rows(Type::Binary, move |row| {
+        let texts = row[0].items().iter().sorted_by(&compare).map(|parts| parts.items()[0].bytes()).collect_vec();
+        (!texts.is_empty()).then(|| texts.join(&separator[..]))
+    });
+    joined.cast(&text.kind)
 }

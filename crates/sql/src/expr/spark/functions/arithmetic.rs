@@ -66,7 +66,7 @@ pub fn type_mismatch(call: &Call) -> Error {
 
 fn apply(operation: Operation, mut call: Call) -> Result<Term> {
     let kinds = [call.kind(0), call.kind(1)];
-    if kinds.iter().any(|kind| kind.is_datetime() || matches!(kind, Type::Interval(..))) {
+    if kinds.iter().any(|kind| kind.is_datetime() || matches!(kind, Type::Interval(..) | Type::CalendarInterval)) {
         return calendar::apply(operation, call);
     }
     let is_number = |kind: &Type| kind.is_numeric() || matches!(kind, Type::Null | Type::String);
@@ -91,11 +91,11 @@ fn apply(operation: Operation, mut call: Call) -> Result<Term> {
     let has_safe_divisor =
         call.args[1].as_literal().is_some_and(|divisor| divisor.float() != 0.0 || divisor.int() != 0);
     if let Some(operator) = operator(operation).filter(|_| operation != Divide || has_safe_divisor)
-        && !call.is_try()
+        && runs_on_columns(&call)
     {
         return Ok(on_columns(call, operator, kind));
     }
-    if operation == Remainder && has_safe_divisor && kind.is_integral() {
+    if operation == Remainder && has_safe_divisor && kind.is_integral() && runs_on_columns(&call) {
         return Ok(on_columns(call, Operator::Modulo, kind));
     }
     if kind.is_floating() {
@@ -112,6 +112,11 @@ fn operator(operation: Operation) -> Option<Operator> {
         Divide => Some(Operator::Divide),
         Quotient | Remainder | Modulo => None,
     }
+}
+
+/// A call on literals is folded instead, so that it no longer counts as one that may fail.
+fn runs_on_columns(call: &Call) -> bool {
+    !call.is_try() && call.args.iter().any(|operand| operand.expr.as_literal().is_none())
 }
 
 fn on_columns(mut call: Call, operator: Operator, result: Type) -> Term {
@@ -162,7 +167,8 @@ fn of_decimals(operation: Operation, mut call: Call) -> Result<Term> {
     };
     let kind = decimals::adjusted(whole + scale, scale);
     let kept_scale = decimals::scale_of(&kind);
-    if let Some(operator) = operator(operation).filter(|_| operation != Divide && kept_scale == scale && !call.is_try())
+    if let Some(operator) =
+        operator(operation).filter(|_| operation != Divide && kept_scale == scale && runs_on_columns(&call))
     {
         return Ok(on_columns(call, operator, kind));
     }

@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
-use arrow::compute::take;
+use arrow::array::{
+    Array, ArrayRef, AsArray, Int32Array, ListArray, RecordBatch, RecordBatchOptions, UInt32Array, new_empty_array,
+};
+use arrow::buffer::OffsetBuffer;
+use arrow::compute::{cast, take};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::common::DFSchema;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{ColumnarValue, Expr, ident};
 use datafusion::physical_plan::PhysicalExpr;
+use deltaglass_core::types::list_element;
 use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
@@ -56,19 +60,23 @@ impl Closure {
         if calls.is_empty() {
             return Ok(Vec::new());
         }
+        let column =
+            |at: usize| column_of(&calls.iter().map(|call| &call[at]).collect_vec(), self.input.field(at).data_type());
+        values_of(&self.on_columns((0..self.parameters).map(column).try_collect()?, rows, arguments)?)
+    }
+
+    /// `columns` hold the parameters.
+    fn on_columns(&self, mut columns: Vec<ArrayRef>, rows: Vec<u32>, arguments: &[ColumnarValue]) -> Result<ArrayRef> {
         let rows = UInt32Array::from(rows);
-        let mut columns: Vec<ArrayRef> = Vec::new();
-        for (at, field) in self.input.fields().iter().enumerate() {
-            let captured = at.checked_sub(self.parameters).map(|offset| &arguments[self.first_captured + offset]);
+        for captured in &arguments[self.first_captured..][..self.input.fields().len() - self.parameters] {
             columns.push(match captured {
-                None => column_of(&calls.iter().map(|call| &call[at]).collect_vec(), field.data_type())?,
-                Some(ColumnarValue::Array(column)) => take(column, &rows, None)?,
-                Some(constant) => constant.to_array(calls.len())?,
+                ColumnarValue::Array(column) => take(column, &rows, None)?,
+                constant => constant.to_array(rows.len())?,
             });
         }
-        let options = RecordBatchOptions::new().with_row_count(Some(calls.len()));
+        let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
         let batch = RecordBatch::try_new_with_options(self.input.clone(), columns, &options)?;
-        values_of(&self.body.evaluate(&batch)?.into_array(calls.len())?)
+        Ok(self.body.evaluate(&batch)?.into_array(rows.len())?)
     }
 }
 
@@ -106,6 +114,39 @@ pub fn mapped(
         column_of(&Vec::from_iter(&values), &data_type)
     };
     Ok(call.kernel(result, may_fail, vec![body], Box::new(run)))
+}
+
+/// Runs `transform`, whose lambda takes the elements as the column that they already are.
+pub fn transformed(mut call: Call, lambda: Lambda) -> Result<Term> {
+    let element = lambda.body.kind.clone();
+    let may_fail = lambda.body.may_fail();
+    let (closure, body) = Closure::new(lambda, &mut call)?;
+    let data_type = element.arrow();
+    let run = move |arguments: &[ColumnarValue], rows: usize| -> Result<ArrayRef> {
+        let lists = arguments[0].to_array(rows)?;
+        let lists = lists.as_list::<i32>();
+        // A null array may still hold elements, on which the lambda must not fail.
+        let lengths =
+            lists.offsets().lengths().enumerate().map(|(row, length)| if lists.is_valid(row) { length } else { 0 });
+        let offsets = OffsetBuffer::<i32>::from_lengths(lengths);
+        let (mut owners, mut places, mut indexes) = (Vec::new(), Vec::new(), Vec::new());
+        for (row, length) in offsets.lengths().enumerate() {
+            owners.extend(std::iter::repeat_n(row as u32, length));
+            places.extend((0..length as i32).map(|index| lists.offsets()[row] + index));
+            indexes.extend(0..length as i32);
+        }
+        let mut parameters =
+            vec![take(lists.values(), &Int32Array::from(places), None)?, Arc::new(Int32Array::from(indexes))];
+        parameters.truncate(closure.parameters);
+        let results = if owners.is_empty() {
+            new_empty_array(&data_type)
+        } else {
+            closure.on_columns(parameters, owners, arguments)?
+        };
+        let field = list_element(data_type.clone());
+        Ok(Arc::new(ListArray::try_new(field, offsets, cast(&results, &data_type)?, lists.nulls().cloned())?))
+    };
+    Ok(call.kernel(Type::array(element), may_fail, vec![body], Box::new(run)))
 }
 
 /// Runs `aggregate` in rounds: one for the first element of every array, one for the second, and so on.

@@ -111,8 +111,7 @@ pub fn comparable(mut operands: Vec<Term>) -> Result<Vec<Term>> {
             operands = operands.into_iter().map(|operand| text::padded(operand, longest)).try_collect()?;
         }
     }
-    let operands = unified(operands)?;
-    require_ordered(&operands[0].kind)?;
+    let operands: Vec<Term> = unified(operands)?.into_iter().map(Term::into_key).try_collect()?;
     if operands[0].kind == Type::Null {
         return operands.into_iter().map(|operand| operand.cast(&Type::Int)).collect();
     }

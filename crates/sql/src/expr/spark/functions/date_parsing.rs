@@ -5,6 +5,7 @@ use deltaglass_core::model::civil::{self, Date};
 use deltaglass_core::words::without_prefix;
 
 use super::date_patterns::{MONTHS, Part, Pattern};
+use crate::expr::spark::session;
 
 impl Pattern {
     /// The fields that the pattern leaves out are taken from 1970-01-01 00:00:00.
@@ -14,7 +15,7 @@ impl Pattern {
             return None;
         }
         let local = found.local()?;
-        found.zone.filter(|_| uses_zone).map_or(Some(local), |zone| zone.to_utc(local))
+        if uses_zone { found.zone.unwrap_or_else(session::zone).to_utc(local) } else { Some(local) }
     }
 
     /// Returns the rest of the text.
@@ -51,14 +52,18 @@ impl Part {
 
 #[derive(Clone, Default)]
 struct DateFields {
-    /// Each number is stored under its pattern letter.
-    numbers: Vec<(char, i64)>,
+    /// Each number is stored at the [`place`] of its pattern letter.
+    numbers: [Option<i64>; 10],
     zone: Option<Zone>,
+}
+
+fn place(letter: char) -> usize {
+    ['y', 'M', 'd', 'D', 'H', 'K', 'a', 'm', 's'].iter().position(|own| *own == letter).unwrap_or(9)
 }
 
 impl DateFields {
     fn get(&self, letter: char) -> Option<i64> {
-        self.numbers.iter().find(|(known, _)| *known == letter).map(|(_, number)| *number)
+        self.numbers[place(letter)]
     }
 
     fn read<'a>(&mut self, letter: char, count: usize, text: &'a str, reserved: usize) -> Option<&'a str> {
@@ -89,8 +94,7 @@ impl DateFields {
             ('h', _) => ('K', (1..=12).contains(&number).then_some(number % 12)?),
             _ => (letter, number),
         };
-        self.numbers.push((letter, number));
-        (self.get(letter) == Some(number)).then_some(rest)
+        (*self.numbers[place(letter)].get_or_insert(number) == number).then_some(rest)
     }
 
     fn read_zone<'a>(&mut self, letter: char, count: usize, text: &'a str) -> Option<&'a str> {

@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::civil::{self, DAY_MICROS, Date, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS};
 use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
+use crate::expr::spark::session;
 use crate::expr::spark::values::times;
 
 pub const MONTHS: [&str; 12] = [
@@ -35,7 +37,8 @@ pub enum Part {
 
 impl Pattern {
     pub fn for_writing(pattern: &str) -> Result<Self> {
-        Self::parse(pattern, "")
+        // Java takes a region's short name from tables of its own.
+        Self::parse(pattern, if matches!(session::zone(), Zone::Region(_)) { "z" } else { "" })
     }
 
     pub fn for_reading(pattern: &str) -> Result<Self> {
@@ -88,25 +91,35 @@ impl Pattern {
         Ok(Self(open.pop().unwrap_or_default()))
     }
 
-    pub fn write(&self, micros: i64) -> String {
+    pub fn write(&self, micros: i64, zone: Zone) -> String {
         let mut out = String::new();
-        for part in &self.0 {
-            match part {
-                Part::Text(text) => out.push_str(text),
-                Part::Optional(inner) => out.push_str(&inner.write(micros)),
-                Part::Field(letter, count) => self.write_field(*letter, *count, micros, &mut out),
-            }
-        }
+        self.write_to(micros, zone, &mut out);
         out
     }
 
-    fn write_field(&self, letter: char, count: usize, micros: i64, out: &mut String) {
-        let days = civil::day_of(micros);
-        let date = Date::of(days);
-        let clock = micros.rem_euclid(DAY_MICROS);
+    pub fn write_to(&self, micros: i64, zone: Zone, out: &mut String) {
+        let local = zone.to_local(micros).unwrap_or(micros);
+        let days = civil::day_of(local);
+        let time =
+            LocalTime { days, date: Date::of(days), clock: local.rem_euclid(DAY_MICROS), zone, offset: local - micros };
+        self.write_parts(&time, out);
+    }
+
+    fn write_parts(&self, time: &LocalTime, out: &mut String) {
+        for part in &self.0 {
+            match part {
+                Part::Text(text) => out.push_str(text),
+                Part::Optional(inner) => inner.write_parts(time, out),
+                Part::Field(letter, count) => self.write_field(*letter, *count, time, out),
+            }
+        }
+    }
+
+    fn write_field(&self, letter: char, count: usize, time: &LocalTime, out: &mut String) {
+        let &LocalTime { days, ref date, clock, zone, offset } = time;
         let hour = clock / HOUR_MICROS;
-        let has_era = self.0.iter().any(|part| matches!(part, Part::Field('G', _)));
-        let year = if has_era && date.year < 1 { 1 - date.year } else { date.year };
+        let has_era = || self.0.iter().any(|part| matches!(part, Part::Field('G', _)));
+        let year = if date.year < 1 && has_era() { 1 - date.year } else { date.year };
         let quarter = i64::from(date.month - 1) / 3 + 1;
         let name = |full: &'static str| if count == 4 { full } else { &full[..3] };
         let number = match (letter, count) {
@@ -116,14 +129,12 @@ impl Pattern {
             ('a', _) => return out.push_str(if hour < 12 { "AM" } else { "PM" }),
             ('Q' | 'q', 3) => return out.push_str(&format!("Q{quarter}")),
             ('S', _) => return out.push_str(&format!("{:06}000", clock % SECOND_MICROS)[..count]),
-            ('V' | 'z', _) => return out.push_str("UTC"),
-            ('X', _) | ('Z', 5) => return out.push('Z'),
-            ('x', 1) => return out.push_str("+00"),
-            ('x', 3) => return out.push_str("+00:00"),
-            ('x' | 'Z', _) => return out.push_str("+0000"),
+            ('V' | 'z', _) => return out.push_str(&zone.to_string()),
+            ('X', _) | ('Z', 5) if offset == 0 => return out.push('Z'),
+            ('X' | 'x' | 'Z', _) => return write_offset(letter, count, offset, out),
             ('y', 2) => year.abs() % 100,
             ('y', _) => {
-                let is_long = count >= 4 && year.to_string().len() > count;
+                let is_long = count >= 4 && year >= 10_i64.pow(count as u32);
                 if year < 0 || is_long {
                     out.push(if year < 0 { '-' } else { '+' });
                 }
@@ -141,7 +152,29 @@ impl Pattern {
             ('m', _) => clock / MINUTE_MICROS % 60,
             _ => clock / SECOND_MICROS % 60,
         };
-        let _ = write!(out, "{number:0count$}");
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(number);
+        out.extend(std::iter::repeat_n('0', count.saturating_sub(digits.len())));
+        out.push_str(digits);
+    }
+}
+
+struct LocalTime {
+    days: i64,
+    date: Date,
+    /// The microseconds since midnight.
+    clock: i64,
+    zone: Zone,
+    offset: i64,
+}
+
+fn write_offset(letter: char, count: usize, offset: i64, out: &mut String) {
+    let minutes = offset.abs() / MINUTE_MICROS;
+    let _ = write!(out, "{}{:02}", if offset < 0 { '-' } else { '+' }, minutes / 60);
+    match (letter, count) {
+        ('X' | 'x', 1) if minutes % 60 == 0 => {}
+        ('X' | 'x', 3) | ('Z', 5) => drop(write!(out, ":{:02}", minutes % 60)),
+        _ => drop(write!(out, "{:02}", minutes % 60)),
     }
 }
 

@@ -6,6 +6,7 @@ use deltaglass_core::{Result, bail, error};
 use super::date_patterns::{MONTHS, WEEKDAYS};
 use super::{Library, call};
 use crate::expr::spark::kernel::Call;
+use crate::expr::spark::session;
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::{Type, Unit, Value, intervals, overflow, times};
 
@@ -20,9 +21,18 @@ pub fn add(library: &mut Library) {
     library.define("weekofyear(date) int", |row| (times::day_of_year(thursday(row[0].int())) + 6) / 7);
     library.define("dayname(date) string", |row| &WEEKDAYS[civil::weekday(row[0].int()) as usize][..3]);
     library.define("monthname(date) string", |row| &MONTHS[date(&row[0]).month as usize - 1][..3]);
-    library.define("hour(datetime) int", |row| row[0].int().rem_euclid(DAY_MICROS) / HOUR_MICROS);
-    library.define("minute(datetime) int", |row| row[0].int().rem_euclid(HOUR_MICROS) / MINUTE_MICROS);
-    library.define("second(datetime) int", |row| row[0].int().rem_euclid(MINUTE_MICROS) / SECOND_MICROS);
+    for (signature, unit, larger) in [
+        ("hour(datetime)", HOUR_MICROS, DAY_MICROS),
+        ("hour(time)", HOUR_MICROS, DAY_MICROS),
+        ("minute(datetime)", MINUTE_MICROS, HOUR_MICROS),
+        ("minute(time)", MINUTE_MICROS, HOUR_MICROS),
+        ("second(datetime)", SECOND_MICROS, MINUTE_MICROS),
+        ("second(time)", SECOND_MICROS, MINUTE_MICROS),
+    ] {
+        library.build(signature, move |call| {
+            Ok(on_clock(call, 0)?.rows(Type::Int, move |row| row[0].int().rem_euclid(larger) / unit))
+        });
+    }
     library.build("extract|date_part|datepart(string, any)", extract);
 
     library.build("date_add|dateadd(date, any)", |call| add_days(call, 1));
@@ -41,6 +51,14 @@ pub fn add(library: &mut Library) {
     library.define("unix_date(date) int", |row| row[0].int());
     library.define("date_from_unix_date(int) date", |row| row[0].int());
     library.define("months_between(timestamp, timestamp, boolean = true) double", months_between);
+}
+
+/// Turns the argument into what the session's clock shows, if it is an instant.
+pub fn on_clock(mut call: Call, at: usize) -> Result<Call> {
+    if call.kind(at) == Type::Timestamp {
+        call.cast(at, &Type::TimestampNtz)?;
+    }
+    Ok(call)
 }
 
 fn date(days: &Value) -> Date {
@@ -85,17 +103,22 @@ pub fn start_of(period: &str, days: i64) -> Option<i64> {
 }
 
 /// The days and the time count only where the dates are not the same day of their months, or both the last.
-fn months_between(row: &[Value]) -> f64 {
-    let [later, earlier] = [0, 1].map(|at| Date::of(civil::day_of(row[at].int())));
+fn months_between(row: &[Value]) -> Option<f64> {
+    let day_and_seconds = |instant: &Value| {
+        let days = civil::day_of(session::zone().to_local(instant.int())?);
+        let date = Date::of(days);
+        let since_midnight = instant.int() - session::zone().to_utc(civil::at(days, 0)?)?;
+        let seconds = i64::from(date.day) * 86_400 + since_midnight / SECOND_MICROS;
+        Some((date, seconds))
+    };
+    let ((later, later_seconds), (earlier, earlier_seconds)) = (day_and_seconds(&row[0])?, day_and_seconds(&row[1])?);
     let months = ((later.year - earlier.year) * 12 + i64::from(later.month) - i64::from(earlier.month)) as f64;
     let is_last = |date: &Date| date.day == times::month_length(date.year, date.month);
     if later.day == earlier.day || (is_last(&later) && is_last(&earlier)) {
-        return months;
+        return Some(months);
     }
-    let seconds =
-        |date: &Date, time: &Value| i64::from(date.day) * 86_400 + time.int().rem_euclid(DAY_MICROS) / SECOND_MICROS;
-    let exact = months + (seconds(&later, &row[0]) - seconds(&earlier, &row[1])) as f64 / (31.0 * 86_400.0);
-    if row[2].is_true() { (exact * 1e8 + 0.5).floor() / 1e8 } else { exact }
+    let exact = months + (later_seconds - earlier_seconds) as f64 / (31.0 * 86_400.0);
+    Some(if row[2].is_true() { (exact * 1e8 + 0.5).floor() / 1e8 } else { exact })
 }
 
 fn extract(mut whole: Call) -> Result<Term> {
@@ -118,6 +141,9 @@ fn extract(mut whole: Call) -> Result<Term> {
         "yearofweek" | "dayofweek_iso" | "dow_iso" => &field,
         _ => bail!(Invalid, "`{field}` is not a field that {} knows.", whole.name, hint = "Try YEAR, DAY or SECOND."),
     };
+    if whole.kind(1) == Type::CalendarInterval {
+        bail!(Unsupported, "{} is not supported on a calendar interval.", whole.name);
+    }
     if let Type::Interval(first, last) = whole.kind(1) {
         let Some(unit) = name.parse::<Unit>().ok().filter(|unit| (first..=last).contains(unit)) else {
             bail!(Invalid, "an {} has no field `{field}`.", whole.kind(1));
@@ -126,8 +152,10 @@ fn extract(mut whole: Call) -> Result<Term> {
     }
     match name {
         "second" => {
-            whole.cast(1, &Type::Timestamp)?;
-            Ok(whole.rows(Type::Decimal(8, 6), |row| i128::from(row[1].int().rem_euclid(MINUTE_MICROS))))
+            if !matches!(whole.kind(1), Type::Time(_) | Type::TimestampNtz) {
+                whole.cast(1, &Type::Timestamp)?;
+            }
+            Ok(on_clock(whole, 1)?.rows(Type::Decimal(8, 6), |row| i128::from(row[1].int().rem_euclid(MINUTE_MICROS))))
         }
         "yearofweek" => {
             whole.cast(1, &Type::Date)?;

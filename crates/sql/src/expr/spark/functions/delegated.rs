@@ -1,10 +1,9 @@
-//! The functions of DataFusion and of its Spark crate that give Spark's answers, behind Spark's signatures.
+//! The functions of DataFusion's Spark crate that give Spark's answers, behind Spark's signatures.
 
 use std::sync::{Arc, LazyLock};
 
-use datafusion::functions::{crypto, math, string};
 use datafusion::logical_expr::ScalarUDF;
-use deltaglass_core::{Error, Result, bail};
+use deltaglass_core::Error;
 
 use super::Library;
 use super::signature::Signature;
@@ -13,7 +12,7 @@ use crate::expr::spark::term::Term;
 use crate::expr::spark::values::Type;
 
 /// The Spark crate knows each function by the first of its names.
-const OF_SPARK: [&str; 20] = [
+const OF_SPARK: [&str; 19] = [
     "bin(bigint) string",
     "bit_get|getbit(integral, int) tinyint",
     "crc32(binary) bigint",
@@ -28,7 +27,6 @@ const OF_SPARK: [&str; 20] = [
     "rint(double) double",
     "sec(double) double",
     "sha1|sha(binary) string",
-    "sha2(binary, int) string",
     "soundex(string) string",
     "try_url_decode(string) string",
     "unhex(string) binary",
@@ -46,25 +44,8 @@ pub fn add(library: &mut Library) {
             Ok(delegate(function, call, signature.result()?))
         });
     }
-    library.build("md5(binary)", |call| Ok(delegate(&crypto::md5(), call, Type::String)));
-    library.build("lower|lcase(string)", |call| Ok(delegate(&string::lower(), call, Type::String)));
-    library.build("upper|ucase(string)", |call| Ok(delegate(&string::upper(), call, Type::String)));
-    library.build("uuid(bigint?)", |call| Ok(delegate(&string::uuid(), without_seed(call)?, Type::String)));
-    library.build("rand|random(bigint?)", |call| Ok(delegate(&math::random(), without_seed(call)?, Type::Double)));
 }
 
 fn delegate(function: &ScalarUDF, call: Call, result: Type) -> Term {
     Term::with_layout_cast(function.call(call.args.into_iter().map(|argument| argument.expr).collect()), result)
-}
-
-fn without_seed(call: Call) -> Result<Call> {
-    if !call.args.is_empty() {
-        bail!(
-            Unsupported,
-            "{} with a seed is not supported: Spark's numbers depend on how it splits the table.",
-            call.name,
-            hint = "Leave the seed out, or use xxhash64 of a key for a repeatable sample."
-        );
-    }
-    Ok(call)
 }

@@ -23,7 +23,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 const LINE_BYTES: usize = 57;
 
 pub fn add(library: &mut Library) {
-    library.define("encode(string, string) binary", |row| require_utf8(&row[1]).map(|()| row[0].bytes().to_vec()));
+    library.define("encode(string, string) binary", |row| Charset::named(&row[1])?.encode(row[0].text()));
     library.build("decode(any, any, any...)", decode);
     library.define("base64(binary) string", |row| {
         row[0].bytes().chunks(LINE_BYTES).map(|line| BASE64.encode(line)).join("\r\n")
@@ -40,7 +40,7 @@ pub fn add(library: &mut Library) {
 fn decode(mut call: Call) -> Result<Term> {
     if call.args.len() == 2 {
         call.cast(0, &Type::Binary)?;
-        return Ok(call.rows(Type::String, |row| require_utf8(&row[1]).and_then(|()| casts::utf8(row[0].bytes()))));
+        return Ok(call.rows(Type::String, |row| Charset::named(&row[1])?.decode(row[0].bytes())));
     }
     let operand = call.args.remove(0);
     if call.args.len().is_multiple_of(2) {
@@ -49,11 +49,56 @@ fn decode(mut call: Call) -> Result<Term> {
     super::conditions::choose_by("<=>", &operand, call.args)
 }
 
-fn require_utf8(charset: &Value) -> Result<()> {
-    if !charset.text().eq_ignore_ascii_case("UTF-8") {
-        bail!(Unsupported, "the character set {} is not supported: only UTF-8 is.", charset.text());
+#[derive(Clone, Copy)]
+enum Charset {
+    Utf8,
+    /// Each byte is a character's code, up to this one.
+    SingleBytes(u8),
+    Utf16 {
+        is_big_endian: bool,
+    },
+}
+
+impl Charset {
+    fn named(name: &Value) -> Result<Self> {
+        Ok(match name.text().to_uppercase().as_str() {
+            "UTF-8" => Self::Utf8,
+            "US-ASCII" => Self::SingleBytes(0x7f),
+            "ISO-8859-1" => Self::SingleBytes(0xff),
+            "UTF-16BE" => Self::Utf16 { is_big_endian: true },
+            "UTF-16LE" => Self::Utf16 { is_big_endian: false },
+            other => bail!(
+                Unsupported,
+                "the character set {other} is not supported.",
+                hint = "There are UTF-8, US-ASCII, ISO-8859-1, UTF-16BE and UTF-16LE."
+            ),
+        })
     }
-    Ok(())
+
+    fn encode(self, text: &str) -> Result<Vec<u8>> {
+        let bytes = match self {
+            Self::Utf8 => Some(text.into()),
+            Self::SingleBytes(last) => {
+                text.chars().map(|own| u8::try_from(own).ok().filter(|own| *own <= last)).collect()
+            }
+            Self::Utf16 { is_big_endian: true } => Some(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+            Self::Utf16 { .. } => Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        };
+        bytes.ok_or_else(|| error!(Invalid, "the character set cannot hold '{}'.", words::clipped(text, 60)))
+    }
+
+    fn decode(self, bytes: &[u8]) -> Result<Value> {
+        let text: Option<String> = match self {
+            Self::Utf8 => return casts::utf8(bytes),
+            Self::SingleBytes(last) => bytes.iter().map(|&byte| (byte <= last).then_some(char::from(byte))).collect(),
+            Self::Utf16 { is_big_endian } => {
+                let (pairs, rest) = bytes.as_chunks();
+                let unit = if is_big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
+                String::from_utf16(&pairs.iter().copied().map(unit).collect_vec()).ok().filter(|_| rest.is_empty())
+            }
+        };
+        text.map(Value::from).ok_or_else(|| error!(Invalid, "some bytes are not text in their character set."))
+    }
 }
 
 /// Each part is given as it is written. The `url` crate would normalise it.

@@ -100,7 +100,7 @@ fn json_tuple(call: Call) -> Result<Generated> {
             _ => Vec::new(),
         };
         let find = |wanted: &Value| {
-            let named = members.iter().filter(|(key, _)| !wanted.is_null() && key == wanted.text());
+            let named = members.iter().filter(|(key, _)| !wanted.is_null() && *key == wanted.text());
             named.rev().find_map(|(_, value)| plain_text(value))
         };
         vec![row[1..].iter().map(find).collect::<Value>()]
@@ -115,7 +115,7 @@ fn variant_explode(call: Call) -> Result<Generated> {
     let array = call.rows(row_type(members), |row| -> Result<Value> {
         let parts = match variants::read(row[0].text())?.shape {
             Shape::Array(items) => items.into_iter().map(|item| (None, item)).collect(),
-            Shape::Object(members) => members.into_iter().map(|(key, item)| (Some(key), item)).collect(),
+            Shape::Object(members) => members.into_iter().map(|(key, item)| (Some(key.into_owned()), item)).collect(),
             _ => Vec::new(),
         };
         let numbered = parts.into_iter().enumerate();

@@ -1,6 +1,8 @@
-//! `hash` and `xxhash64`. Each value is hashed with the hash so far as its seed.
+//! Digests, and `hash` and `xxhash64`, which hash each value with the hash so far as its seed.
 
 use deltaglass_core::Result;
+use md5::Md5;
+use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 
 use super::Library;
 use crate::expr::spark::kernel::Call;
@@ -15,6 +17,14 @@ type Hash = fn(&[u8], u64) -> u64;
 pub fn add(library: &mut Library) {
     library.build("hash(any, any...)", |call| of_row(call, Type::Int, murmur3));
     library.build("xxhash64(any, any...)", |call| of_row(call, Type::Long, xxhash_rust::xxh64::xxh64));
+    library.define("md5(binary) string", |row| format!("{:x}", Md5::digest(row[0].bytes())));
+    library.define("sha2(binary, int) string", |row| match row[1].int() {
+        224 => Some(format!("{:x}", Sha224::digest(row[0].bytes()))),
+        0 | 256 => Some(format!("{:x}", Sha256::digest(row[0].bytes()))),
+        384 => Some(format!("{:x}", Sha384::digest(row[0].bytes()))),
+        512 => Some(format!("{:x}", Sha512::digest(row[0].bytes()))),
+        _ => None,
+    });
 }
 
 pub fn xxhash64_unless_null(value: Term) -> Result<Term> {
@@ -59,7 +69,7 @@ fn of_value(value: &Value, kind: &Type, seed: u64, hash: Hash) -> u64 {
 }
 
 /// Spark's own variant, which mixes each of the last bytes as a word.
-fn murmur3(bytes: &[u8], seed: u64) -> u64 {
+pub fn murmur3(bytes: &[u8], seed: u64) -> u64 {
     let (words, last) = bytes.as_chunks::<4>();
     let words = words.iter().map(|word| u32::from_le_bytes(*word));
     let mut hash = seed as u32;

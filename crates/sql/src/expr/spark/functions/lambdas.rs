@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
-use super::closures::{fold, mapped};
+use super::closures::{fold, mapped, transformed};
 use super::structs::{map_of, map_type};
 use crate::expr::spark::kernel::{Call, check_bytes};
 use crate::expr::spark::term::Term;
@@ -46,10 +46,7 @@ pub fn apply(mut call: Call, lambdas: usize, bind: Bind<'_>) -> Result<Term> {
     let kinds = call.kinds();
     match (call.name.as_str(), &kinds[..], lambdas) {
         ("aggregate" | "reduce", [Type::Array(_), _], 1 | 2) => fold(call, lambdas == 2, bind),
-        ("transform", [Type::Array(_)], 1) => {
-            let lambda = bind(0, &[element, Type::Int])?;
-            mapped(call, Type::array(lambda.body.kind.clone()), lambda, elements, |_, results| Ok(results.into()))
-        }
+        ("transform", [Type::Array(_)], 1) => transformed(call, bind(0, &[element, Type::Int])?),
         ("filter", [Type::Array(_)], 1) => {
             let lambda = condition(bind(0, &[element, Type::Int])?)?;
             mapped(call, first, lambda, elements, |row, results| Ok(passing(row[0].items(), &results).into()))

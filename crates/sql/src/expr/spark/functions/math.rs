@@ -6,8 +6,9 @@ use arrow::datatypes::i256;
 use deltaglass_core::model::spark_time;
 use deltaglass_core::{Result, bail};
 
-use super::Library;
-use crate::expr::spark::kernel::Call;
+use super::conditions::choose;
+use super::{Library, number_patterns};
+use crate::expr::spark::kernel::{Call, Prepared};
 use crate::expr::spark::term::{Term, unified};
 use crate::expr::spark::values::decimals::{self, ParsedDecimal, Rounding};
 use crate::expr::spark::values::{Type, Value, display, overflow};
@@ -35,7 +36,8 @@ pub fn add(library: &mut Library) {
         let kind = if call.kind(0) == Type::Float { Type::Float } else { Type::Double };
         call.cast(0, &kind)?;
         call.cast(1, &kind)?;
-        Ok(call.rows_with_nulls(kind, |row| row[usize::from(row[0].float().is_nan())].clone()))
+        let is_nan = super::call("isnan", vec![call.args[0].copy()?])?;
+        choose(vec![is_nan, call.args.remove(1), call.args.remove(0)])
     });
     library.build("round(numeric, int = 0)", |call| round(call, Rounding::HalfUp));
     library.build("bround(numeric, int = 0)", |call| round(call, Rounding::HalfEven));
@@ -44,6 +46,7 @@ pub fn add(library: &mut Library) {
     library.define("conv(string, int, int) string", |row| convert_base(row[0].text(), row[1].int(), row[2].int()));
     library.build("format_number(numeric, any)", format_number);
     library.define("width_bucket(double, double, double, bigint) bigint", width_bucket);
+    library.define("bit_count(boolean) int", |row| i64::from(row[0].is_true()));
     library.build("bit_count(integral)", |call| Ok(call.rows(Type::Int, |row| row[0].int().count_ones())));
 }
 
@@ -169,29 +172,38 @@ fn convert_base(text: &str, from: i64, to: i64) -> Result<Option<String>> {
 }
 
 fn format_number(call: Call) -> Result<Term> {
-    if !call.kind(1).is_integral() {
-        bail!(Unsupported, "format_number with a pattern is not supported.", hint = "Give the number of places.");
-    }
     let scale = decimals::scale_of(&call.kind(0));
+    if call.kind(1) == Type::String {
+        let pattern = Prepared::new(&call.args[1], number_patterns::JavaPattern::parse)?;
+        return Ok(call.rows(Type::String, move |row| {
+            pattern.get(&row[1]).map(|pattern| Some(pattern.write(&rounded_text(&row[0], scale, pattern.most_places)?)))
+        }));
+    }
+    if !call.kind(1).is_integral() {
+        bail!(Invalid, "format_number takes a number of places or a pattern, not {}.", call.kind(1));
+    }
     Ok(call.rows(Type::String, move |row| {
         let places = i32::try_from(row[1].int()).ok().filter(|places| (0..=340).contains(places))?;
-        let plain = match row[0] {
-            Value::Float(number) if !number.is_finite() => {
-                return Some(display::float_text(number).replace("Infinity", "∞"));
-            }
-            // A double has no digits past its shortest text, but it is rounded by its exact value.
-            Value::Float(number) if ParsedDecimal::of_double(number)?.scale > places => {
-                format!("{number:.*}", places as usize)
-            }
-            Value::Float(number) => format!("{number}"),
-            _ => {
-                let kept = places.min(scale);
-                let digits = decimals::rescaled(i256::from_i128(row[0].digits()), scale, kept, Rounding::HalfEven)?;
-                format!("{}{}", if row[0].digits() < 0 { "-" } else { "" }, decimals::text(digits.abs(), kept))
-            }
-        };
-        Some(with_commas(&plain, places as usize))
+        let plain = rounded_text(&row[0], scale, places)?;
+        Some(if row[0].float().is_finite() { with_commas(&plain, places as usize) } else { plain })
     }))
+}
+
+/// Writes a number with at most this many places, and rounds half to even.
+fn rounded_text(number: &Value, scale: i32, places: i32) -> Option<String> {
+    Some(match *number {
+        Value::Float(number) if !number.is_finite() => display::float_text(number).replace("Infinity", "∞"),
+        // A double has no digits past its shortest text, but it is rounded by its exact value.
+        Value::Float(number) if ParsedDecimal::of_double(number)?.scale > places => {
+            format!("{number:.*}", places as usize)
+        }
+        Value::Float(number) => format!("{number}"),
+        _ => {
+            let kept = places.min(scale);
+            let digits = decimals::rescaled(i256::from_i128(number.digits()), scale, kept, Rounding::HalfEven)?;
+            format!("{}{}", if number.digits() < 0 { "-" } else { "" }, decimals::text(digits.abs(), kept))
+        }
+    })
 }
 
 /// Adds thousands separators, and pads the fraction with zeros to `places`.

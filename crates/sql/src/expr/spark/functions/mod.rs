@@ -1,33 +1,50 @@
 //! Spark's functions. One that is not listed here is refused by name.
 
 pub mod aggregates;
-mod arithmetic;
+pub mod arithmetic;
 mod arrays;
+mod binary;
 mod calendar;
 mod closures;
+mod collations;
 pub mod conditions;
+mod csv;
 mod date_parsing;
-mod date_patterns;
+pub mod date_patterns;
 mod dates;
 mod delegated;
 mod encodings;
+mod extremes;
+mod format_options;
 mod format_string;
 mod from_json;
 pub mod generators;
 mod hashes;
+mod histogram;
 mod hyperloglog;
-mod json;
+pub mod json;
+pub mod json_files;
+mod json_schemas;
 pub mod lambdas;
 mod like;
 mod math;
-mod regexes;
+mod moments;
+mod number_patterns;
+mod percentiles;
+pub mod random;
+pub mod regexes;
 mod sequences;
 pub mod signature;
 mod statistics;
 pub mod structs;
 pub mod text;
-mod timestamps;
+mod time_constructors;
+pub mod timestamps;
+mod to_json;
+mod totals;
+mod vectors;
 pub mod windows;
+mod xml;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
@@ -72,6 +89,19 @@ pub fn library() -> &'static Library {
             aggregates::add,
             arithmetic::add,
             arrays::add,
+            collations::add,
+            csv::add,
+            extremes::add,
+            histogram::add,
+            json_schemas::add,
+            number_patterns::add,
+            percentiles::add,
+            random::add,
+            time_constructors::add,
+            to_json::add,
+            totals::add,
+            vectors::add,
+            xml::add,
             delegated::add,
             conditions::add,
             dates::add,
@@ -90,6 +120,8 @@ pub fn library() -> &'static Library {
             text::add,
             timestamps::add,
             windows::add,
+            // A string must find its own overload first.
+            binary::add,
         ] {
             add(&mut library);
         }
@@ -99,6 +131,9 @@ pub fn library() -> &'static Library {
 }
 
 pub fn call(name: &str, args: Vec<Term>) -> Result<Term> {
+    if collations::matters(name, &args) {
+        return collations::call(name, args);
+    }
     match library().choose(name, args)? {
         (call, Implementation::Scalar(build)) => build(call),
         _ => Err(Error::internal(format_args!("{name} is not a scalar function"))),
@@ -148,20 +183,20 @@ impl Library {
     }
 
     pub fn require(&self, name: &str) -> Result<()> {
-        if self.overloads.contains_key(name) || lambdas::NAMES.contains(&name) {
+        if self.overloads.contains_key(name) || lambdas::NAMES.contains(&name) || name == "window" {
             return Ok(());
         }
-        let hint = match (name, words::nearest(name, self.names())) {
-            ("window", _) => "Group by date_trunc('hour', …) or the like.".into(),
-            (_, Some(near)) => format!("Did you mean `{near}`?"),
-            (_, None) => "The manual's page on SQL lists what it lacks.".into(),
+        let hint = match words::nearest(name, self.names()) {
+            Some(near) => format!("Did you mean `{near}`?"),
+            None => "The manual's page on SQL lists what it lacks.".into(),
         };
         Err(error!(Unsupported, "the Spark dialect has no function `{name}`.").with_hint(hint))
     }
 
     /// Lists the functions, without the operators.
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.overloads.keys().copied().filter(|name| name.starts_with(char::is_alphabetic)).chain(lambdas::NAMES)
+        let is_word = |name: &&str| name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+        self.overloads.keys().copied().filter(is_word).chain(lambdas::NAMES).chain(["window"])
     }
 
     /// The SQL text of the defaults for the arguments after the first `given`.

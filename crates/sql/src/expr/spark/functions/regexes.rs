@@ -168,7 +168,7 @@ fn split<'a>(regex: &Regex, text: &'a str, limit: i64, is_by_letter: bool) -> Re
     Ok(parts)
 }
 
-fn compile(pattern: &str) -> Result<Regex> {
+pub fn compile(pattern: &str) -> Result<Regex> {
     Regex::new(&translate(pattern)?)
         .map_err(|cause| error!(Invalid, "'{pattern}' is not a regular expression that deltaglass can read: {cause}."))
 }

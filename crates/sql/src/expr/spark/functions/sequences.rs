@@ -3,7 +3,9 @@
 use deltaglass_core::model::civil::DAY_MICROS;
 use deltaglass_core::{Result, bail};
 
+use super::dates::on_clock;
 use crate::expr::spark::kernel::{Call, check_bytes};
+use crate::expr::spark::session;
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::coercion::common;
 use crate::expr::spark::values::{Type, Unit, Value, overflow, times};
@@ -18,6 +20,18 @@ pub fn sequence(mut call: Call) -> Result<Term> {
     };
     if !has_fitting_step {
         bail!(Invalid, "sequence takes integers, or dates or timestamps with an interval that suits them.");
+    }
+    // Days and months follow the session's clock.
+    if kind == Type::Timestamp && !session::is_utc() {
+        let step = if call.args.len() > 2 { call.constant(2)?.int() } else { DAY_MICROS };
+        if step_kind.is_in_months() || step % DAY_MICROS == 0 {
+            call.cast(0, &kind)?;
+            call.cast(1, &kind)?;
+            return sequence(on_clock(on_clock(call, 0)?, 1)?)?.cast(&Type::array(kind));
+        }
+        if step.unsigned_abs() > DAY_MICROS.unsigned_abs() {
+            bail!(Unsupported, "outside UTC, a step of both days and hours is not supported.");
+        }
     }
     call.cast(0, &kind)?;
     call.cast(1, &kind)?;

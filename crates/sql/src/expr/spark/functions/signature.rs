@@ -86,6 +86,8 @@ fn accept(parameter: &str, found: &Type) -> Option<Type> {
         ("array" | "map" | "numeric" | "integral", _) => return None,
         // A string would become a variant that holds it, where its JSON was meant.
         ("variant", Type::String) => return None,
+        ("boolean", _) => Type::Boolean,
+        ("string", _) => Type::String,
         (name, _) => syntax::schema(name).ok()?,
     };
     coercion::is_implicit(found, &wanted).then_some(wanted)

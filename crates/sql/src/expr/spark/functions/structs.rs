@@ -137,6 +137,7 @@ pub fn field(whole: Term, name: &str) -> Result<Term> {
             }
             super::call("[]", vec![whole, Term::literal(name, Type::String)?])?
         }
+        (Type::Null, _) => whole,
         (Type::Variant, _) => {
             bail!(Invalid, "a variant has no field `{name}`.", hint = "Write a colon, as in `v:{name}`.")
         }

@@ -21,6 +21,9 @@ pub fn add(library: &mut Library) {
         ..0 => String::new(),
         code => char::from(code as u8).into(),
     });
+    library.define("lower|lcase(string) string", |row| row[0].text().to_lowercase());
+    library.define("upper|ucase(string) string", |row| row[0].text().to_uppercase());
+    library.define("quote(string) string", |row| format!("'{}'", row[0].text().replace('\'', r"\'")));
     library.define("initcap(string) string", |row| row[0].text().split(' ').map(capitalized).join(" "));
     library.define("levenshtein(string, string, int?) int", |row| {
         let distance = strsim::levenshtein(row[0].text(), row[1].text()) as i64;
@@ -103,15 +106,6 @@ fn add_edits(library: &mut Library) {
     });
     library.define("lpad(string, int, string = ' ') string", |row| pad(row).map(|(kept, filler)| filler + &kept));
     library.define("rpad(string, int, string = ' ') string", |row| pad(row).map(|(kept, filler)| kept + &filler));
-    for signature in [
-        "overlay(binary, binary, int, int?)",
-        "lpad|rpad(binary, int, binary?)",
-        "trim|ltrim|rtrim|btrim|reverse(binary, binary?)",
-    ] {
-        library.build(signature, |call| {
-            bail!(Unsupported, "{} on binary values is not supported.", call.name, hint = "Use it on their hex.")
-        });
-    }
     library.define("repeat(string, int) string", |row| repeat(row[0].text(), row[1].int()));
     library.define("space(int) string", |row| repeat(" ", row[0].int()));
     library.define("reverse(string) string", |row| row[0].text().chars().rev().collect::<String>());
@@ -192,7 +186,7 @@ fn capitalized(word: &str) -> String {
 }
 
 /// A negative position counts from the end.
-fn span(total: usize, position: i64, length: i64) -> Range<usize> {
+pub fn span(total: usize, position: i64, length: i64) -> Range<usize> {
     let start = match position {
         1.. => position - 1,
         0 => 0,

@@ -1,4 +1,4 @@
-//! Functions that make, move, read and write timestamps.
+//! Functions that move, read and write timestamps.
 
 use deltaglass_core::model::Zone;
 use deltaglass_core::model::civil::{self, DAY_MICROS, Date, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS};
@@ -6,11 +6,13 @@ use deltaglass_core::{Result, bail, error};
 
 use super::arithmetic::{Operation, of_integers};
 use super::date_patterns::Pattern;
-use super::signature::Signature;
+use super::dates::on_clock;
+use super::structs::field;
 use super::{Library, call, dates};
 use crate::expr::spark::kernel::{Call, Prepared};
+use crate::expr::spark::session;
 use crate::expr::spark::term::Term;
-use crate::expr::spark::values::{Type, Unit, Value, intervals, overflow, times};
+use crate::expr::spark::values::{Type, Unit, intervals, overflow, times};
 
 pub fn add(library: &mut Library) {
     library.define("unix_micros(timestamp) bigint", |row| row[0].int());
@@ -26,19 +28,25 @@ pub fn add(library: &mut Library) {
     library.build("timestampadd(string, bigint, datetime)", |call| {
         let step = TimeUnit::named(&call)?;
         let kind = call.kind(2);
-        Ok(call.rows(kind, move |row| step.add(row[2].int(), row[1].int())))
+        let zone = session::zone_of(&kind);
+        Ok(call.rows(kind, move |row| step.add(row[2].int(), row[1].int(), zone)))
     });
     library.build("timestampdiff(string, timestamp, timestamp)", |call| {
         let step = TimeUnit::named(&call)?;
-        Ok(call.rows(Type::Long, move |row| step.count(row[1].int(), row[2].int())))
+        Ok(on_clock(on_clock(call, 1)?, 2)?.rows(Type::Long, move |row| step.count(row[1].int(), row[2].int())))
+    });
+    library.build("time_bucket(any, any, any?)", time_bucket);
+    library.build("window_time(any)", |mut call| {
+        let end = field(call.args.remove(0), "end")?;
+        let kind = end.kind.clone();
+        Ok(Call::new("window_time", vec![end]).rows(kind, |row| of_integers(Operation::Subtract, row[0].int(), 1)))
     });
     add_zones(library);
     add_text(library);
-    add_constructors(library);
 }
 
 fn add_zones(library: &mut Library) {
-    library.define("current_timezone() string", |_| "UTC");
+    library.define("current_timezone() string", |_| session::zone().to_string());
     library.define("from_utc_timestamp(timestamp, string) timestamp", |row| {
         convert_zone(row[0].int(), "UTC", row[1].text())
     });
@@ -46,7 +54,7 @@ fn add_zones(library: &mut Library) {
         convert_zone(row[0].int(), row[1].text(), "UTC")
     });
     library.define("convert_timezone(string, timestamp_ntz) timestamp_ntz", |row| {
-        convert_zone(row[1].int(), "UTC", row[0].text())
+        convert_zone(row[1].int(), &session::zone().to_string(), row[0].text())
     });
     library.define("convert_timezone(string, string, timestamp_ntz) timestamp_ntz", |row| {
         convert_zone(row[2].int(), row[0].text(), row[1].text())
@@ -56,17 +64,9 @@ fn add_zones(library: &mut Library) {
 fn add_text(library: &mut Library) {
     library.build("date_format(timestamp, string)", |call| {
         let pattern = Prepared::new(&call.args[1], Pattern::for_writing)?;
-        Ok(call.rows(Type::String, move |row| pattern.get(&row[1]).map(|pattern| pattern.write(row[0].int()))))
-    });
-    library.build("to_char|to_varchar(any, string)", |Call { name, args }| {
-        if !args[0].kind.is_datetime() {
-            bail!(
-                Unsupported,
-                "{name} is supported only for dates and timestamps.",
-                hint = "Use format_number or hex."
-            );
-        }
-        call("date_format", args)
+        Ok(call.rows(Type::String, move |row| {
+            pattern.get(&row[1]).map(|pattern| pattern.write(row[0].int(), session::zone()))
+        }))
     });
     library.build("from_unixtime(bigint, string = 'yyyy-MM-dd HH:mm:ss')", |Call { mut args, .. }| {
         args[0] = call("timestamp_seconds", vec![args[0].clone()])?;
@@ -85,50 +85,34 @@ fn add_text(library: &mut Library) {
     });
 }
 
-fn add_constructors(library: &mut Library) {
-    for signature in [
-        "make_timestamp|try_make_timestamp(int, int, int, int, int, numeric, string?) timestamp",
-        "make_timestamp_ltz|try_make_timestamp_ltz(int, int, int, int, int, numeric, string?) timestamp",
-        "make_timestamp_ntz|try_make_timestamp_ntz(int, int, int, int, int, numeric) timestamp_ntz",
-    ] {
-        library.build(signature, move |mut call| {
-            call.cast(5, &Type::Decimal(16, 6))?;
-            Ok(call.rows(Signature::new(signature).result()?, make_timestamp))
-        });
-    }
-    library.build("make_ym_interval(int = 0, int = 0)", |call| {
-        Ok(call.rows(Type::YEAR_MONTH, |row| row[0].int() * 12 + row[1].int()))
-    });
-    library.build("make_dt_interval(int = 0, int = 0, int = 0, numeric = 0.000000)", |mut call| {
-        call.cast(3, &Type::Decimal(18, 6))?;
-        Ok(call.rows(Type::DAY_TIME, |row| {
-            let parts = row.iter().zip([DAY_MICROS, HOUR_MICROS, MINUTE_MICROS, 1]);
-            let total: i128 = parts.map(|(count, length)| count.digits() * i128::from(length)).sum();
-            i64::try_from(total).map_err(|_| overflow(&Type::DAY_TIME))
-        }))
-    });
-}
-
 fn product(left: i64, right: i64) -> Result<i64> {
     of_integers(Operation::Multiply, left, right)
 }
 
-fn convert_zone(local: i64, from: &str, to: &str) -> Result<i64> {
+pub fn convert_zone(local: i64, from: &str, to: &str) -> Result<i64> {
     let (from, to) = (Zone::parse(from)?, Zone::parse(to)?);
     from.to_utc(local).and_then(|utc| to.to_local(utc)).ok_or_else(|| overflow(&Type::Timestamp))
 }
 
-fn start_of(period: &str, micros: i64) -> Option<i64> {
-    let length = match period.to_lowercase().as_str() {
+/// The length of a unit of `date_trunc` that is no longer than a day.
+pub fn unit_length(period: &str) -> Option<i64> {
+    Some(match period.to_lowercase().as_str() {
         "day" | "dd" => DAY_MICROS,
         "hour" => HOUR_MICROS,
         "minute" => MINUTE_MICROS,
         "second" => SECOND_MICROS,
         "millisecond" => 1000,
         "microsecond" => 1,
-        _ => return civil::at(dates::start_of(period, civil::day_of(micros))?, 0),
-    };
-    micros.checked_sub(micros.rem_euclid(length))
+        _ => return None,
+    })
+}
+
+fn start_of(period: &str, micros: i64) -> Option<i64> {
+    let zone = session::zone();
+    match unit_length(period) {
+        Some(length) => times::on_clock(micros, zone, |local| local.checked_sub(local.rem_euclid(length))),
+        None => zone.to_utc(civil::at(dates::start_of(period, civil::day_of(zone.to_local(micros)?))?, 0)?),
+    }
 }
 
 /// Parses a time by the pattern if there is one, and otherwise as a cast does.
@@ -157,19 +141,41 @@ fn read(mut call: Call, kind: Type) -> Result<Term> {
     }))
 }
 
-/// Exactly 60 seconds are the start of the next minute.
-fn make_timestamp(row: &[Value]) -> Result<i64> {
-    let days = dates::make_date(row)?;
-    let micros = row[5].digits() as i64;
-    let minute = civil::clock_micros(row[3].int(), row[4].int(), 0).filter(|_| (0..=MINUTE_MICROS).contains(&micros));
-    let Some(local) = minute.and_then(|minute| civil::at(days, minute + micros)) else {
-        bail!(
-            Invalid,
-            "make_timestamp was given a time that does not exist.",
-            hint = "try_make_timestamp gives null for it."
-        );
-    };
-    convert_zone(local, row.get(6).map_or("UTC", Value::text), "UTC")
+/// Gives the start of the bucket that holds a time. The buckets are counted from an origin, or else from 1970.
+fn time_bucket(call: Call) -> Result<Term> {
+    let kind = if call.kind(1) == Type::Null { call.kind(2) } else { call.kind(1) };
+    let kind = if kind == Type::Null { Type::Timestamp } else { kind };
+    let has_types =
+        matches!(call.kind(0), Type::Interval(..) | Type::Null) && [&kind, &Type::Null].contains(&&call.kind(2));
+    if !has_types || !kind.is_timestamp() {
+        bail!(Invalid, "time_bucket takes an interval, a timestamp, and perhaps an origin of the same type.");
+    }
+    let zone = session::zone_of(&kind);
+    let is_in_months = call.kind(0).is_in_months();
+    let size = call.constant(0)?;
+    let origin = if call.args.len() > 2 { call.constant(2)? } else { zone.to_utc(0).into() };
+    if !size.is_null() && size.int() <= 0 {
+        bail!(Invalid, "the buckets of time_bucket must be longer than 0.");
+    }
+    // Only whole days and months follow the calendar.
+    let zone = if is_in_months || size.int() % DAY_MICROS == 0 { zone } else { Zone::UTC };
+    // No month is shorter or longer than this by much, so the first guess is near.
+    let typical = i128::from(size.int()) * i128::from(if is_in_months { DAY_MICROS * 146_097 / 4800 } else { 1 });
+    Ok(call.rows(kind.clone(), move |row| {
+        let start =
+            |count: i64| times::add(origin.int(), zone, times::parts_of(count.checked_mul(size.int())?, is_in_months));
+        let find = || {
+            let mut count = i64::try_from((row[1].digits() - origin.digits()).div_euclid(typical)).ok()?;
+            while start(count)? > row[1].int() {
+                count -= 1;
+            }
+            while start(count.checked_add(1)?).is_some_and(|next| next <= row[1].int()) {
+                count += 1;
+            }
+            start(count)
+        };
+        find().ok_or_else(|| overflow(&kind))
+    }))
 }
 
 /// The unit of `timestampadd` and `timestampdiff`.
@@ -193,12 +199,12 @@ impl TimeUnit {
         })
     }
 
-    fn add(self, micros: i64, count: i64) -> Result<i64> {
-        let moved = match self {
-            Self::Months(length) => times::add_months_to_time(micros, product(count, length)?),
-            Self::Micros(length) => micros.checked_add(product(count, length)?),
+    fn add(self, micros: i64, count: i64, zone: Zone) -> Result<i64> {
+        let parts = match self {
+            Self::Months(length) => times::parts_of(product(count, length)?, true),
+            Self::Micros(length) => times::parts_of(product(count, length)?, false),
         };
-        moved.ok_or_else(|| overflow(&Type::Timestamp))
+        times::add(micros, zone, parts).ok_or_else(|| overflow(&Type::Timestamp))
     }
 
     /// Counts the whole units between two times.

@@ -5,29 +5,36 @@ use datafusion::logical_expr::expr::Sort;
 use datafusion::logical_expr::{ExprSchemable, ident};
 use deltaglass_core::{Result, bail};
 
-use super::Planner;
 use super::expressions::{is_aggregate, refuse_windows};
 use super::rows::Attribute;
 use super::scope::NameScope;
+use super::session_functions::SESSION_FUNCTIONS;
+use super::{Planner, time_windows};
 use crate::expr::spark::functions::aggregates::{Aggregation, SortedBy};
 use crate::expr::spark::functions::conditions::choose;
 use crate::expr::spark::functions::lambdas::{self, Lambda};
-use crate::expr::spark::functions::{self, library};
+use crate::expr::spark::functions::{self, library, random};
 use crate::expr::spark::kernel;
 use crate::expr::spark::syntax::{self, CallExpr, ExprKind, SortKey};
 use crate::expr::spark::term::{Term, is_input};
 use crate::expr::spark::values::Type;
-use crate::expr::spark::values::coercion::{require_computable, require_ordered};
-
-/// These functions take no arguments, and depend on when and on what a query runs.
-pub const SESSION_FUNCTIONS: [&str; 6] =
-    ["curdate", "current_date", "current_timestamp", "input_file_name", "localtimestamp", "now"];
+use crate::expr::spark::values::coercion::require_computable;
 
 impl Planner<'_> {
     pub fn call(&mut self, call: &CallExpr, scope: NameScope<'_>) -> Result<Term> {
+        if let Some(text) = variant_source(call) {
+            return self.call(&text, scope);
+        }
         let name = call.name.as_str();
         if library().is_aggregate(name) {
-            return self.aggregation(call, scope)?.build();
+            let term = self.aggregation(call, scope)?.build()?;
+            return match scope.outer {
+                Some(outer) if call.window.is_none() && reads_only_outer(&term) => self.hoisted_outward(term, outer),
+                _ => Ok(term),
+            };
+        }
+        if name == "window" {
+            return time_windows::column_for(call, scope);
         }
         if !SESSION_FUNCTIONS.contains(&name) {
             library().require(name)?;
@@ -50,7 +57,11 @@ impl Planner<'_> {
             return self.of_session(call, scope);
         }
         let result = functions::call(name, self.arguments(call, scope)?)?;
-        self.random_calls += usize::from(call.arguments.is_empty() && result.expr.is_volatile());
+        match random::is_seeded(name, call.arguments.len()) {
+            Some(true) => self.seeded_calls += 1,
+            Some(false) => self.random_calls += 1,
+            None => {}
+        }
         Ok(Term::new(result.expr, result.kind))
     }
 
@@ -83,25 +94,6 @@ impl Planner<'_> {
         Ok(arguments)
     }
 
-    fn of_session(&mut self, call: &CallExpr, scope: NameScope<'_>) -> Result<Term> {
-        if !call.arguments.is_empty() {
-            bail!(Invalid, "{} takes no arguments.", call.name);
-        }
-        let now = Term::literal(self.now, Type::Timestamp)?;
-        match call.name.as_str() {
-            "curdate" | "current_date" => now.cast(&Type::Date),
-            "localtimestamp" => now.cast(&Type::TimestampNtz),
-            "unix_timestamp" => now.cast(&Type::Long),
-            "input_file_name" => {
-                let Ok(Some(path)) = scope.find(&["_metadata".into(), "file_path".into()]) else {
-                    bail!(Unsupported, "input_file_name works only directly on one table.");
-                };
-                Ok(path)
-            }
-            _ => Ok(now),
-        }
-    }
-
     fn aggregation(&mut self, call: &CallExpr, scope: NameScope<'_>) -> Result<Aggregation> {
         // Inside an aggregate, a name means a column, even in `ORDER BY`.
         let inside = NameScope { prefers_aliases: scope.prefers_aliases && call.window.is_some(), ..scope };
@@ -120,9 +112,6 @@ impl Planner<'_> {
                     hint = "Select it in a subquery first."
                 );
             }
-            if argument.expr.contains_outer() && !argument.expr.any_column_refs() {
-                bail!(Unsupported, "an aggregate of the outer query's columns is not supported in a subquery.");
-            }
         }
         if call.window.is_some() && call.is_distinct {
             bail!(Unsupported, "DISTINCT over a window is not supported.", hint = "Use size(collect_set(…) OVER (…)).");
@@ -130,7 +119,7 @@ impl Planner<'_> {
         let mut within_group = Vec::new();
         for key in &call.within_group {
             let value = self.row_term(&key.value, inside)?;
-            require_ordered(&value.kind)?;
+            value.clone().into_key()?;
             within_group.push(SortedBy { value, is_ascending: key.is_ascending, nulls_first: key.nulls_first });
         }
         let filter = call.filter.as_ref().map(|filter| self.row_condition(filter, inside, false)).transpose()?;
@@ -201,6 +190,21 @@ impl Planner<'_> {
     }
 }
 
+fn reads_only_outer(aggregate: &Term) -> bool {
+    aggregate.expr.contains_outer() && !aggregate.expr.any_column_refs()
+}
+
+/// A variant is held as JSON, which forgets its types. They are known only where it is parsed from a text.
+fn variant_source(call: &CallExpr) -> Option<CallExpr> {
+    let [syntax::Expr { form: ExprKind::Call(inner), .. }] = &call.arguments[..] else { return None };
+    let name = match (call.name.as_str(), inner.name.as_str()) {
+        ("schema_of_variant", "parse_json") => "schema_of_variant<json>",
+        ("schema_of_variant_agg", "parse_json") => "schema_of_variant_agg<json>",
+        _ => return None,
+    };
+    Some(CallExpr { name: name.into(), arguments: inner.arguments.clone(), ..call.clone() })
+}
+
 fn tests_column(call: &CallExpr) -> bool {
     matches!(call.name.as_str(), "=" | "<=>" | "in" | "like" | "ilike")
         && matches!(call.arguments.first().map(|first| &first.form), Some(ExprKind::Name(_) | ExprKind::Call(_)))
@@ -222,7 +226,7 @@ pub fn is_count_of_rows(call: &CallExpr) -> bool {
 }
 
 pub fn sort_key(value: Term, key: &SortKey) -> Result<Sort> {
-    require_ordered(&value.kind).map_err(|error| error.at(key.value.position))?;
+    let value = value.into_key().map_err(|error| error.at(key.value.position))?;
     // Arrow would move the nulls inside a value along with those around it.
     if value.kind.is_nested() && key.nulls_first != key.is_ascending {
         bail!(

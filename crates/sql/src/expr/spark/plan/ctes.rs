@@ -26,6 +26,8 @@ const MAX_LEVELS: usize = 100;
 pub struct CteBinding {
     definition: Arc<Cte>,
     state: CteState,
+    /// The rows around the subquery in which the table is defined.
+    outer: Option<Arc<Rows>>,
 }
 
 /// What a defined name stands for at one place.
@@ -57,17 +59,18 @@ struct UnionParts<'q> {
 }
 
 impl Planner<'_> {
-    pub fn define(&mut self, definitions: &[Cte]) {
+    pub fn define(&mut self, definitions: &[Cte], outer: Option<&Rows>) {
         for definition in definitions {
             let definition = Arc::new(definition.clone());
-            self.ctes.push(CteBinding { definition, state: CteState::Whole { is_used: false } });
+            let outer = outer.cloned().map(Arc::new);
+            self.ctes.push(CteBinding { definition, state: CteState::Whole { is_used: false }, outer });
         }
     }
 
     pub fn cte_table(&mut self, name: &str) -> Result<Option<Rows>> {
         let is_named = |own: &CteBinding| own.definition.alias.name.as_ref().is_some_and(|own| same_name(own, name));
         let Some(at) = self.ctes.iter().rposition(is_named) else { return Ok(None) };
-        let CteBinding { definition, state } = self.ctes[at].clone();
+        let CteBinding { definition, state, .. } = self.ctes[at].clone();
         let rows = match state {
             CteState::Whole { is_used } => {
                 let random_calls = self.random_calls;
@@ -96,7 +99,7 @@ impl Planner<'_> {
         let rows = if definition.is_recursive {
             self.recursive(name, &definition)?
         } else {
-            self.query(&definition.query, None)?
+            self.query(&definition.query, hidden[0].outer.as_deref())?
         };
         self.ctes.truncate(at);
         self.ctes.extend(hidden);
@@ -105,7 +108,7 @@ impl Planner<'_> {
 
     fn recursive(&mut self, name: &str, definition: &Arc<Cte>) -> Result<Rows> {
         let at = self.ctes.len();
-        self.ctes.push(CteBinding { definition: definition.clone(), state: CteState::Unfinished });
+        self.ctes.push(CteBinding { definition: definition.clone(), state: CteState::Unfinished, outer: None });
         let Some(UnionParts { first, step, keeps_duplicates }) = self.enter_union(&definition.query) else {
             self.ctes.truncate(at + 1);
             return self.query(&definition.query, None);
@@ -119,6 +122,7 @@ impl Planner<'_> {
         let first = self.body(first, &[], None)?.named(&definition.alias)?;
         let level = Level::like(&first.attributes)?;
         self.ctes[at].state = CteState::LastLevel(level.clone());
+        let seeded_calls = self.seeded_calls;
         let step = self.body(step, &[], None)?;
         for (outer, before) in self.ctes.iter_mut().zip(around) {
             if matches!(before.state, CteState::LastLevel(_)) {
@@ -127,6 +131,9 @@ impl Planner<'_> {
         }
         if !Recursion::reads(&step.plan, &level.table) {
             return self.set_operation(SetOperator::Union, keeps_duplicates, first, step);
+        }
+        if self.seeded_calls > seeded_calls {
+            bail!(Unsupported, "a random seed in a recursion is not supported.", hint = "Leave the seed out.");
         }
         if !keeps_duplicates {
             bail!(Unsupported, "as in Spark, a recursion takes UNION ALL, and not UNION.");
@@ -149,7 +156,7 @@ impl Planner<'_> {
         if !query.order.is_empty() || query.limit.is_some() || query.offset.is_some() {
             return None;
         }
-        self.define(&query.with);
+        self.define(&query.with, None);
         match &query.body {
             QueryBody::Nested(inner) => self.enter_union(inner),
             QueryBody::Set { operator: SetOperator::Union, keeps_duplicates, left, right } => {

@@ -20,7 +20,7 @@ use crate::expr::semantics::steps::{filtered, with_columns};
 use crate::expr::spark::syntax::edit_tree::{Action, Assignment, InsertedColumns, Statement, Target, Written};
 use crate::expr::spark::term::is_subquery;
 use crate::expr::spark::values::logged;
-use crate::expr::spark::{Catalog, CatalogTable};
+use crate::expr::spark::{Catalog, CatalogTable, session};
 
 /// The target's provider has this column, which says where each row is stored. No engine writes a name with a NUL.
 pub const PLACE_COLUMN: &str = "\0place";
@@ -89,6 +89,10 @@ impl Clause {
 
 /// `schema` is the target's.
 pub fn plan(statement: &Statement, schema: &Schema, catalog: &mut dyn EditCatalog) -> Result<RowPlan> {
+    session::within(statement.zone, || of_action(statement, schema, catalog))
+}
+
+fn of_action(statement: &Statement, schema: &Schema, catalog: &mut dyn EditCatalog) -> Result<RowPlan> {
     if let Action::Create(create) = &statement.action {
         let Some(query) = &create.query else { return Ok(RowPlan::default()) };
         return Planner::of_edit(statement, catalog).insert(query, &InsertedColumns::ByPosition, &[], schema);
@@ -129,7 +133,7 @@ pub fn new_fields(statement: &Statement, catalog: &mut dyn Catalog) -> Result<Ve
     let Action::Create(create) = &statement.action else { return Err(Error::internal("no table is created.")) };
     let Some(query) = &create.query else { return Ok(create.fields.clone()) };
     let mut fields = Vec::new();
-    for column in Planner::new(Some(catalog)).query(query, None)?.attributes {
+    for column in session::within(statement.zone, || Planner::new(Some(catalog)).query(query, None))?.attributes {
         let kind =
             logged::of_type(&column.term.kind).map_err(|error| error.context(format_args!("in {}", column.name)));
         fields.push(logged::field(&column.name, kind?));
@@ -140,7 +144,7 @@ pub fn new_fields(statement: &Statement, catalog: &mut dyn Catalog) -> Result<Ve
 impl<'a> Planner<'a> {
     pub(super) fn of_edit(statement: &Statement, catalog: &'a mut dyn Catalog) -> Self {
         let mut planner = Self::new(Some(catalog));
-        planner.define(&statement.with);
+        planner.define(&statement.with, None);
         planner
     }
 

@@ -49,7 +49,10 @@ impl Planner<'_> {
             return Ok(found);
         }
         let name = parts.join(".").to_lowercase();
-        if matches!(name.as_str(), "current_date" | "current_timestamp") {
+        if name == "grouping__id" {
+            return self.call(&CallExpr { name: "grouping_id".into(), ..CallExpr::default() }, scope);
+        }
+        if matches!(name.as_str(), "current_date" | "current_timestamp" | "current_user" | "session_user") {
             return self.call(&CallExpr { name, ..CallExpr::default() }, scope);
         }
         Err(scope.unknown(parts))

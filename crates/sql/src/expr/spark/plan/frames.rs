@@ -5,8 +5,8 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::expr::{Sort, WindowFunctionParams};
 use datafusion::logical_expr::{self, Expr, LogicalPlan, WindowFrame, WindowFrameBound, WindowFrameUnits, ident};
 use deltaglass_core::model::civil::DAY_MICROS;
-use deltaglass_core::model::same_name;
 use deltaglass_core::model::schema::unknown_name;
+use deltaglass_core::model::{Zone, same_name};
 use deltaglass_core::{Result, bail};
 
 use super::Planner;
@@ -16,9 +16,9 @@ use super::rows::with_columns;
 use super::scope::NameScope;
 use crate::expr::spark::functions::windows::Window;
 use crate::expr::spark::kernel::Call;
+use crate::expr::spark::session;
 use crate::expr::spark::syntax::{self, Bound, Frame};
 use crate::expr::spark::term::{Term, is_subquery};
-use crate::expr::spark::values::coercion::require_ordered;
 use crate::expr::spark::values::{Type, Unit, Value, overflow};
 
 impl Planner<'_> {
@@ -32,17 +32,21 @@ impl Planner<'_> {
         for key in &window.order {
             keys.push(self.window_key(&key.value, scope)?);
         }
-        let frame = match &window.frame {
+        let mut frame = match &window.frame {
             Some(frame) => self.frame(frame, &mut keys, window.order.iter().all(|key| key.is_ascending))?,
             None => WindowFrame::new((!keys.is_empty()).then_some(false)),
         };
+        // DataFusion has no ranges of other types. Without a distance, a range is the same as a frame of groups.
+        let has_range = |key: &Term| key.kind.is_numeric() || key.kind.is_datetime() || key.kind == Type::String;
+        if frame.units == WindowFrameUnits::Range && !keys.iter().all(has_range) {
+            frame.units = WindowFrameUnits::Groups;
+        }
         let order = keys.into_iter().zip(&window.order).map(|(value, key)| sort_key(value, key));
         Ok(Window { partition, order: order.collect::<Result<_>>()?, frame })
     }
 
     fn window_key(&mut self, key: &syntax::Expr, scope: NameScope<'_>) -> Result<Term> {
-        let key = self.term(key, scope)?;
-        require_ordered(&key.kind)?;
+        let key = self.term(key, scope)?.into_key()?;
         refuse_windows(&key, "a window")?;
         if key.kind == Type::Null { key.cast(&Type::Int) } else { Ok(key) }
     }
@@ -89,15 +93,25 @@ impl Planner<'_> {
         let [key] = keys else {
             bail!(Invalid, "a RANGE frame with a distance needs exactly one key in its ORDER BY.")
         };
-        let offset = self.constant_term(offset)?;
+        let mut offset = self.constant_term(offset)?;
+        if offset.kind == Type::String && key.kind.is_numeric() {
+            offset = offset.cast(&key.kind)?;
+        }
         let value = offset.required_constant("a frame's distance")?;
-        if value.is_null() || value.digits() < 0 || value.float() < 0.0 {
-            bail!(Unsupported, "a frame's distance must be a number from 0 up.");
+        if value.is_null() || value.digits() < 0 || !(0.0..=f64::MAX).contains(&value.float()) {
+            bail!(Unsupported, "a frame's distance must be a finite number from 0 up.");
         }
         let is_counted = key.kind.is_integral() || key.kind == Type::Date;
         let distance = match (&key.kind, offset.kind) {
             (Type::Date, Type::Interval(_, Unit::Day)) => Term::literal(value.int() / DAY_MICROS, Type::Long)?,
             (kind, Type::Interval(_, last)) if kind.is_timestamp() && last >= Unit::Day => {
+                if value.int() >= DAY_MICROS && matches!(session::zone_of(kind), Zone::Region(_)) {
+                    bail!(
+                        Unsupported,
+                        "a RANGE of days around a timestamp is not supported where days differ in length.",
+                        hint = "Sort by its date, or cast it to TIMESTAMP_NTZ."
+                    );
+                }
                 Term::literal(value, Type::Long)?
             }
             (_, own) if own.is_numeric() && is_counted => Term::literal(value, own)?.cast(&Type::Long)?,

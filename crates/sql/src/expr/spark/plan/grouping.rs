@@ -1,9 +1,11 @@
 //! `GROUP BY`: the node that aggregates, and the rule that only keys and aggregates are read after it.
 
 use arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::functions_aggregate::count::count;
-use datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan, cast, ident, lit};
+use datafusion::functions_aggregate::first_last::first_value;
+use datafusion::logical_expr::{Aggregate, Expr, ExprSchemable, GroupingSet, LogicalPlan, cast, ident, lit};
 use deltaglass_core::{Error, Result, bail, error};
 use itertools::Itertools;
 
@@ -13,7 +15,7 @@ use super::scope::{NameScope, lookup};
 use super::{Planner, commuting};
 use crate::expr::semantics::steps::filtered;
 use crate::expr::spark::syntax::{self, ExprKind, Grouping};
-use crate::expr::spark::term::Term;
+use crate::expr::spark::term::{Term, is_subquery};
 use crate::expr::spark::values::coercion::require_ordered;
 use crate::expr::spark::values::{Type, Value};
 
@@ -37,9 +39,17 @@ struct Aggregated<'a> {
 }
 
 impl Planner<'_> {
-    /// The scope's aliases are the select list.
-    pub fn groups(&mut self, grouping: &Grouping, scope: NameScope<'_>) -> Result<Groups> {
+    /// The scope's aliases are the select list, and `selected` has each of its items as it is written.
+    pub fn groups(
+        &mut self,
+        grouping: &Grouping,
+        selected: &[(&syntax::Expr, Term)],
+        scope: NameScope<'_>,
+    ) -> Result<Groups> {
         let (typed, sets) = match grouping {
+            Grouping::All if let Some(column) = lookup(&scope.rows.attributes, &["all".into()])? => {
+                return Ok(Groups { keys: vec![column], sets: None });
+            }
             Grouping::All => {
                 let is_key = |term: &&Term| !term.contains(is_aggregate) && !term.contains(is_window);
                 let keys = scope.aliases.iter().map(|output| &output.term).filter(is_key);
@@ -52,6 +62,12 @@ impl Planner<'_> {
         for key in typed {
             let term = match (by_position(key, scope.aliases)?, &key.form) {
                 (Some(output), _) => output,
+                // A subquery that is planned twice gives two plans, which would not be seen to be the same.
+                _ if let Some((_, term)) =
+                    selected.iter().find(|(own, term)| *own == key && term.contains(is_subquery)) =>
+                {
+                    term.clone()
+                }
                 // An alias of a random value is grouped by as it is, and not drawn again.
                 (None, ExprKind::Name(parts)) if lookup(&scope.rows.attributes, parts)?.is_none() => {
                     self.term(key, NameScope { prefers_aliases: true, ..scope })?
@@ -74,8 +90,14 @@ impl Planner<'_> {
         let mut computed = Vec::new();
         let mut keys: Vec<(Expr, Expr)> = Vec::new();
         let has_sets = groups.sets.is_some();
-        for Term { expr, kind, .. } in groups.keys {
-            require_ordered(&kind)?;
+        let mut collated = Vec::new();
+        for key in groups.keys {
+            if matches!(key.kind, Type::Collated(_)) && !has_sets {
+                collated.push(key.expr.clone());
+            } else {
+                require_ordered(&key.kind)?;
+            }
+            let expr = key.into_key()?.expr;
             let column = match column_of(&keys, &expr, has_sets) {
                 Some(known) => known,
                 None if matches!(expr, Expr::Column(_)) => expr.clone(),
@@ -86,13 +108,13 @@ impl Planner<'_> {
         // Spark reads `GROUPING SETS (())` as no `GROUP BY` at all.
         let mut sets = groups.sets.filter(|sets| !keys.is_empty() || sets.len() > 1);
         // DataFusion has no grouping sets without a key. One that is in all of them changes nothing.
-        if let Some(sets) = sets.as_mut().filter(|_| keys.is_empty()) {
+        if let Some(sets) = sets.as_mut().filter(|sets| sets.iter().all(Vec::is_empty)) {
+            sets.fill(vec![keys.len()]);
             keys.push((lit(true), self.column_for(lit(true), "key", &mut computed)));
-            sets.fill(vec![0]);
         }
-        let is_in_a_set = |column: &Expr| sets.iter().flatten().flatten().any(|&at| keys[at].1 == *column);
-        if sets.is_some() && !keys.iter().all(|(_, column)| is_in_a_set(column)) {
-            bail!(Unsupported, "a key of GROUP BY that is in none of its GROUPING SETS is not supported.");
+        let grouped = sets.iter().flatten().flatten().map(|&at| keys[at].1.clone()).collect_vec();
+        for (key, column) in keys.iter_mut().filter(|(_, column)| sets.is_some() && !grouped.contains(column)) {
+            *column = lit(ScalarValue::try_from(key.get_type(rows.plan.schema())?)?);
         }
         let columns_of = |set: &Vec<usize>| set.iter().map(|&key| keys[key].1.clone()).unique().collect_vec();
         let sets = sets.map(|sets| GroupingSet::GroupingSets(sets.iter().map(columns_of).collect()));
@@ -102,6 +124,11 @@ impl Planner<'_> {
             None => columns_of(&(0..keys.len()).collect()),
         };
         let mut aggregated = Aggregated { input: &rows.attributes, keys, bits, calls: Vec::new(), later };
+        // A group of collated text shows the first of its spellings.
+        for text in collated {
+            let first = self.column_for(first_value(text.clone(), Vec::new()), "first", &mut aggregated.calls);
+            aggregated.keys.push((text, first));
+        }
         for expression in uses {
             *expression = self.after_aggregation(std::mem::take(expression), &mut aggregated)?;
         }
@@ -136,7 +163,10 @@ impl Planner<'_> {
                 (Expr::Column(_), _) if !aggregated.later.contains(&part) => {
                     return Err(aggregated.ungrouped(&part).into());
                 }
-                _ => return Ok(Transformed::no(part)),
+                _ => {
+                    aggregated.calls.extend(self.take_outer_aggregates(&part));
+                    return Ok(Transformed::no(part));
+                }
             };
             Ok(Transformed::new(replacement, true, TreeNodeRecursion::Jump))
         });

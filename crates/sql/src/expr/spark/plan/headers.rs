@@ -22,6 +22,7 @@ pub fn of(expression: &Expr, scope: NameScope<'_>) -> String {
     match &expression.form {
         ExprKind::Name(parts) if matches!(scope.find(parts), Ok(None)) => format!("{}()", parts[0].to_lowercase()),
         ExprKind::Name(parts) => parts[parts.len() - 1].clone(),
+        ExprKind::Call(call) if call.name == "window" => call.name.clone(),
         ExprKind::Cast { value, .. } if is_column(value) => of(value, scope),
         _ => text(expression, scope),
     }

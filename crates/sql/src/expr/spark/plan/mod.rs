@@ -12,30 +12,37 @@ mod headers;
 mod inserts;
 mod joins;
 mod merges;
+mod outer_aggregates;
 mod queries;
 mod reshaping;
 mod rows;
 mod scope;
 mod select;
+mod session_functions;
+mod stars;
 mod subqueries;
 mod tables;
+mod time_windows;
 
 use std::sync::Arc;
 
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::{EmptyRelation, Expr, LogicalPlan, LogicalPlanBuilder, ident};
-use deltaglass_core::model::{Column, Schema};
-use deltaglass_core::{Result, catch_panic};
+use deltaglass_core::model::{Column, Schema, Zone};
+use deltaglass_core::{Result, bail, catch_panic};
 use hashbrown::HashSet;
 
+use super::term::Term;
 use super::values::Type;
-use super::{Catalog, syntax};
+use super::values::collations::Collation;
+use super::{Catalog, session, syntax};
 use crate::expr::semantics;
 use ctes::CteBinding;
 use rows::{Attribute, Rows};
 use scope::NameScope;
 
-pub use calls::SESSION_FUNCTIONS;
+pub use session_functions::SESSION_FUNCTIONS;
+pub use tables::METADATA_PREFIX;
 
 #[derive(Default)]
 struct Planner<'a> {
@@ -48,7 +55,11 @@ struct Planner<'a> {
     /// The names that scans have been given so far.
     scans: HashSet<String>,
     relations: usize,
+    /// The calls so far that draw random values, without a seed and with one.
     random_calls: usize,
+    seeded_calls: usize,
+    /// The aggregates that subqueries take over the rows around them, each with the name by which it is read.
+    outer_aggregates: Vec<(Expr, String)>,
     /// The current time in microseconds, which is the same throughout a query.
     now: i64,
 }
@@ -73,14 +84,19 @@ impl<'a> Planner<'a> {
     }
 }
 
-pub fn statement(text: &str, catalog: &mut dyn Catalog) -> Result<LogicalPlan> {
+/// `zone` is the session's time zone, unless the text sets its own.
+pub fn statement(text: &str, zone: Zone, catalog: &mut dyn Catalog) -> Result<LogicalPlan> {
+    let (zone, text) = syntax::take_zone(text, zone)?;
+    session::within(zone, || query(&text, catalog))
+}
+
+fn query(text: &str, catalog: &mut dyn Catalog) -> Result<LogicalPlan> {
     let statement = syntax::statement(text)?;
     let rows = Planner::new(Some(catalog)).query(&statement.query, None)?.sorted()?;
     let mut taken = HashSet::new();
     let mut columns = Vec::new();
     for Attribute { name, term, .. } in rows.attributes {
-        // Arrow would format an interval differently.
-        let term = if matches!(term.kind, Type::Interval(..)) { term.cast(&Type::String)? } else { term };
+        let term = as_result(term).map_err(|error| error.context(format_args!("in `{name}`")))?;
         // Spark lets a header repeat, but JSON and Parquet would lose a column.
         columns.push(term.expr.alias(unique(name, &mut taken)));
     }
@@ -89,6 +105,17 @@ pub fn statement(text: &str, catalog: &mut dyn Catalog) -> Result<LogicalPlan> {
         plan = plan.explain(false, statement.is_analyze)?;
     }
     Ok(plan.build()?)
+}
+
+/// Gives intervals as text, since Arrow would format them differently.
+fn as_result(term: Term) -> Result<Term> {
+    let is_lost = |kind: &Type| matches!(kind, Type::Time(_) | Type::Collated(Collation { is_declared: false, .. }));
+    if let Some(kind) = term.kind.find(is_lost) {
+        bail!(Unsupported, "a result cannot have the type {kind}.", hint = "Write CAST(… AS STRING) around it.");
+    }
+    let is_interval = |kind: &Type| matches!(kind, Type::Interval(..) | Type::CalendarInterval).then_some(Type::String);
+    let shown = term.kind.replaced(is_interval);
+    term.cast(&shown)
 }
 
 fn unique(name: String, taken: &mut HashSet<String>) -> String {
@@ -102,13 +129,14 @@ fn unique(name: String, taken: &mut HashSet<String>) -> String {
 }
 
 /// Plans a condition over a table's columns, which keep their own names.
-pub fn condition(text: &str, schema: &Schema) -> Result<Expr> {
-    condition_by(Author::User, text, schema)
+pub fn condition(text: &str, schema: &Schema, zone: Zone) -> Result<Expr> {
+    session::within(zone, || condition_by(Author::User, text, schema))
 }
 
 /// Plans a condition from a table's log, such as a constraint, in which text in double quotes is always a string.
-pub fn logged_condition(text: &str, schema: &Schema) -> Result<Expr> {
-    catch_panic(|| Ok(semantics::simplified(condition_by(Author::Log, text, schema)?, &schema.arrow)?))
+pub fn logged_condition(text: &str, schema: &Schema, zone: Zone) -> Result<Expr> {
+    let planned = || session::within(zone, || condition_by(Author::Log, text, schema));
+    catch_panic(|| Ok(semantics::simplified(planned()?, &schema.arrow)?))
 }
 
 fn condition_by(author: Author, text: &str, schema: &Schema) -> Result<Expr> {
@@ -125,14 +153,15 @@ pub fn assignment(text: &str, column: &Column, schema: &Schema) -> Result<Expr> 
 }
 
 /// Plans the expression of a generated column or of a default. It also returns the type that the expression has.
-pub fn logged_value(text: &str, column: &Column, schema: &Schema) -> Result<(Expr, Type)> {
-    catch_panic(|| {
+pub fn logged_value(text: &str, column: &Column, schema: &Schema, zone: Zone) -> Result<(Expr, Type)> {
+    let planned = || {
         let rows = rows_of(schema)?;
         let mut planner = Planner { author: Author::Log, ..Planner::new(None) };
         let value = planner.row_term(&syntax::condition(text)?, NameScope::of(&rows, None))?;
         let kind = value.kind.clone();
         Ok((semantics::simplified(assignments::by_position(value, column)?.expr, &schema.arrow)?, kind))
-    })
+    };
+    catch_panic(|| session::within(zone, planned))
 }
 
 fn rows_of(schema: &Schema) -> Result<Rows> {

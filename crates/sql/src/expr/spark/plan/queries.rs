@@ -14,7 +14,7 @@ use crate::expr::spark::values::coercion::{common, require_computable, require_o
 impl Planner<'_> {
     pub fn query(&mut self, query: &Query, outer: Option<&Rows>) -> Result<Rows> {
         let before = self.ctes.len();
-        self.define(&query.with);
+        self.define(&query.with, outer);
         let rows = self.body(&query.body, &query.order, outer)?;
         self.ctes.truncate(before);
         let limit = query.limit.as_ref().map(|limit| self.count(limit)).transpose()?;

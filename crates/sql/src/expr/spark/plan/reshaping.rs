@@ -18,7 +18,7 @@ use crate::expr::spark::functions::conditions::choose;
 use crate::expr::spark::functions::generators::{Generated, generate};
 use crate::expr::spark::functions::structs::{nth_field, struct_of};
 use crate::expr::spark::functions::{call, library};
-use crate::expr::spark::syntax::{Alias, CallExpr, Item, Pivot, Unpivot};
+use crate::expr::spark::syntax::{Alias, CallExpr, ExprKind, Item, Pivot, Unpivot};
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::Type;
 
@@ -59,7 +59,7 @@ impl Planner<'_> {
         self.unnesting(generated, names)
     }
 
-    fn unnesting(&mut self, generated: Generated, names: &[String]) -> Result<(Generator, Vec<Attribute>)> {
+    pub fn unnesting(&mut self, generated: Generated, names: &[String]) -> Result<(Generator, Vec<Attribute>)> {
         let kind = generated.array.kind.element();
         let generator =
             Generator { array: generated.array.expr, name: self.fresh_name("element"), is_outer: generated.is_outer };
@@ -130,17 +130,31 @@ impl Planner<'_> {
 
     pub fn unpivot(&mut self, unpivot: &Unpivot, outer: Option<&Rows>) -> Result<Rows> {
         let rows = self.relation(&unpivot.input, outer)?;
-        let columns = self.named_terms(&unpivot.columns, NameScope::of(&rows, outer))?;
-        let mut outputs = unused(&rows, columns.iter().map(|column| &column.term));
-        let names = vec![unpivot.label_name.clone(), unpivot.value_name.clone()];
-        let mut pairs = Vec::new();
-        for column in columns {
-            pairs.push(struct_of(names.clone(), vec![Term::literal(column.name, Type::String)?, column.term]));
+        let scope = NameScope::of(&rows, outer);
+        let names = [std::slice::from_ref(&unpivot.label_name), &unpivot.value_names].concat();
+        let mut used = Vec::new();
+        let mut entries = Vec::new();
+        for item in &unpivot.columns {
+            let values = match &item.value.form {
+                ExprKind::Call(row) if row.name == "struct" && names.len() > 2 => &row.arguments[..],
+                _ => std::slice::from_ref(&item.value),
+            };
+            if values.len() != unpivot.value_names.len() {
+                bail!(Invalid, "each entry of UNPIVOT needs {} columns.", unpivot.value_names.len());
+            }
+            let own_label = || values.iter().map(|value| headers::of(value, scope)).join("_");
+            let mut fields = vec![Term::literal(item.names.first().cloned().unwrap_or_else(own_label), Type::String)?];
+            for value in values {
+                fields.push(self.term(value, scope)?);
+            }
+            used.extend_from_slice(&fields);
+            entries.push(struct_of(names.clone(), fields));
         }
-        let (generator, pair) = self.unnesting(generate("inline", vec![call("array", pairs)?])?, &[])?;
-        let has_value = (!unpivot.keeps_nulls).then(|| pair[1].term.expr.clone().is_not_null());
-        outputs.extend(pair);
-        Ok(Rows::new(filtered(generator.apply(rows.plan)?, has_value)?, outputs))
+        let mut outputs = unused(&rows, used.iter());
+        let (generator, entry) = self.unnesting(generate("inline", vec![call("array", entries)?])?, &[])?;
+        let has_value = entry[1..].iter().map(|value| value.term.expr.clone().is_not_null()).reduce(Expr::or);
+        outputs.extend(entry);
+        Ok(Rows::new(filtered(generator.apply(rows.plan)?, has_value.filter(|_| !unpivot.keeps_nulls))?, outputs))
     }
 
     fn named_terms(&mut self, items: &[Item], scope: NameScope<'_>) -> Result<Vec<Attribute>> {

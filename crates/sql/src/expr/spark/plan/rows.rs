@@ -13,6 +13,7 @@ use crate::expr::spark::syntax::Alias;
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::Type;
 
+#[derive(Clone)]
 pub struct Rows {
     pub plan: LogicalPlan,
     pub attributes: Vec<Attribute>,

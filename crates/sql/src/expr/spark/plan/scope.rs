@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::rows::{Attribute, Rows, Visibility};
 use crate::expr::semantics::steps::to_outer_refs;
-use crate::expr::spark::functions::structs::{field, nth_field};
+use crate::expr::spark::functions::structs::field;
 use crate::expr::spark::syntax::Window;
 use crate::expr::spark::term::Term;
 
@@ -36,10 +36,13 @@ impl<'a> NameScope<'a> {
         if let Some(parameter) = self.parameters.iter().rfind(|parameter| same_name(&parameter.name, &parts[0])) {
             return with_fields(parameter, parts, 0).map(Some);
         }
-        if self.prefers_aliases
-            && let Some(alias) = lookup(self.aliases, parts)?
-        {
-            return Ok(Some(alias));
+        if self.prefers_aliases {
+            match lookup(self.aliases, parts) {
+                Ok(None) => {}
+                // Where the select list is ambiguous or lacks the field, Spark goes on to the columns.
+                Err(error) => return lookup(&self.rows.attributes, parts).ok().flatten().map(Some).ok_or(error),
+                found => return found,
+            }
         }
         if let Some(column) = lookup(&self.rows.attributes, parts)? {
             return Ok(Some(column));
@@ -68,50 +71,9 @@ impl<'a> NameScope<'a> {
         let attributes = self.rows.attributes.iter().chain(self.outer.into_iter().flat_map(|outer| &outer.attributes));
         attributes.flat_map(|attribute| &attribute.qualifier).any(|part| same_name(part, name))
     }
-
-    /// Expands `*`, `table.*` or `struct.*`.
-    pub fn star(&self, qualifier: &[String], except: &[String]) -> Result<Vec<Attribute>> {
-        let is_meant = |attribute: &&Attribute| match qualifier {
-            [] => attribute.is_listed(),
-            _ => attribute.visibility != Visibility::ByName && is_qualified_by(attribute, qualifier),
-        };
-        let mut found = self.rows.attributes.iter().filter(is_meant).cloned().collect_vec();
-        if found.is_empty() && !qualifier.is_empty() {
-            let whole = self.find(qualifier)?.ok_or_else(|| self.unknown(qualifier))?;
-            let is_metadata = |own: &Attribute| own.visibility == Visibility::ByName && own.term.expr == whole.expr;
-            if self.rows.attributes.iter().any(is_metadata) {
-                bail!(
-                    Unsupported,
-                    "`_metadata.*` is not supported, since Spark's has more fields.",
-                    hint = "Name them, as in _metadata.file_path."
-                );
-            }
-            for (at, member) in whole.kind.members().iter().enumerate() {
-                found.push(Attribute::new(&member.name, nth_field(whole.copy()?, at)));
-            }
-        }
-        for name in except {
-            let Some(unwanted) = lookup(&found, std::slice::from_ref(name))? else {
-                return Err(unknown_name("column", name, found.iter().map(|attribute| &*attribute.name)));
-            };
-            found.retain(|attribute| !same_name(&attribute.name, name) || attribute.term.expr != unwanted.expr);
-        }
-        if found.is_empty() {
-            bail!(
-                Invalid,
-                "`*` stands for no columns here.",
-                hint = "It follows a table or a struct, and needs a FROM."
-            );
-        }
-        for attribute in &mut found {
-            attribute.term.name = Some(attribute.name.clone());
-            attribute.visibility = Visibility::Everywhere;
-        }
-        Ok(found)
-    }
 }
 
-fn is_qualified_by(attribute: &Attribute, typed: &[String]) -> bool {
+pub fn is_qualified_by(attribute: &Attribute, typed: &[String]) -> bool {
     let own = &attribute.qualifier;
     typed.len() <= own.len() && own.iter().rev().zip(typed.iter().rev()).all(|(own, typed)| same_name(own, typed))
 }
@@ -135,6 +97,9 @@ pub fn lookup(attributes: &[Attribute], parts: &[String]) -> Result<Option<Term>
         }
         if !found.iter().map(|attribute| &attribute.term.expr).all_equal() {
             let mut meanings = found.iter().map(|own| own.qualifier.iter().chain([&own.name]).join("."));
+            if meanings.clone().all_equal() {
+                bail!(Invalid, "several columns are called `{}`.", parts[at], hint = "Give one of them another name.");
+            }
             bail!(
                 Invalid,
                 "`{}` could mean `{}`.",

@@ -3,6 +3,7 @@
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr::Sort;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use deltaglass_core::model::schema::find_name;
 use deltaglass_core::{Result, bail, error};
 
 use super::calls::sort_key;
@@ -14,8 +15,9 @@ use super::scope::{NameScope, lookup};
 use super::{Planner, headers};
 use crate::expr::semantics::steps::filtered;
 use crate::expr::spark::functions::library;
-use crate::expr::spark::syntax::{self, ExprKind, Grouping, Item, Select, SortKey, TableExpr};
+use crate::expr::spark::syntax::{self, ExprKind, Item, Pipe, Select, SortKey, TableExpr};
 use crate::expr::spark::term::Term;
+use crate::expr::spark::values::Type;
 use crate::expr::spark::values::coercion::require_ordered;
 
 /// The clauses that are evaluated after `WHERE`, in terms of the rows before them.
@@ -49,6 +51,7 @@ impl Planner<'_> {
             let condition = self.row_condition(filter, NameScope::of(&rows, outer), may_join)?;
             rows.plan = filtered(rows.plan, Some(condition.expr))?;
         }
+        let rows = self.with_time_window(rows, select)?;
         let scope = NameScope { windows: &select.windows, ..NameScope::of(&rows, outer) };
         let (mut clauses, groups) = self.clauses(select, order, scope)?;
         let is_grouped = groups.is_some() || clauses.having.is_some() || clauses.contain(is_aggregate);
@@ -67,6 +70,10 @@ impl Planner<'_> {
             rows.sorted()?.plan
         };
         plan = filtered(plan, clauses.having.take())?;
+        // After a grouping, Spark runs the windows over the groups, and the generators last.
+        if is_grouped {
+            plan = self.add_windows(plan, clauses.uses(), &row_order)?;
+        }
         for generator in std::mem::take(&mut clauses.generators) {
             plan = generator.apply(plan)?;
         }
@@ -84,22 +91,17 @@ impl Planner<'_> {
         order: &[SortKey],
         scope: NameScope<'_>,
     ) -> Result<(Clauses, Option<Groups>)> {
-        // Spark's `window(…)` makes a column, which would otherwise be reported as the thing that is missing.
-        if let Some(Grouping::Keys(keys)) = &select.grouping {
-            for key in keys {
-                if let ExprKind::Call(call) = &key.form
-                    && call.name.ends_with("window")
-                {
-                    library().require(&call.name).map_err(|error| error.at(key.position))?;
-                }
-            }
-        }
         let mut clauses = Clauses::default();
+        let mut selected = Vec::new();
         for item in &select.items {
             self.add_item(item, scope, &mut clauses).map_err(|error| error.at(item.value.position))?;
+            selected.extend(clauses.outputs.last().map(|output| (&item.value, output.term.clone())));
+        }
+        if select.pipe == Pipe::Replaces {
+            replace_by_last(&mut clauses.outputs)?;
         }
         let scope = NameScope { aliases: &clauses.outputs, ..scope };
-        let groups = select.grouping.as_ref().map(|grouping| self.groups(grouping, scope)).transpose()?;
+        let groups = select.grouping.as_ref().map(|grouping| self.groups(grouping, &selected, scope)).transpose()?;
         if let Some(having) = &select.having {
             let keys = groups.as_ref().map_or(&[][..], |groups| &groups.keys);
             clauses.having = Some(self.having(having, keys, scope)?);
@@ -108,8 +110,8 @@ impl Planner<'_> {
             clauses.qualify = Some(self.condition(qualify, scope)?.expr);
         }
         clauses.order = self.order(order, scope)?;
-        for output in &mut clauses.outputs {
-            output.qualifier.clear();
+        if select.pipe == Pipe::No {
+            clauses.outputs.iter_mut().for_each(|output| output.qualifier.clear());
         }
         Ok((clauses, groups))
     }
@@ -171,8 +173,7 @@ impl Planner<'_> {
     /// With `DISTINCT`, `ORDER BY` can use only what is selected.
     fn distinct(&mut self, plan: LogicalPlan, outputs: Vec<Attribute>, mut order: Vec<Sort>) -> Result<Rows> {
         let values: Vec<Term> = outputs.iter().map(|output| output.term.clone()).collect();
-        values.iter().try_for_each(|value| require_ordered(&value.kind))?;
-        let rows = self.project(plan, outputs, Vec::new())?;
+        let mut rows = self.project(plan, outputs, Vec::new())?;
         let as_selected = |part: Expr| match values.iter().position(|value| value.expr == part) {
             Some(at) => Ok(Transformed::new(rows.attributes[at].term.expr.clone(), true, TreeNodeRecursion::Jump)),
             None if matches!(part, Expr::Column(_)) => {
@@ -183,6 +184,24 @@ impl Planner<'_> {
         for key in &mut order {
             key.expr = std::mem::take(&mut key.expr).transform_down(as_selected)?.data;
         }
-        self.project(LogicalPlanBuilder::from(rows.plan).distinct()?.build()?, rows.attributes, order)
+        if !values.iter().any(|value| matches!(value.kind, Type::Collated(_))) {
+            values.iter().try_for_each(|value| require_ordered(&value.kind))?;
+            return self.project(LogicalPlanBuilder::from(rows.plan).distinct()?.build()?, rows.attributes, order);
+        }
+        let mut outputs = std::mem::take(&mut rows.attributes);
+        let groups = Groups { keys: outputs.iter().map(|output| output.term.clone()).collect(), sets: None };
+        let uses =
+            outputs.iter_mut().map(|output| &mut output.term.expr).chain(order.iter_mut().map(|key| &mut key.expr));
+        let plan = self.aggregate(rows, groups, uses.collect(), &[])?;
+        self.project(plan, outputs, order)
     }
+}
+
+/// Puts the last output in the place of the earlier one of its name.
+fn replace_by_last(outputs: &mut Vec<Attribute>) -> Result<()> {
+    let Some(new) = outputs.pop() else { return Ok(()) };
+    lookup(outputs, std::slice::from_ref(&new.name))?;
+    let at = find_name(&new.name, outputs.iter().map(|output| &*output.name))?;
+    outputs[at] = new;
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::{Column, TableReference};
 use datafusion::datasource::provider_as_source;
@@ -11,19 +11,23 @@ use datafusion::logical_expr::{Expr, LogicalPlanBuilder};
 use deltaglass_core::model::At;
 use deltaglass_core::{Result, bail, error};
 use hashbrown::HashMap;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::rows::{Attribute, Rows, Visibility};
+use super::scope::NameScope;
 use super::{Planner, unique};
 use crate::expr::spark::functions::conditions::refuse_mixed_strings;
 use crate::expr::spark::functions::library;
-use crate::expr::spark::syntax::{self, CallExpr, ExprKind, Relation, TableExpr};
+use crate::expr::spark::functions::structs::{nth_field, struct_of};
+use crate::expr::spark::syntax::{self, CallExpr, ExprKind, Query, Relation, TableExpr};
 use crate::expr::spark::term::{Term, unified};
 use crate::expr::spark::values::columns::column_of;
 use crate::expr::spark::values::{Type, Value};
 use crate::expr::spark::{self, Catalog};
 
 const MAX_RELATIONS: usize = 2000;
+/// A column whose name starts with this is a further field of `_metadata`.
+pub const METADATA_PREFIX: &str = "\0metadata ";
 
 impl Planner<'_> {
     pub fn relation(&mut self, relation: &Relation, outer: Option<&Rows>) -> Result<Rows> {
@@ -70,8 +74,9 @@ impl Planner<'_> {
                 let source = self.catalog()?.listing(listing)?;
                 self.scan(source, &[])
             }
+            TableExpr::Description(query) => self.description(query),
             TableExpr::Query(query) => self.query(query, outer),
-            TableExpr::Values(rows) => self.values(rows),
+            TableExpr::Values(rows) => self.values(rows, outer),
             TableExpr::Function(call) => self.table_function(call, outer),
             TableExpr::Join(join) => self.join(join, outer),
             TableExpr::LateralView { input, generator, alias, is_outer } => {
@@ -96,6 +101,7 @@ impl Planner<'_> {
         let declared = source.schema.iter().flat_map(|schema| &schema.columns);
         let declared: HashMap<&str, _> = declared.map(|column| (column.name.as_str(), column)).collect();
         let mut attributes = Vec::new();
+        let mut more_metadata = Vec::new();
         for field in source.provider.schema().fields() {
             let name = field.name().as_str();
             let column = Expr::Column(Column::new(Some(reference.clone()), name));
@@ -103,7 +109,12 @@ impl Planner<'_> {
                 Some(declared) => Attribute::of_column(declared, column)?,
                 None => Attribute::new(name, Term::new(column, Type::of_arrow(field.data_type()))),
             };
+            if let Some(field) = name.strip_prefix(METADATA_PREFIX) {
+                more_metadata.push((field.to_owned(), attribute.term));
+                continue;
+            }
             if source.file_column == Some(name) {
+                attribute.term = with_more_fields(attribute.term, std::mem::take(&mut more_metadata));
                 attribute = Attribute { name: "_metadata".into(), visibility: Visibility::ByName, ..attribute };
             }
             attributes.push(Attribute { qualifier: qualifier.clone(), ..attribute });
@@ -129,14 +140,32 @@ impl Planner<'_> {
         }
     }
 
-    fn values(&mut self, rows: &[Vec<syntax::Expr>]) -> Result<Rows> {
+    fn description(&mut self, query: &Query) -> Result<Rows> {
+        let columns = self.query(query, None)?.attributes;
+        let texts = |text: fn(&Attribute) -> Option<String>| -> ArrayRef {
+            Arc::new(StringArray::from_iter(columns.iter().map(text)))
+        };
+        let described = RecordBatch::try_from_iter_with_nullable([
+            ("col_name", texts(|column| Some(column.name.clone())), true),
+            ("data_type", texts(|column| Some(column.term.kind.to_string())), true),
+            ("comment", texts(|_| None), true),
+        ]);
+        self.scan(spark::CatalogTable::of_batch(described?)?, &[])
+    }
+
+    fn values(&mut self, rows: &[Vec<syntax::Expr>], outer: Option<&Rows>) -> Result<Rows> {
         if !rows.iter().map(Vec::len).all_equal() {
             bail!(Invalid, "the rows of VALUES differ in length.");
         }
+        let unit = Rows::unit()?;
         let mut kinds = Vec::new();
         let mut columns = Vec::new();
         for at in 0..rows[0].len() {
-            let terms: Vec<Term> = rows.iter().map(|row| self.constant_term(&row[at])).try_collect()?;
+            let terms: Vec<Term> =
+                rows.iter().map(|row| self.row_term(unnamed(&row[at]), NameScope::of(&unit, outer))).try_collect()?;
+            if terms.iter().any(|term| term.expr.contains_outer()) {
+                bail!(Unsupported, "VALUES cannot read an outer query's columns.", hint = "Write SELECT in its place.");
+            }
             refuse_mixed_strings(&terms, "a column of VALUES")?;
             let terms = unified(terms)?;
             let values: Vec<Value> =
@@ -145,12 +174,15 @@ impl Planner<'_> {
             columns.push((format!("col{}", at + 1), column_of(&Vec::from_iter(&values), &kind.arrow())?, true));
             kinds.push(kind);
         }
-        let mut rows =
+        let mut table =
             self.scan(spark::CatalogTable::of_batch(RecordBatch::try_from_iter_with_nullable(columns)?)?, &[])?;
-        for (attribute, kind) in rows.attributes.iter_mut().zip(kinds) {
+        for (attribute, kind, first) in izip!(&mut table.attributes, kinds, &rows[0]) {
             attribute.term.kind = kind;
+            if let ExprKind::Named(_, name) = &first.form {
+                attribute.name = name.clone();
+            }
         }
-        Ok(rows)
+        Ok(table)
     }
 
     fn table_function(&mut self, call: &CallExpr, outer: Option<&Rows>) -> Result<Rows> {
@@ -158,7 +190,7 @@ impl Planner<'_> {
             (name, _) if library().is_generator(name) => {
                 self.lateral_view(Rows::unit()?, call, &Default::default(), false, outer)
             }
-            ("range", 1..=4) => self.range(call),
+            ("range", 1..=4) => self.range(call, outer),
             ("range", _) => bail!(Invalid, "write range(end), or range(start, end, step)."),
             ("table_changes" | "table_changes_by_path", 2 | 3) => self.changes(call),
             ("table_changes" | "table_changes_by_path", _) => {
@@ -180,12 +212,16 @@ impl Planner<'_> {
         self.scan(source, &table)
     }
 
-    fn range(&mut self, call: &CallExpr) -> Result<Rows> {
+    fn range(&mut self, call: &CallExpr, outer: Option<&Rows>) -> Result<Rows> {
         let mut numbers = Vec::new();
         for argument in &call.arguments {
-            match self.constant_term(argument)?.cast(&Type::Long)?.constant()? {
+            match self.row_term(argument, NameScope::of(&Rows::unit()?, outer))?.cast(&Type::Long)?.constant()? {
                 Some(Value::Int(number)) => numbers.push(number),
-                _ => bail!(Invalid, "range takes whole numbers."),
+                _ => bail!(
+                    Invalid,
+                    "range takes whole numbers that are constants.",
+                    hint = "explode(sequence(…)) also takes columns."
+                ),
             }
         }
         let (start, end) = if let [end] = numbers[..] { (0, end) } else { (numbers[0], numbers[1]) };
@@ -198,4 +234,17 @@ impl Planner<'_> {
         let provider = Arc::new(GenerateSeriesTable::new(schema, bounds));
         self.scan(spark::CatalogTable { provider, schema: None, file_column: None }, &[])
     }
+}
+
+fn unnamed(value: &syntax::Expr) -> &syntax::Expr {
+    if let ExprKind::Named(inner, _) = &value.form { inner } else { value }
+}
+
+fn with_more_fields(whole: Term, more: Vec<(String, Term)>) -> Term {
+    if more.is_empty() {
+        return whole;
+    }
+    let own = whole.kind.members().iter().enumerate().map(|(at, own)| (own.name.clone(), nth_field(whole.clone(), at)));
+    let (names, fields) = own.chain(more).unzip();
+    struct_of(names, fields)
 }

@@ -71,6 +71,12 @@ impl Parser {
                 vec![Expr::text(field, position), self.value()?]
             }
             "trim" => return self.trim(),
+            "collate" => {
+                let text = self.expression()?;
+                self.expect(",")?;
+                let name = if self.sees_string(0) { self.string()? } else { self.collation_name()? };
+                vec![text, Expr::text(name, position)]
+            }
             "position" => self.separated(&["IN"])?,
             "substring" | "substr" => self.separated(&["FROM", "FOR"])?,
             "overlay" => self.separated(&["PLACING", "FROM", "FOR"])?,
@@ -80,7 +86,7 @@ impl Parser {
                 if !self.sees("ALL )") && !self.sees("ALL ,") {
                     self.take("ALL");
                 }
-                self.list(Self::argument)?
+                self.arguments(&call.name)?
             }
         };
         call.ignores_nulls = self.take("IGNORE NULLS");
@@ -119,9 +125,6 @@ impl Parser {
 
     pub fn argument(&mut self) -> Result<Expr> {
         let position = self.position();
-        if self.sees_at(1, "=>") {
-            return Err(self.unsupported("an argument by name"));
-        }
         if self.sees_lambda() {
             let parameters = if self.sees("(") { self.bracketed_list(Self::name)? } else { vec![self.name()?] };
             self.expect("->")?;
@@ -144,7 +147,7 @@ impl Parser {
         Ok(self.after("ORDER BY", |parser| parser.list(Self::sort_key))?.unwrap_or_default())
     }
 
-    fn sort_key(&mut self) -> Result<SortKey> {
+    pub(super) fn sort_key(&mut self) -> Result<SortKey> {
         let value = self.expression()?;
         let is_ascending = self.take_any(&["ASC", "DESC"]) != Some("DESC");
         let nulls = self.take_any(&["NULLS FIRST", "NULLS LAST"]);

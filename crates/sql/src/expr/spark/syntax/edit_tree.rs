@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use deltaglass_core::model::Zone;
 use serde_json::Value;
 
 use super::{Cte, Expr, Query, Relation};
@@ -13,6 +14,8 @@ pub struct Statement {
     pub text: String,
     pub target: Target,
     pub action: Action,
+    /// The session's time zone, in which the statement is read and run.
+    pub zone: Zone,
     pub(crate) with: Vec<Cte>,
 }
 

@@ -6,6 +6,7 @@ use super::edit_tree::{
     Action, Assignment, Insert, InsertedColumns, Merge, MergeAction, MergeClause, Statement, Target, Written,
 };
 use super::tokens::Parser;
+use crate::expr::spark::session;
 
 impl Parser {
     pub fn edit(&mut self) -> Result<Statement> {
@@ -25,7 +26,7 @@ impl Parser {
         if is_ended && !self.is_at_end(0) {
             return Err(self.here(error!(Invalid, "give exactly one statement, since each has a plan of its own.")));
         }
-        Ok(Statement { text, target, action, with })
+        Ok(Statement { text, target, action, zone: session::zone(), with })
     }
 
     fn not_an_edit(&self) -> Error {

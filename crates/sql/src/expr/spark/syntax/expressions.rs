@@ -112,7 +112,7 @@ impl Parser {
         for length in 1.. {
             let position = self.position();
             if self.sees("| >") {
-                return Err(self.unsupported("the pipe operator `|>`"));
+                break;
             }
             let Some(operator) = self.take_any(operators) else { break };
             check_depth(length)?;
@@ -161,8 +161,8 @@ impl Parser {
                 Expr { form: ExprKind::Cast { value: Box::new(value), to: self.data_type()?, is_try: false }, position }
             } else if self.take(":") {
                 Expr::call(":", vec![value, Expr::text(self.json_path()?, position)], position)
-            } else if self.sees("COLLATE") {
-                return Err(self.unsupported("COLLATE"));
+            } else if self.take("COLLATE") {
+                Expr::call("collate", vec![value, Expr::text(self.collation_name()?, position)], position)
             } else {
                 break;
             };
@@ -180,7 +180,7 @@ impl Parser {
                 path += &format!("[{step}]");
             } else if path == "$" || self.take(".") {
                 let key = self.name()?;
-                path += &if key.contains(['.', '[']) { format!("['{key}']") } else { format!(".{key}") };
+                path += &if key.contains(['.', '[']) { format!(".`{key}`") } else { format!(".{key}") };
             } else {
                 return Ok(path);
             }
@@ -197,7 +197,7 @@ impl Parser {
             return self.case(position);
         } else if self.take("*") {
             self.star(Vec::new())?
-        } else if self.word(0).is_some() && self.sees_at(1, "(") {
+        } else if self.sees_name(0) && self.sees_at(1, "(") {
             return self.call();
         } else if self.sees_name(0) && !self.sees("FROM") && !self.sees("SELECT") {
             let parts = self.dotted_name()?;
@@ -210,7 +210,7 @@ impl Parser {
 
     fn star(&mut self, qualifier: Vec<String>) -> Result<ExprKind> {
         let has_exceptions = self.sees("EXCEPT (") && !self.sees_at(2, "SELECT") && self.take("EXCEPT");
-        let except = if has_exceptions { self.bracketed_list(Self::name)? } else { Vec::new() };
+        let except = if has_exceptions { self.bracketed_list(Self::dotted_name)? } else { Vec::new() };
         Ok(ExprKind::Star { qualifier, except })
     }
 

@@ -10,18 +10,25 @@ mod creations;
 pub mod edit_tree;
 mod edits;
 mod expressions;
+mod identifiers;
 mod literals;
+mod named_arguments;
+mod pipes;
 mod queries;
 mod relations;
+mod settings;
 mod statements;
 mod tokens;
 mod tree;
 mod types;
 
+pub use settings::take_zone;
 pub use tree::*;
 
 use deltaglass_core::Result;
+use deltaglass_core::model::Zone;
 
+use super::session;
 use super::values::Type;
 use tokens::Parser;
 
@@ -29,8 +36,10 @@ pub fn statement(text: &str) -> Result<Statement> {
     Parser::read_all(text, Parser::statement)
 }
 
-pub fn edit(text: &str) -> Result<edit_tree::Statement> {
-    Parser::read_all(text, Parser::edit)
+/// `zone` holds unless the text sets its own.
+pub fn edit(text: &str, zone: Zone) -> Result<edit_tree::Statement> {
+    let (zone, text) = take_zone(text, zone)?;
+    session::within(zone, || Parser::read_all(&text, Parser::edit))
 }
 
 /// A leading `WHERE` is skipped.

@@ -4,7 +4,7 @@ use deltaglass_core::{Result, error};
 use itertools::Itertools;
 
 use super::tokens::Parser;
-use super::{Alias, Cte, Expr, ExprKind, Grouping, Item, Query, QueryBody, Relation, Select, SetOperator, TableExpr};
+use super::{Alias, Cte, Expr, ExprKind, Grouping, Item, Query, QueryBody, Relation, Select, SetOperator};
 use crate::expr::errors::read_only;
 use crate::expr::limits::check_depth;
 use crate::sql_text::EDIT_VERBS;
@@ -14,21 +14,41 @@ const MAX_GROUPING_SETS: usize = 4096;
 
 type Sets = Vec<Vec<usize>>;
 
+pub struct SetClause {
+    operator: SetOperator,
+    keeps_duplicates: bool,
+}
+
+impl SetClause {
+    pub fn of(self, left: QueryBody, right: QueryBody) -> QueryBody {
+        let Self { operator, keeps_duplicates } = self;
+        QueryBody::Set { operator, keeps_duplicates, left: Box::new(left), right: Box::new(right) }
+    }
+}
+
 impl Parser {
     pub fn query(&mut self) -> Result<Query> {
         self.nested(|parser| {
             let with = parser.after("WITH", Self::definitions)?.unwrap_or_default();
-            let mut body = parser.set_operations(&["UNION", "EXCEPT", "MINUS"])?;
-            let order = parser.order()?;
-            if let Some(clause) = ["SORT BY", "CLUSTER BY", "DISTRIBUTE BY"].iter().find(|clause| parser.sees(clause)) {
-                return Err(parser.unsupported(clause).with_hint("There are no partitions here: use ORDER BY."));
-            }
-            if let QueryBody::Select(select) = &mut body {
-                select.windows.extend(parser.named_windows()?);
-            }
-            let limit = if parser.take("LIMIT ALL") { None } else { parser.after("LIMIT", Self::expression)? };
-            Ok(Query { with, body, order, limit, offset: parser.after("OFFSET", Self::expression)? })
+            let body = parser.set_operations(&["UNION", "EXCEPT", "MINUS"])?;
+            let query = parser.with_order_and_limit(Query { with, ..Query::of_body(body) })?;
+            parser.piped(query)
         })
+    }
+
+    /// All rows are in one partition here, so sorting each partition sorts them all, and distributing does nothing.
+    pub(super) fn with_order_and_limit(&mut self, mut query: Query) -> Result<Query> {
+        query.order = self.order()?;
+        self.after("DISTRIBUTE BY", |parser| parser.list(Self::expression))?;
+        if query.order.is_empty() && self.take_any(&["SORT BY", "CLUSTER BY"]).is_some() {
+            query.order = self.list(Self::sort_key)?;
+        }
+        if let QueryBody::Select(select) = &mut query.body {
+            select.windows.extend(self.named_windows()?);
+        }
+        query.limit = if self.take("LIMIT ALL") { None } else { self.after("LIMIT", Self::expression)? };
+        query.offset = self.after("OFFSET", Self::expression)?;
+        Ok(query)
     }
 
     pub fn definitions(&mut self) -> Result<Vec<Cte>> {
@@ -55,20 +75,23 @@ impl Parser {
         };
         let mut body = operand(self)?;
         for length in 1.. {
-            let operator = match self.take_any(keywords) {
-                Some("UNION") => SetOperator::Union,
-                Some("INTERSECT") => SetOperator::Intersect,
-                Some(_) => SetOperator::Except,
-                None => break,
-            };
+            let Some(operator) = self.set_operator(keywords) else { break };
             check_depth(length)?;
-            let keeps_duplicates = self.take_any(&["ALL", "DISTINCT"]) == Some("ALL");
-            body = QueryBody::Set { operator, keeps_duplicates, left: Box::new(body), right: Box::new(operand(self)?) };
+            body = operator.of(body, operand(self)?);
         }
         Ok(body)
     }
 
-    fn body(&mut self) -> Result<QueryBody> {
+    pub(super) fn set_operator(&mut self, keywords: &[&'static str]) -> Option<SetClause> {
+        let operator = match self.take_any(keywords)? {
+            "UNION" => SetOperator::Union,
+            "INTERSECT" => SetOperator::Intersect,
+            _ => SetOperator::Except,
+        };
+        Some(SetClause { operator, keeps_duplicates: self.take_any(&["ALL", "DISTINCT"]) == Some("ALL") })
+    }
+
+    pub(super) fn body(&mut self) -> Result<QueryBody> {
         if self.sees("(") {
             return Ok(QueryBody::Nested(Box::new(self.bracketed(Self::query)?)));
         }
@@ -77,8 +100,8 @@ impl Parser {
             return Err(read_only());
         }
         let position = self.position();
-        let select = if let Some(listing) = self.listing()? {
-            Select::all_of(Relation { source: TableExpr::Listing(listing), alias: None, position })
+        let select = if let Some(source) = self.listing()? {
+            Select::all_of(Relation { source, alias: None, position })
         } else if self.sees("VALUES") || self.take("TABLE") {
             Select::all_of(self.relation()?)
         } else if self.take("FROM") {
@@ -92,7 +115,9 @@ impl Parser {
 
     fn select(&mut self) -> Result<Select> {
         self.expect("SELECT")?;
-        let is_distinct = self.take_any(&["DISTINCT", "ALL"]) == Some("DISTINCT");
+        // A column may be called `all`.
+        let is_column = self.sees("ALL ,") || self.sees("ALL FROM");
+        let is_distinct = !is_column && self.take_any(&["DISTINCT", "ALL"]) == Some("DISTINCT");
         let items = self.list(Self::item)?;
         if self.sees("INTO") {
             return Err(read_only());
@@ -103,10 +128,10 @@ impl Parser {
         let having = self.after("HAVING", Self::expression)?;
         let windows = self.named_windows()?;
         let qualify = self.after("QUALIFY", Self::expression)?;
-        Ok(Select { is_distinct, items, from, filter, grouping, having, windows, qualify })
+        Ok(Select { is_distinct, items, from, filter, grouping, having, windows, qualify, ..Select::default() })
     }
 
-    fn named_windows(&mut self) -> Result<Vec<(String, super::Window)>> {
+    pub(super) fn named_windows(&mut self) -> Result<Vec<(String, super::Window)>> {
         let window = |parser: &mut Self| {
             let name = parser.name()?;
             parser.expect("AS")?;
@@ -123,7 +148,7 @@ impl Parser {
     }
 
     fn grouping(&mut self) -> Result<Grouping> {
-        if self.take("ALL") {
+        if !self.sees("ALL ,") && self.take("ALL") {
             return Ok(Grouping::All);
         }
         let mut keys = Vec::new();
@@ -222,7 +247,7 @@ impl Parser {
             ahead += 1;
             if depth < open {
                 open = depth;
-                let goes_on = [")", ";", "UNION", "INTERSECT", "EXCEPT", "MINUS", "ORDER", "LIMIT"];
+                let goes_on = [")", ";", "UNION", "INTERSECT", "EXCEPT", "MINUS", "ORDER", "LIMIT", "| >"];
                 if !goes_on.iter().any(|next| self.sees_at(ahead, next)) {
                     return false;
                 }

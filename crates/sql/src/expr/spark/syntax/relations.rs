@@ -1,14 +1,13 @@
 //! The `FROM` clause.
 
 use datafusion::common::JoinType;
-use deltaglass_core::{Result, TextPosition};
+use deltaglass_core::{Result, TextPosition, error};
 
 use super::tokens::Parser;
 use super::{
-    Alias, Expr, ExprKind, Join, JoinCondition, Pivot, Query, QueryBody, Relation, Select, TableExpr, Unpivot,
+    Alias, Expr, ExprKind, Join, JoinCondition, Pipe, Pivot, Query, Relation, Select, SortKey, TableExpr, Unpivot,
 };
 use crate::expr::limits::check_depth;
-use crate::expr::spark::values::{Type, Value};
 
 const JOINS: [(&str, JoinType); 13] = [
     ("JOIN", JoinType::Inner),
@@ -29,7 +28,13 @@ const JOINS: [(&str, JoinType); 13] = [
 impl Parser {
     /// As in Spark, a comma binds like `CROSS JOIN`.
     pub fn from(&mut self) -> Result<Relation> {
-        let mut relation = self.relation()?;
+        // The first table has nothing to its left, so `LATERAL` says nothing.
+        self.take("LATERAL");
+        let first = self.relation()?;
+        self.joined(first)
+    }
+
+    pub(super) fn joined(&mut self, mut relation: Relation) -> Result<Relation> {
         for length in 1.. {
             check_depth(length)?;
             let position = self.position();
@@ -62,16 +67,9 @@ impl Parser {
     }
 
     fn join(&mut self, left: Relation, kind: JoinType, is_natural: bool) -> Result<TableExpr> {
-        if self.take("LATERAL") {
-            if self.sees("(") || is_natural || kind != JoinType::Inner {
-                return Err(self.unsupported("LATERAL, other than in an inner join with a function such as explode,"));
-            }
-            let generator = self.call()?;
-            let alias = self.table_alias()?.unwrap_or_default();
-            if !self.take("ON TRUE") && self.sees("ON") {
-                return Err(self.unsupported("a condition on a LATERAL join"));
-            }
-            return Ok(TableExpr::LateralView { input: Box::new(left), generator, alias, is_outer: false });
+        let is_lateral = self.take("LATERAL");
+        if is_lateral && (is_natural || !matches!(kind, JoinType::Inner | JoinType::Left)) {
+            return Err(self.here(error!(Invalid, "LATERAL takes an inner, a left or a cross join.")));
         }
         let right = self.relation()?;
         let condition = if is_natural {
@@ -80,10 +78,21 @@ impl Parser {
             JoinCondition::On(self.expression()?)
         } else if self.take("USING") {
             JoinCondition::Using(self.bracketed_list(Self::name)?)
+        } else if self.take_any(&["APPROX NEAREST", "EXACT NEAREST"]).is_some() {
+            self.nearest()?
         } else {
             JoinCondition::None
         };
-        Ok(TableExpr::Join(Box::new(Join { left, right, kind, condition })))
+        Ok(TableExpr::Join(Box::new(Join { left, right, kind, condition, is_lateral })))
+    }
+
+    fn nearest(&mut self) -> Result<JoinCondition> {
+        let count = if self.sees("BY") { 1 } else { self.small_number()? as usize };
+        let Some(measure) = self.take_any(&["BY DISTANCE", "BY SIMILARITY"]).filter(|_| count > 0) else {
+            return Err(self.expected("a count from 1 up, and BY DISTANCE or BY SIMILARITY"));
+        };
+        let order = SortKey { value: self.expression()?, is_ascending: measure == "BY DISTANCE", nulls_first: false };
+        Ok(JoinCondition::Nearest { count, order })
     }
 
     fn lateral_view(&mut self, input: Relation) -> Result<TableExpr> {
@@ -105,15 +114,12 @@ impl Parser {
     }
 
     fn unpivot(&mut self, input: Relation, keeps_nulls: bool) -> Result<TableExpr> {
-        if self.sees("(") {
-            return Err(self.unsupported("UNPIVOT into several columns of values"));
-        }
-        let value_name = self.name()?;
+        let value_names = if self.sees("(") { self.bracketed_list(Self::name)? } else { vec![self.name()?] };
         self.expect("FOR")?;
         let label_name = self.name()?;
         self.expect("IN")?;
         let columns = self.bracketed_list(Self::item)?;
-        Ok(TableExpr::Unpivot(Box::new(Unpivot { input, value_name, label_name, columns, keeps_nulls })))
+        Ok(TableExpr::Unpivot(Box::new(Unpivot { input, value_names, label_name, columns, keeps_nulls })))
     }
 
     pub fn relation(&mut self) -> Result<Relation> {
@@ -128,11 +134,11 @@ impl Parser {
                 if self.take(")") && !self.sees("AS") && (self.word(0).is_none() || self.sees_clause()) {
                     return Ok(inner);
                 }
-                return self.sampled_and_named(all_of(inner, None, None), position);
+                return self.sampled_and_named(TableExpr::Query(Box::new(Query::of(Select::all_of(inner)))), position);
             };
             self.expect(")")?;
             source
-        } else if self.sees_at(1, "(") {
+        } else if self.sees_at(1, "(") && !self.sees_at(2, "SELECT") {
             let ExprKind::Call(call) = self.call()?.form else { return Err(self.expected("a table")) };
             TableExpr::Function(call)
         } else {
@@ -141,34 +147,34 @@ impl Parser {
         self.sampled_and_named(source, position)
     }
 
-    fn sampled_and_named(&mut self, mut source: TableExpr, position: TextPosition) -> Result<Relation> {
-        if self.take("TABLESAMPLE") {
-            let mut alias = None;
-            if let TableExpr::Table(table) | TableExpr::TimeTravel { table, .. } = &source {
-                alias = Some(Alias { name: table.last().cloned(), columns: Vec::new() });
-            }
-            source = self.bracketed(|parser| parser.sample(Relation { source, alias: None, position }))?;
-            if self.sees("REPEATABLE") {
-                return Err(self.unsupported("REPEATABLE"));
-            }
-            return Ok(Relation { source, alias: self.table_alias()?.or(alias), position });
+    pub(super) fn sampled_and_named(&mut self, source: TableExpr, position: TextPosition) -> Result<Relation> {
+        if !self.take("TABLESAMPLE") {
+            return Ok(Relation { source, alias: self.table_alias()?, position });
         }
+        let source = self.sample(Relation { source, alias: None, position })?;
         Ok(Relation { source, alias: self.table_alias()?, position })
     }
 
     fn sample(&mut self, input: Relation) -> Result<TableExpr> {
-        if self.sees("BUCKET") {
+        if self.sees("( BUCKET") {
             return Err(self.unsupported("a sample by buckets"));
         }
+        self.expect("(")?;
         let amount = self.primary()?;
-        if self.take("ROWS") {
-            return Ok(all_of(input, None, Some(amount)));
+        let counts_rows = self.take("ROWS )");
+        if !counts_rows {
+            self.expect("PERCENT )")?;
         }
-        self.expect("PERCENT")?;
+        let seed = self.after("REPEATABLE", |parser| parser.bracketed(Self::primary))?;
+        let mut select = Select { pipe: Pipe::Passes, ..Select::all_of(input) };
+        if counts_rows {
+            return Ok(TableExpr::Query(Box::new(Query { limit: Some(amount), ..Query::of(select) })));
+        }
         let position = amount.position;
-        let hundred = Expr { form: ExprKind::Literal(Value::Int(100), Type::Int), position };
-        let drawn = Expr::call("*", vec![Expr::call("rand", Vec::new(), position), hundred], position);
-        Ok(all_of(input, Some(Expr::call("<", vec![drawn, amount], position)), None))
+        let drawn = Expr::call("rand", Vec::from_iter(seed), position);
+        let percent = Expr::call("*", vec![drawn, Expr::int(100, position)], position);
+        select.filter = Some(Expr::call("<", vec![percent, amount], position));
+        Ok(TableExpr::Query(Box::new(Query::of(select))))
     }
 
     fn row(&mut self) -> Result<Vec<Expr>> {
@@ -204,9 +210,4 @@ impl Parser {
         let columns = if self.sees("(") { self.bracketed_list(Self::name)? } else { Vec::new() };
         Ok(Some(Alias { name: Some(name), columns }))
     }
-}
-
-fn all_of(input: Relation, filter: Option<Expr>, limit: Option<Expr>) -> TableExpr {
-    let body = QueryBody::Select(Box::new(Select { filter, ..Select::all_of(input) }));
-    TableExpr::Query(Box::new(Query { with: Vec::new(), body, order: Vec::new(), limit, offset: None }))
 }

@@ -3,16 +3,20 @@
 use deltaglass_core::Result;
 
 use super::tokens::Parser;
-use super::{Listing, ListingTopic, Statement};
+use super::{Listing, ListingTopic, Statement, TableExpr};
 use crate::expr::errors::{not_one_query, read_only};
 use crate::sql_text::EDIT_VERBS;
 
-const OTHER_WRITES: [&str; 7] = ["drop", "copy", "truncate", "set", "vacuum", "optimize", "restore"];
+const OTHER_WRITES: [&str; 6] = ["drop", "copy", "truncate", "vacuum", "optimize", "restore"];
 
 impl Parser {
     pub fn statement(&mut self) -> Result<Statement> {
         let is_explain = self.take("EXPLAIN");
         let is_analyze = is_explain && self.take_any(&["ANALYZE", "EXTENDED", "FORMATTED", "COST"]) == Some("ANALYZE");
+        if self.sees("SET") {
+            let error = self.unsupported("SET, other than SET TIME ZONE before a statement,");
+            return Err(error.with_hint("Queries run with Spark's default settings."));
+        }
         if EDIT_VERBS.iter().chain(&OTHER_WRITES).any(|verb| self.sees(verb)) {
             return Err(read_only());
         }
@@ -28,26 +32,32 @@ impl Parser {
         Ok(Statement { query, is_explain, is_analyze })
     }
 
-    pub fn listing(&mut self) -> Result<Option<Listing>> {
-        if self.take_any(&["DESCRIBE", "DESC"]).is_some() {
-            return self.describe().map(Some);
+    pub fn listing(&mut self) -> Result<Option<TableExpr>> {
+        if self.take_any(&["DESCRIBE", "DESC"]).is_none() {
+            return Ok(self.after("SHOW", Self::show)?.map(TableExpr::Listing));
         }
-        self.after("SHOW", Self::show)
+        if self.take_before_name(&["QUERY"]).is_some()
+            || (self.sees_query() && !self.sees("TABLE") && !self.is_at_end(1))
+        {
+            return Ok(Some(TableExpr::Description(Box::new(self.query()?))));
+        }
+        Ok(Some(TableExpr::Listing(self.describe()?)))
     }
 
     fn describe(&mut self) -> Result<Listing> {
-        if let Some(other) = ["FUNCTION", "QUERY", "SELECT", "DATABASE", "SCHEMA"].iter().find(|other| self.sees(other))
-            && !self.is_at_end(1)
-        {
+        if let Some(other) = self.take_before_name(&["FUNCTION", "DATABASE", "SCHEMA"]) {
             return Err(self.unsupported(&format!("DESCRIBE {other}")));
         }
         self.take_before_name(&["TABLE"]);
-        let topic = match self.take_before_name(&["HISTORY", "DETAIL", "EXTENDED", "FORMATTED"]) {
+        let option = self.take_before_name(&["HISTORY", "DETAIL", "EXTENDED", "FORMATTED"]);
+        let table = self.table_or_path()?;
+        let topic = match option {
             Some("HISTORY") => ListingTopic::History,
             Some("DETAIL") => ListingTopic::Detail,
-            option => ListingTopic::Columns { is_extended: option.is_some() },
+            _ if self.sees_name(0) && !self.sees_clause() => ListingTopic::Column { path: self.dotted_name()? },
+            _ => ListingTopic::Columns { is_extended: option.is_some() },
         };
-        Ok(Listing::Of { table: self.table_or_path()?, topic })
+        Ok(Listing::Of { table, topic })
     }
 
     /// A table may be called `history`.
@@ -61,6 +71,9 @@ impl Parser {
     }
 
     fn show(&mut self) -> Result<Listing> {
+        if self.take_any(&["DATABASES", "SCHEMAS", "NAMESPACES"]).is_some() {
+            return Ok(Listing::Schemas);
+        }
         if self.take("TABLES") {
             if self.sees("IN") || self.sees("FROM") {
                 return Err(self.unsupported("SHOW TABLES IN"));
@@ -70,7 +83,7 @@ impl Parser {
         }
         let Some(what) = self.take_any(&["PARTITIONS", "TBLPROPERTIES", "COLUMNS IN", "COLUMNS FROM"]) else {
             let error = self.unsupported(&format!("SHOW {}", self.peek(0).to_uppercase()));
-            return Err(error.with_hint("SHOW takes TABLES, COLUMNS, PARTITIONS and TBLPROPERTIES."));
+            return Err(error.with_hint("SHOW takes SCHEMAS, TABLES, COLUMNS, PARTITIONS and TBLPROPERTIES."));
         };
         let table = self.dotted_name()?;
         let key = |parser: &mut Self| {

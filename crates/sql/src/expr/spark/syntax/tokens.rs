@@ -4,17 +4,22 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use deltaglass_core::{Error, Result, TextPosition, bail, error, fixed_regex};
+use itertools::Itertools;
 use regex::Regex;
 
 use crate::expr::limits::check_length;
-use crate::sql_text::Keyword;
 use crate::sql_text::lexer::{Class, Lexeme, lexemes};
+use crate::sql_text::{Keyword, quoted_name};
 
 const MAX_NESTING: usize = 50;
 
 /// Spark replaces `${name}` with a setting before it reads the text, even inside a string.
 fn refuse_variables(text: &str) -> Result<()> {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"\$\{\S+?\}"));
+    // Most texts never need the pattern compiled.
+    if !text.contains("${") {
+        return Ok(());
+    }
     let Some(variable) = VARIABLE.find(text).map(|variable| variable.as_str()) else { return Ok(()) };
     bail!(
         Unsupported,
@@ -89,8 +94,26 @@ impl Parser {
             position = end;
         }
         check_length(parser.tokens.len())?;
+        parser.expand_identifiers()?;
+        parser.next = 0;
         let found = read(&mut parser)?;
         if parser.is_at_end(0) { Ok(found) } else { Err(parser.expected("the end")) }
+    }
+
+    /// The index of the next token.
+    pub(super) fn cursor(&self) -> usize {
+        self.next
+    }
+
+    /// Replaces the tokens that were taken since `first`. The parts are quoted, so that none can be a keyword.
+    pub(super) fn replace_by_name(&mut self, first: usize, parts: &[String]) {
+        let Token { position, follows_space, .. } = self.tokens[first];
+        let span = self.tokens[first].span.start..self.taken_end();
+        let names = parts.iter().map(|part| (Class::QuotedName, quoted_name(part)));
+        let dotted = Itertools::intersperse(names, (Class::Symbol, ".".into()));
+        let tokens = dotted.map(|(class, text)| Token { class, text, position, span: span.clone(), follows_space });
+        self.tokens.splice(first..self.next, tokens);
+        self.next = first;
     }
 
     fn token(&self, ahead: usize) -> Option<&Token> {
@@ -209,6 +232,8 @@ impl Parser {
     /// Whether the next word starts a clause, and so cannot be an alias.
     pub fn sees_clause(&self) -> bool {
         matches!(Keyword::of(self.peek(0)), Some(Keyword::Clause | Keyword::From))
+            || self.sees("APPROX NEAREST")
+            || self.sees("EXACT NEAREST")
     }
 
     /// Parses `AS name`, or the name alone.

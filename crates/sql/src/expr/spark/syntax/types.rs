@@ -3,6 +3,7 @@
 use deltaglass_core::{Result, error};
 
 use super::tokens::Parser;
+use crate::expr::spark::values::collations::collated;
 use crate::expr::spark::values::decimals::MAX_PRECISION;
 use crate::expr::spark::values::{Member, Type, Unit, intervals};
 
@@ -20,7 +21,9 @@ impl Parser {
             "float" | "real" => Type::Float,
             "double" => Type::Double,
             "decimal" | "dec" | "numeric" => self.decimal_type()?,
-            "string" if self.sees("COLLATE") => return Err(self.unsupported("COLLATE")),
+            "string" if self.take("COLLATE") => {
+                collated(&self.collation_name()?).map_err(|error| error.at(position))?
+            }
             "string" => Type::String,
             // A cast to these types neither pads nor truncates.
             "char" | "character" | "varchar" => {
@@ -32,6 +35,11 @@ impl Parser {
             "timestamp" if self.take("WITHOUT TIME ZONE") => Type::TimestampNtz,
             "timestamp" | "timestamp_ltz" => Type::Timestamp,
             "timestamp_ntz" => Type::TimestampNtz,
+            "time" => match if self.sees("(") { self.bracketed(Self::small_number)? } else { 6 } {
+                decimals @ ..=6 => Type::Time(decimals as u8),
+                _ => return Err(error!(Invalid, "a time has at most 6 decimals.").at(position)),
+            },
+            "interval" if self.word(0).and_then(intervals::named).is_none() => Type::CalendarInterval,
             "interval" => self.interval_type()?,
             "variant" => Type::Variant,
             "array" => Type::array(self.in_angles(Self::data_type)?),
@@ -40,9 +48,15 @@ impl Parser {
                 parser.expect(",")?;
                 Ok(Type::map(key, parser.data_type()?))
             })?,
+            "struct" if self.take("<>") => Type::Struct(Vec::new()),
             "struct" => Type::Struct(self.in_angles(Self::members)?),
             _ => return Err(error!(Unsupported, "the type `{name}` is not supported.").at(position)),
         })
+    }
+
+    /// A collation's name may follow `system.builtin`.
+    pub fn collation_name(&mut self) -> Result<String> {
+        Ok(self.dotted_name()?.pop().unwrap_or_default())
     }
 
     pub fn in_angles<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

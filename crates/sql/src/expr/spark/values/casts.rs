@@ -7,6 +7,7 @@ use deltaglass_core::{Error, Result, error, words};
 
 use super::decimals::{self, ParsedDecimal, Rounding};
 use super::{Type, Unit, Value, display, intervals, nanos, times, variants};
+use crate::expr::spark::session;
 
 const MICRO_PLACES: i32 = 6;
 
@@ -16,7 +17,9 @@ pub fn is_allowed(from: &Type, to: &Type) -> bool {
     match (from, to) {
         _ if from == to => true,
         (Opaque(_, stored), _) => *stored == DataType::Utf8 && *to == String,
-        (Null, _) | (_, String) => true,
+        (Null, _) | (_, String | Collated(_)) => true,
+        (Collated(_), _) => is_allowed(&String, to),
+        (Time(_), Time(_)) => true,
         (Nanos { .. }, other) | (other, Nanos { .. }) => other.is_datetime() || matches!(other, String | Nanos { .. }),
         (Variant, _) => variants::can_cast_to(to),
         (_, Variant) => variants::can_hold(from),
@@ -37,12 +40,14 @@ pub fn is_allowed(from: &Type, to: &Type) -> bool {
 pub fn cast(value: &Value, from: &Type, to: &Type, is_try: bool) -> Result<Value> {
     let converted = match (value, to) {
         _ if value.is_null() || from == to => return Ok(value.clone()),
+        (Value::Text(_), _) if matches!(from, Type::Collated(_)) => return cast(value, &Type::String, to, is_try),
         (Value::Text(json), _) if *from == Type::Variant => {
             return variants::convert(&variants::read(json)?, to, is_try);
         }
         (_, Type::Variant) => Some(variants::of_value(value, from)?),
-        (Value::Bytes(bytes), Type::String) => return utf8(bytes),
-        (_, Type::String) => Some(display::text(value, from).into()),
+        (Value::Bytes(bytes), Type::String | Type::Collated(_)) => return utf8(bytes),
+        (_, Type::String | Type::Collated(_)) => Some(display::text(value, from).into()),
+        (Value::Int(micros), Type::Time(decimals)) => Some(times::cut(*micros, *decimals).into()),
         (_, Type::Nanos { has_zone }) => nanos::of_value(value, from, *has_zone),
         (Value::List(_) | Value::Map(_), _) => return cast_inside(value, from, to, is_try),
         (Value::Text(text), _) => parse(text, to),
@@ -109,6 +114,8 @@ fn parse(text: &str, to: &Type) -> Option<Value> {
         Type::Decimal(_, scale) => ParsedDecimal::parse(trimmed)?.at_scale((*scale).into(), Rounding::HalfUp)?.into(),
         Type::Date => spark_time::parse_date(text)?.into(),
         Type::Timestamp | Type::TimestampNtz => times::parse_timestamp(text, *to == Type::Timestamp)?.into(),
+        Type::Time(decimals) => times::cut(times::parse_clock(trimmed)?, *decimals).into(),
+        Type::CalendarInterval => intervals::parse_calendar(trimmed).ok()?,
         Type::Interval(first, last) => {
             let quoted = trimmed.split('\'').nth(1);
             let length = intervals::parse(quoted.unwrap_or(trimmed), *first, *last)?;
@@ -158,10 +165,10 @@ fn of_digits(digits: i128, scale: i32, to: &Type) -> Option<Value> {
 }
 
 fn of_time(count: i64, from: &Type, to: &Type) -> Option<Value> {
+    let local = || if *from == Type::Date { civil::at(count, 0) } else { session::zone_of(from).to_local(count) };
     match (from, to) {
-        (Type::Date, _) => civil::at(count, 0).map(Value::from),
-        (_, Type::Date) => Some(civil::day_of(count).into()),
-        (_, Type::Timestamp | Type::TimestampNtz) => Some(count.into()),
+        (_, Type::Date) => Some(civil::day_of(local()?).into()),
+        (_, Type::Timestamp | Type::TimestampNtz) => session::zone_of(to).to_utc(local()?).map(Value::from),
         _ if to.is_integral() => Some(count.div_euclid(SECOND_MICROS).into()),
         _ => of_float(count as f64 / SECOND_MICROS as f64, to),
     }

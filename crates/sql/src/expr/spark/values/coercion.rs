@@ -14,6 +14,9 @@ pub fn wider(left: &Type, right: &Type) -> Option<Type> {
             String | Date | TimestampNtz => Some(Nanos { has_zone: *has_zone }),
             _ => None,
         },
+        (Collated(own), Collated(other)) => own.with(*other).map(Collated),
+        (String, other @ (Collated(_) | Time(_))) | (other @ (Collated(_) | Time(_)), String) => Some(other.clone()),
+        (Time(own), Time(other)) => Some(Time(*own.max(other))),
         (String, other) | (other, String) if other.is_integral() => Some(Long),
         (String, other) | (other, String) if other.is_numeric() => Some(Double),
         (String, other @ (Boolean | Binary | Date | Timestamp | TimestampNtz))
@@ -58,6 +61,7 @@ pub fn is_implicit(found: &Type, wanted: &Type) -> bool {
         (Type::Array(found), Type::Array(wanted)) => is_implicit(found, wanted),
         _ if found.is_nested() || wanted.is_nested() => found == wanted,
         (Type::String, _) | (_, Type::String) => true,
+        (Type::Time(_), Type::Time(_)) | (Type::Collated(_), _) => true,
         (Type::Interval(..), Type::Interval(..)) => found.is_in_months() == wanted.is_in_months(),
         _ => {
             found == wanted
@@ -81,7 +85,14 @@ pub fn require_computable(kind: &Type) -> Result<()> {
 /// Refuses a type that cannot be compared, sorted or grouped.
 pub fn require_ordered(kind: &Type) -> Result<()> {
     require_computable(kind)?;
-    if let Some(unordered) = kind.find(|kind| matches!(kind, Type::Map(..) | Type::Variant)) {
+    if let Some(collated) = kind.find(|kind| matches!(kind, Type::Collated(_))) {
+        bail!(
+            Unsupported,
+            "values of type {collated} cannot be compared here.",
+            hint = "CAST(… AS STRING) gives its plain text, which compares byte by byte."
+        );
+    }
+    if let Some(unordered) = kind.find(|kind| matches!(kind, Type::Map(..) | Type::Variant | Type::CalendarInterval)) {
         bail!(
             Unsupported,
             "values of type {unordered} cannot be compared, sorted or grouped.",

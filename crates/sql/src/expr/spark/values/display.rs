@@ -4,13 +4,18 @@ use deltaglass_core::model::civil;
 use itertools::Itertools;
 
 use super::{Type, Value, decimals, intervals, times, variants};
+use crate::expr::spark::session;
 
 pub fn text(value: &Value, kind: &Type) -> String {
     match (value, kind) {
         (Value::Null, _) => "null".into(),
         (Value::Bool(truth), _) => truth.to_string(),
         (Value::Int(days), Type::Date) => civil::date_text(*days),
-        (Value::Int(micros), Type::Timestamp | Type::TimestampNtz) => times::text(*micros),
+        (Value::Int(micros), Type::Timestamp | Type::TimestampNtz) => {
+            times::text(session::zone_of(kind).to_local(*micros).unwrap_or(*micros))
+        }
+        (Value::Int(micros), Type::Time(_)) => times::clock_text(*micros),
+        (Value::List(parts), Type::CalendarInterval) => intervals::calendar_text(parts),
         (Value::Int(length), Type::Interval(first, last)) => intervals::text(*length, *first, *last),
         (Value::Int(number), _) => number.to_string(),
         (Value::Float(number), Type::Float) => float_text(*number as f32),

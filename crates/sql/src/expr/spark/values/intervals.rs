@@ -1,12 +1,13 @@
-//! Parses and formats intervals, which count either months or microseconds.
+//! Parses and formats intervals, which count months or microseconds, or else both and days.
 
 use std::fmt::Write;
 
 use deltaglass_core::model::civil::{DAY_MICROS, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS};
-use deltaglass_core::{Result, bail, error};
+use deltaglass_core::{Error, Result, bail, error};
+use itertools::Itertools;
 
 use super::decimals::{self, ParsedDecimal, Rounding};
-use super::{Type, Unit};
+use super::{Type, Unit, Value};
 
 const UNITS: [Unit; 6] = [Unit::Year, Unit::Month, Unit::Day, Unit::Hour, Unit::Minute, Unit::Second];
 
@@ -97,20 +98,63 @@ pub fn named(word: &str) -> Option<(Unit, i64)> {
     })
 }
 
-/// Parses alternating numbers and units, as in `1 day 2 hours`.
-pub fn parse_units(text: &str) -> Result<(i64, Type)> {
-    let invalid = || error!(Invalid, "'{text}' is not a valid interval.", hint = "Write INTERVAL 1 DAY 2 HOURS.");
+/// Parses alternating numbers and units, as in `1 day 2 hours`, into each unit with its amount.
+fn amounts(text: &str) -> Option<Vec<(Unit, i128)>> {
     let words: Vec<&str> = text.split_whitespace().skip_while(|word| word.eq_ignore_ascii_case("interval")).collect();
-    let mut total: i128 = 0;
-    let mut found = Vec::new();
-    for pair in words.chunks(2) {
-        let (unit, length) = pair.get(1).and_then(|word| named(word)).ok_or_else(invalid)?;
-        total = amount(pair[0], length).and_then(|part| total.checked_add(part)).ok_or_else(invalid)?;
-        found.push(unit);
-    }
-    let (Some(&first), Some(&last)) = (found.iter().min(), found.iter().max()) else { return Err(invalid()) };
+    let amount_of = |pair: &[&str]| {
+        let (unit, length) = named(pair.get(1)?)?;
+        Some((unit, amount(pair[0], length)?))
+    };
+    words.chunks(2).map(amount_of).collect::<Option<_>>().filter(|_| !words.is_empty())
+}
+
+fn total(amounts: &[(Unit, i128)], counts: fn(Unit) -> bool) -> Option<i64> {
+    let mut counted = amounts.iter().filter(|(unit, _)| counts(*unit));
+    counted.try_fold(0_i128, |total, (_, amount)| total.checked_add(*amount))?.try_into().ok()
+}
+
+fn invalid(text: &str) -> Error {
+    error!(Invalid, "'{text}' is not a valid interval.", hint = "Write INTERVAL 1 DAY 2 HOURS.")
+}
+
+/// Parses text such as `1 day 2 hours`.
+pub fn parse_units(text: &str) -> Result<(i64, Type)> {
+    let amounts = amounts(text).ok_or_else(|| invalid(text))?;
+    let (first, last) = amounts.iter().map(|(unit, _)| *unit).minmax().into_option().ok_or_else(|| invalid(text))?;
     if first <= Unit::Month && last > Unit::Month {
         bail!(Invalid, "one interval cannot hold both months and days.", hint = "Add them one after the other.");
     }
-    Ok((total.try_into().map_err(|_| invalid())?, Type::Interval(first, last)))
+    Ok((total(&amounts, |_| true).ok_or_else(|| invalid(text))?, Type::Interval(first, last)))
+}
+
+/// Parses text such as `1 month 2 days` into a calendar interval.
+pub fn parse_calendar(text: &str) -> Result<Value> {
+    let parts = || {
+        let amounts = amounts(text)?;
+        let months = total(&amounts, |unit| unit <= Unit::Month)?;
+        let days = total(&amounts, |unit| unit == Unit::Day)? / DAY_MICROS;
+        calendar([months, days, total(&amounts, |unit| unit > Unit::Day)?])
+    };
+    parts().ok_or_else(|| invalid(text))
+}
+
+/// Returns `None` if the months or the days overflow.
+pub fn calendar(parts: [i64; 3]) -> Option<Value> {
+    parts[..2].iter().all(|count| i32::try_from(*count).is_ok()).then(|| parts.into_iter().collect())
+}
+
+pub fn calendar_parts(interval: &Value) -> [i64; 3] {
+    [0, 1, 2].map(|at| interval.items().get(at).map_or(0, Value::int))
+}
+
+pub fn calendar_text(parts: &[Value]) -> String {
+    let [months, days, micros] = [0, 1, 2].map(|at| parts[at].int());
+    let counts = [months / 12, months % 12, days, micros / HOUR_MICROS, micros % HOUR_MICROS / MINUTE_MICROS];
+    let named = counts.into_iter().zip(UNITS).filter(|(count, _)| *count != 0);
+    let mut words = named.map(|(count, unit)| format!("{count} {unit}s")).collect_vec();
+    if micros % MINUTE_MICROS != 0 || words.is_empty() {
+        let seconds = decimals::text((micros % MINUTE_MICROS).into(), 6);
+        words.push(format!("{} seconds", seconds.trim_end_matches('0').trim_end_matches('.')));
+    }
+    words.join(" ")
 }

@@ -1,5 +1,6 @@
 //! JSON as Spark reads it: numbers keep their digits, keys may repeat, and strings may have single quotes.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 /// This is Spark's own limit.
@@ -17,9 +18,9 @@ pub enum Shape<'a> {
     Null,
     Bool(bool),
     Number,
-    Text(String),
+    Text(Cow<'a, str>),
     Array(Vec<Json<'a>>),
-    Object(Vec<(String, Json<'a>)>),
+    Object(Vec<(Cow<'a, str>, Json<'a>)>),
 }
 
 /// The extensions to standard JSON that a function accepts.
@@ -74,9 +75,32 @@ impl<'a> Json<'a> {
     }
 }
 
+pub fn is_natural_number(word: &str) -> bool {
+    word == "0" || (!word.is_empty() && !word.starts_with('0') && word.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+fn needs_escape(byte: u8) -> bool {
+    matches!(byte, b'"' | b'\\' | ..b' ')
+}
+
+/// Returns the inside of the string that the text starts with, if it is in double quotes and has no escapes.
+pub fn plain_string(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix('"')?;
+    let end = rest.bytes().position(needs_escape)?;
+    (rest.as_bytes()[end] == b'"').then(|| &rest[..end])
+}
+
 pub fn quoted(text: &str) -> String {
-    let mut out = String::from('"');
-    for letter in text.chars() {
+    let mut out = String::new();
+    write_quoted(text, &mut out);
+    out
+}
+
+pub fn write_quoted(text: &str, out: &mut String) {
+    let (plain, rest) = text.split_at(text.bytes().position(needs_escape).unwrap_or(text.len()));
+    out.push('"');
+    out.push_str(plain);
+    for letter in rest.chars() {
         match letter {
             '"' | '\\' => out.extend(['\\', letter]),
             '\u{8}' => out.push_str("\\b"),
@@ -88,7 +112,7 @@ pub fn quoted(text: &str) -> String {
             _ => out.push(letter),
         }
     }
-    out + "\""
+    out.push('"');
 }
 
 struct Reader<'a> {
@@ -97,8 +121,15 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// `belongs` must say the same for all the bytes of a character.
+    fn take_while(&mut self, belongs: impl Fn(u8) -> bool) -> &'a str {
+        let taken;
+        (taken, self.rest) = self.rest.split_at(self.rest.bytes().take_while(|byte| belongs(*byte)).count());
+        taken
+    }
+
     fn skip_spaces(&mut self) {
-        self.rest = self.rest.trim_start_matches([' ', '\t', '\n', '\r']);
+        self.take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'));
     }
 
     fn take(&mut self, symbol: char) -> bool {
@@ -125,7 +156,7 @@ impl<'a> Reader<'a> {
         Some(Json { shape, source: &start[..start.len() - self.rest.len()] })
     }
 
-    fn member(&mut self, depth: usize) -> Option<(String, Json<'a>)> {
+    fn member(&mut self, depth: usize) -> Option<(Cow<'a, str>, Json<'a>)> {
         self.skip_spaces();
         let key = self.text()?;
         if self.take(':') { Some((key, self.value(depth)?)) } else { None }
@@ -143,10 +174,9 @@ impl<'a> Reader<'a> {
     }
 
     fn bare(&mut self) -> Option<Shape<'a>> {
-        let is_part = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '+' | '-' | '.');
-        let (word, after) = self.rest.split_at(self.rest.find(|letter| !is_part(letter)).unwrap_or(self.rest.len()));
-        self.rest = after;
+        let word = self.take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.'));
         match word {
+            _ if is_natural_number(word) => Some(Shape::Number),
             "null" => Some(Shape::Null),
             "true" | "false" => Some(Shape::Bool(word == "true")),
             "NaN" | "Infinity" | "+Infinity" | "-Infinity" if self.grammar == Grammar::Rows => Some(Shape::Number),
@@ -154,7 +184,11 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn text(&mut self) -> Option<String> {
+    fn text(&mut self) -> Option<Cow<'a, str>> {
+        if let Some(inside) = plain_string(self.rest) {
+            self.rest = &self.rest[inside.len() + 2..];
+            return Some(inside.into());
+        }
         let mut letters = self.rest.chars();
         let quote =
             letters.next().filter(|&quote| quote == '"' || (quote == '\'' && self.grammar != Grammar::Standard))?;

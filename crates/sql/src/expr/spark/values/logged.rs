@@ -27,7 +27,13 @@ pub fn of_type(kind: &Type) -> Result<Value> {
             json!({ "type": "struct", "fields": fields.collect::<Result<Vec<_>>>()? })
         }
         Type::Variant => "variant".into(),
-        Type::Null | Type::Interval(..) | Type::Nanos { .. } | Type::Opaque(..) => {
+        Type::Null
+        | Type::Time(_)
+        | Type::Interval(..)
+        | Type::CalendarInterval
+        | Type::Collated(_)
+        | Type::Nanos { .. }
+        | Type::Opaque(..) => {
             bail!(Unsupported, "a new column cannot have the type {kind}.", hint = "Cast it to another type.")
         }
         _ => type_name(&kind.arrow()).into(),

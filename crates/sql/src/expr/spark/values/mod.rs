@@ -2,6 +2,7 @@
 
 pub mod casts;
 pub mod coercion;
+pub mod collations;
 pub mod columns;
 pub mod decimals;
 pub mod display;
@@ -25,7 +26,7 @@ pub enum Value {
     #[default]
     Null,
     Bool(bool),
-    /// An integer, a date in days, a timestamp in microseconds, or an interval in months or microseconds.
+    /// An integer, a date in days, a time in microseconds, or an interval in months or microseconds.
     Int(i64),
     Float(f64),
     /// A decimal's digits, without the point.
@@ -33,7 +34,7 @@ pub enum Value {
     /// A string, a variant as JSON, or a time in nanoseconds.
     Text(String),
     Bytes(Vec<u8>),
-    /// An array's elements, or a struct's fields.
+    /// An array's elements, a struct's fields, or a calendar interval's months, days and microseconds.
     List(Vec<Value>),
     Map(Vec<(Value, Value)>),
 }

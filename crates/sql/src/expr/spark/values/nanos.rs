@@ -4,16 +4,17 @@ use std::sync::LazyLock;
 
 use chrono::{DateTime, Datelike};
 use deltaglass_core::fixed_regex;
-use deltaglass_core::model::civil;
 use regex::Regex;
 
-use super::{Type, Value, times};
+use super::{Type, Value, casts, times};
 
 /// Converts text, a date or a timestamp. Returns `None` if it is not a time, or if its text would not sort.
 pub fn of_value(value: &Value, from: &Type, has_zone: bool) -> Option<Value> {
     let (micros, nanos) = match from {
-        Type::Date => (civil::at(value.int(), 0)?, 0),
-        Type::Timestamp | Type::TimestampNtz => (value.int(), 0),
+        _ if from.is_datetime() => {
+            let plain = if has_zone { Type::Timestamp } else { Type::TimestampNtz };
+            (casts::cast(value, from, &plain, false).ok()?.int(), 0)
+        }
         _ => (times::parse_timestamp(value.text(), has_zone)?, beyond_micros(value.text())?),
     };
     let time = DateTime::from_timestamp_micros(micros).filter(|time| (0..=9999).contains(&time.year()))?;

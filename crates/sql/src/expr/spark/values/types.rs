@@ -8,6 +8,8 @@ use deltaglass_core::types::{list_element, map_entries, type_name, utc_timestamp
 use itertools::Itertools;
 use strum::{Display, EnumString};
 
+use super::collations::Collation;
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Type {
     Null,
@@ -25,17 +27,23 @@ pub enum Type {
     Date,
     Timestamp,
     TimestampNtz,
+    /// A time of day, with this many decimals of a second.
+    Time(u8),
     /// A timestamp in nanoseconds, which only other engines write.
     Nanos {
         has_zone: bool,
     },
     /// An interval runs from its largest unit to its smallest.
     Interval(Unit, Unit),
+    /// An interval that holds months, days and microseconds side by side.
+    CalendarInterval,
+    /// A string that is not compared byte by byte.
+    Collated(Collation),
     Variant,
     Array(Box<Type>),
     Map(Box<Type>, Box<Type>),
     Struct(Vec<Member>),
-    /// A type that can be selected but not computed with, such as collated text.
+    /// A type that can be selected but not computed with, such as text in a language's collation.
     Opaque(String, DataType),
 }
 
@@ -132,6 +140,21 @@ impl Type {
         }
     }
 
+    /// Replaces the types, at any depth, for which `replacement` gives another.
+    pub fn replaced(&self, replacement: fn(&Self) -> Option<Self>) -> Self {
+        if let Some(other) = replacement(self) {
+            return other;
+        }
+        match self {
+            Self::Array(element) => Self::array(element.replaced(replacement)),
+            Self::Map(key, value) => Self::map(key.replaced(replacement), value.replaced(replacement)),
+            Self::Struct(members) => {
+                Self::Struct(members.iter().map(|own| Member::new(&own.name, own.kind.replaced(replacement))).collect())
+            }
+            other => other.clone(),
+        }
+    }
+
     pub fn arrow(&self) -> DataType {
         match self {
             Self::Null => DataType::Null,
@@ -143,7 +166,11 @@ impl Type {
             Self::Float => DataType::Float32,
             Self::Double => DataType::Float64,
             Self::Decimal(precision, scale) => DataType::Decimal128(*precision, scale.cast_signed()),
-            Self::String | Self::Variant | Self::Nanos { .. } => DataType::Utf8,
+            Self::String | Self::Collated(_) | Self::Variant | Self::Nanos { .. } => DataType::Utf8,
+            Self::Time(_) => DataType::Time64(TimeUnit::Microsecond),
+            Self::CalendarInterval => DataType::Struct(
+                ["months", "days", "micros"].map(|name| Field::new(name, DataType::Int64, true)).to_vec().into(),
+            ),
             Self::Binary => DataType::Binary,
             Self::Date => DataType::Date32,
             Self::Timestamp => utc_timestamp(),
@@ -183,7 +210,10 @@ impl Type {
     pub fn of_column(column: &Column) -> Self {
         let plain = Self::of_kind(&column.kind);
         match (column.collation(), column.declared_type()) {
-            (Some(name), _) => Self::Opaque(format!("{plain} collate {name}"), plain.arrow()),
+            (Some(name), _) => match Collation::named(name).filter(|_| plain == Self::String) {
+                Some(collation) => Self::Collated(Collation { is_declared: true, ..collation }),
+                None => Self::Opaque(format!("{plain} collate {name}"), plain.arrow()),
+            },
             // Padding is honoured only for a whole column.
             (_, Some(declared)) if plain.is_nested() && declared.replace("varchar(", "").contains("char(") => {
                 Self::Opaque(declared.into(), plain.arrow())
@@ -233,6 +263,9 @@ impl fmt::Display for Type {
             Self::Nanos { has_zone: true } => out.write_str("timestamp_nanos"),
             Self::Nanos { has_zone: false } => out.write_str("timestamp_nanos_ntz"),
             Self::Variant => out.write_str("variant"),
+            Self::Time(decimals) => write!(out, "time({decimals})"),
+            Self::CalendarInterval => out.write_str("interval"),
+            Self::Collated(collation) => write!(out, "string collate {collation}"),
             Self::Interval(first, last) if first == last => write!(out, "interval {first}"),
             Self::Interval(first, last) => write!(out, "interval {first} to {last}"),
             Self::Array(element) => write!(out, "array<{element}>"),

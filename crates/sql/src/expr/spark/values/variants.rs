@@ -1,5 +1,7 @@
 //! Variants, which are held as their JSON text.
 
+use std::borrow::Cow;
+
 use deltaglass_core::{Result, bail, error, words};
 use itertools::Itertools;
 
@@ -18,7 +20,9 @@ pub fn can_hold(kind: &Type) -> bool {
 pub fn can_cast_to(kind: &Type) -> bool {
     let is_lost = |kind: &Type| match kind {
         Type::Map(key, _) => **key != Type::String,
-        other => matches!(other, Type::Null | Type::Binary | Type::Interval(..)),
+        other => {
+            matches!(other, Type::Null | Type::Binary | Type::Time(_) | Type::Interval(..) | Type::CalendarInterval)
+        }
     };
     kind.find(is_lost).is_none()
 }
@@ -76,6 +80,22 @@ fn number(json: &Json<'_>) -> (Value, Type) {
     (json.source.parse::<f64>().ok().into(), Type::Double)
 }
 
+/// The type of a variant that is neither an array nor an object.
+pub fn leaf_type(json: &Json<'_>) -> Type {
+    match json.shape {
+        Shape::Bool(_) => Type::Boolean,
+        Shape::Text(_) => Type::String,
+        Shape::Number => match number(json) {
+            // A decimal does not keep the zeros at its end.
+            (_, Type::Decimal(..)) => {
+                ParsedDecimal::parse(&number_text(json)).and_then(|own| own.kind()).unwrap_or(Type::Double)
+            }
+            (_, kind) => kind,
+        },
+        _ => Type::Null,
+    }
+}
+
 fn number_text(json: &Json<'_>) -> String {
     let (value, kind) = number(json);
     let text = display::text(&value, &kind);
@@ -85,7 +105,7 @@ fn number_text(json: &Json<'_>) -> String {
 /// Casts a variant to a string. A string loses its quotes, and anything else stays JSON.
 pub fn text(json: &str) -> String {
     match read(json).map(|json| json.shape) {
-        Ok(Shape::Text(text)) => text,
+        Ok(Shape::Text(text)) => text.into_owned(),
         _ => json.into(),
     }
 }
@@ -99,7 +119,8 @@ pub fn convert(json: &Json<'_>, to: &Type, is_try: bool) -> Result<Value> {
             return items.iter().map(|item| convert(item, &element, is_try)).collect();
         }
         (Shape::Object(members), Type::Map(..)) => {
-            let entry = |(key, item): &(String, Json<'_>)| Ok((key.clone().into(), convert(item, &element, is_try)?));
+            let entry =
+                |(key, item): &(Cow<'_, str>, Json<'_>)| Ok((key.as_ref().into(), convert(item, &element, is_try)?));
             return members.iter().map(entry).collect::<Result<Vec<(Value, Value)>>>().map(Value::Map);
         }
         (Shape::Object(members), Type::Struct(wanted)) => {
@@ -112,7 +133,7 @@ pub fn convert(json: &Json<'_>, to: &Type, is_try: bool) -> Result<Value> {
         (Shape::Array(_) | Shape::Object(_) | Shape::Number, Type::String) => return Ok(json.source.into()),
         (Shape::Array(_) | Shape::Object(_), _) => (Value::Null, Type::Variant),
         (Shape::Bool(truth), _) => ((*truth).into(), Type::Boolean),
-        (Shape::Text(text), _) => (text.clone().into(), Type::String),
+        (Shape::Text(text), _) => (text.as_ref().into(), Type::String),
         (Shape::Number, _) => number(json),
     };
     if kind != Type::Variant && casts::is_allowed(&kind, to) {
