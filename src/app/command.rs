@@ -38,6 +38,7 @@ pub enum Selection {
 pub enum Picture {
     Timeline,
     Files,
+    Chart,
 }
 
 #[derive(Clone)]

@@ -352,6 +352,7 @@ impl App {
         let name = session.file_name(match picture {
             Picture::Files => "files",
             Picture::Timeline => "timeline",
+            Picture::Chart => "chart",
         });
         if self.dialog.is_none() {
             self.dialog = Some(Dialog::Save(SaveForm::new(Payload::Picture(image.into()), &name)));

@@ -55,6 +55,7 @@ impl Menu {
                 add("Copy as code…", None, CopyCode);
                 add("Save the timeline as PNG…", None, SavePicture(Picture::Timeline));
                 add("Save the file diff as PNG…", None, SavePicture(Picture::Files));
+                add("Save the chart as PNG…", None, SavePicture(Picture::Chart));
                 add("Clear the cache", None, ClearCache);
                 add("Close the table", control(Key::W), Close);
                 add("Close the other tables", None, CloseOtherTables);

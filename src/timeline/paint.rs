@@ -2,6 +2,7 @@
 
 use deltaglass_core::model::time;
 use deltaglass_core::words;
+use deltaglass_query::chart::ticks::round_up;
 use deltaglass_query::trace::curve::Curve;
 use deltaglass_table::CommitIndex;
 use deltaglass_table::table::availability::VersionState;
@@ -14,7 +15,6 @@ use super::layout::{Axis, Bucket};
 use super::legend::{self, LegendEntry};
 use crate::session::Session;
 use crate::session::overview::RestoreArc;
-use crate::views::trace::chart::round_up;
 use crate::widgets::charts::{anomaly_flag, diamond, hatch, step_line};
 use crate::widgets::clock::Clock;
 use crate::widgets::{Face, Palette, colors, ink, tint};

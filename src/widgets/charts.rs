@@ -22,6 +22,11 @@ pub fn class_color(class: Class, palette: &Palette) -> Color32 {
     }
 }
 
+pub fn series_color(nth: usize, palette: &Palette) -> Color32 {
+    let Palette { warning, rearranged, added, link, removed, change_data, text, dim, .. } = *palette;
+    [warning, rearranged, added, link, removed, change_data, text, dim][nth % 8]
+}
+
 /// Draws parts side by side, each as wide as its share and never too thin to see.
 pub fn stack(painter: &Painter, rect: Rect, parts: &[(u64, Color32)], gap: f32) {
     let parts: Vec<_> = parts.iter().filter(|(size, _)| *size > 0).collect();

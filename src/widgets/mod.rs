@@ -1,5 +1,6 @@
 //! The small parts that every view is made of.
 
+pub mod axis;
 mod bidi;
 pub mod charts;
 pub mod clock;

@@ -193,7 +193,7 @@ fn no_error_message_shows_rust_debug_output() {
         "SELECT ts + x FROM t",
         "SELECT ts > true FROM t",
         "SELECT upper() FROM t",
-        "SELECT sum(ts) FROM t",
+        "SELECT sum(array(ts)) FROM t",
         "SELECT date_part(1, 2)",
         "SELECT id FROM t WHERE id = 'seven'",
         "SELECT id FROM t WHERE id IN (ts)",

@@ -5,6 +5,7 @@ mod awkward_queries;
 mod bad_input;
 mod buckets;
 mod catalog;
+mod charts;
 mod checkpoints;
 mod columns;
 mod command_line;

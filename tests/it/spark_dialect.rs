@@ -1,6 +1,9 @@
 //! Tests the Spark dialect without Spark. `tests/spark` confirms the expected values on a real one.
 
+mod kernels;
+mod large_tables;
 mod plans;
+mod time_zones;
 
 use deltaglass_core::ErrorKind;
 use deltaglass_core::model::Zone;
@@ -86,6 +89,62 @@ fn operators_literals_and_functions_mean_what_they_mean_in_spark() {
 }
 
 #[test]
+fn the_newer_clauses_and_functions_are_answered() {
+    check(
+        &orders(),
+        &[
+            ("FROM t |> WHERE id > 1 |> AGGREGATE count(*) AS n GROUP BY user |> ORDER BY user", "ana,1 bo,1"),
+            ("FROM t a |> JOIN t b USING (id) |> WHERE id = 2 |> SELECT b.*", "2,bo,2026-02-01,4"),
+            ("SELECT id, n FROM t, LATERAL (SELECT count(*) n FROM t o WHERE o.id < t.id) ORDER BY 1", "1,0 2,1 3,2"),
+            ("SELECT IDENTIFIER('i' || 'd') FROM IDENTIFIER('t') SORT BY id DESC", "3 2 1"),
+            (
+                "SELECT count(DISTINCT upper(user) COLLATE UTF8_LCASE), max(user COLLATE UTF8_LCASE = 'ANA') FROM t",
+                "2,true",
+            ),
+            ("SELECT count(*) FROM t GROUP BY IF(id = 1, map(1, 2, 3, 4), map(3, 4, 1, 2))", "3"),
+            (
+                "SELECT window.start, count(*) FROM t WHERE id = 1 GROUP BY window(date, '1 day')",
+                "2026-01-31T00:00:00Z,1",
+            ),
+            ("SELECT try_sum(IF(id > 1, 9223372036854775807, 0)) IS NULL, sum(id) FROM t HAVING count(*)", "true,6"),
+            ("SELECT rand(42), uniform(10, 20, 0), randstr(5, 0)", "0.619189370225301,17,ceV0P"),
+            ("SELECT to_char(1234.5, '9,999.00') = '1,234.50', to_number('$78.12', '$99.99')", "true,78.12"),
+            (r#"SELECT schema_of_json('{"a":[1]}')"#, "STRUCT<a: ARRAY<BIGINT>>"),
+            ("SELECT date + make_interval(0, 1, 0, 1) FROM t WHERE id = 1", "2026-03-01"),
+            ("SELECT time_diff('MINUTE', TIME'01:02:03', TIME'12:34:56'), CAST(TIME'00:00:17.9' AS INT)", "692,17"),
+            ("SELECT 'x' AS current_user, current_user = 'x'", "x,false"),
+            ("SELECT info_value FROM (DESCRIBE t qty) WHERE info_name = 'data_type'", "int"),
+        ],
+    );
+}
+
+#[test]
+fn the_logs_files_and_a_rows_id_can_be_queried() {
+    let fixture = Fixture::created("(id INT) TBLPROPERTIES ('delta.enableRowTracking' = 'true')");
+    fixture.edit("INSERT INTO t VALUES (5), (6)");
+    fixture.edit("UPDATE t SET id = 7 WHERE id = 6");
+    let operations = |files: &str| {
+        format!(
+            "SELECT commitInfo.operation FROM json.`{}/_delta_log{files}` WHERE commitInfo IS NOT NULL",
+            fixture.path()
+        )
+    };
+    check(
+        &fixture,
+        &[
+            ("SELECT id, _metadata.row_id, _metadata.row_commit_version FROM t ORDER BY id", "5,0,1 7,1,2"),
+            (&operations("/*.json"), "CREATE TABLE WRITE UPDATE"),
+            (&operations(""), "CREATE TABLE WRITE UPDATE"),
+            (&operations("/00000000000000000002.json"), "UPDATE"),
+        ],
+    );
+    check_refusals(
+        &fixture,
+        &[(&operations("/9*.json"), "has no file called 9*.json"), (&operations("s/*.json"), "_delta_logs")],
+    );
+}
+
+#[test]
 fn a_key_no_longer_orders_the_rows_that_are_unnested_from_it() {
     let fixture = orders();
     let query = "SELECT t.user, explode(collect_list(id)) AS v FROM t GROUP BY t.user ORDER BY 1, v DESC";
@@ -99,16 +158,16 @@ fn what_is_missing_is_refused_by_name_and_what_spark_rejects_is_an_error() {
         &[
             ("SELECT approx_top_k(id) FROM t", "no function `approx_top_k`"),
             ("SELECT date_fromat(date, 'y') FROM t", "Did you mean `date_format`?"),
-            ("SELECT window.start FROM t GROUP BY window(date, '1 day')", "no function `window`"),
             ("SELECT date_format(date, 'YYYY') FROM t", "`YYYY` in the pattern"),
-            ("SELECT user COLLATE UTF8_LCASE FROM t", "COLLATE is not supported"),
+            ("SELECT user COLLATE UTF8_LCASE FROM t", "a result cannot have the type string collate UTF8_LCASE"),
+            ("SELECT user COLLATE UNICODE = 'a' FROM t", "the collation UNICODE is not supported"),
             ("SELECT _metadata.* FROM t", "`_metadata.*` is not supported"),
             ("SELECT map(id, 1).a FROM t WHERE false", "'a' is not a valid bigint"),
-            ("SELECT listagg(X'61')", "listagg of binary values"),
+            ("SELECT btrim(X'61')", "btrim on binary values"),
             ("SELECT timestampdiff('DAY', date, date) FROM t", "a bare word"),
-            ("SELECT rand(1)", "rand with a seed"),
+            ("SELECT (SELECT (SELECT t.id)) FROM t", "`t.id`, which belongs to a query that is two or more out"),
+            ("SELECT uuid(1)", "uuid with a seed"),
             ("SELECT '${HOME}'", "${HOME} for a variable"),
-            ("SELECT * FROM t SORT BY id", "SORT BY is not supported"),
             ("SELECT 1 / qty FROM t", "division by zero"),
             ("SELECT 2147483647 + qty FROM t", "overflow"),
             ("SELECT array(1)[id] FROM t", "the index 1 is out of bounds"),
@@ -224,7 +283,7 @@ fn a_filter_skips_files_through_sparks_casts_and_past_a_guarded_test() {
 }
 
 #[test]
-fn char_is_padded_and_collated_text_is_not_compared() {
+fn char_is_padded_and_collated_text_is_compared_by_its_collation() {
     let column =
         |name: &str, metadata| json!({ "name": name, "type": "string", "nullable": true, "metadata": metadata });
     let columns = vec![
@@ -233,7 +292,7 @@ fn char_is_padded_and_collated_text_is_not_compared() {
     ];
     let fixture = Fixture::empty();
     fixture.commit([plain_protocol(), metadata(columns, &[], json!({}))]);
-    fixture.commit([fixture.add("a.parquet", "code string, name string", "a,Ana")]);
+    fixture.commit([fixture.add("a.parquet", "code string, name string", "a,Ana\nb,ANA\nc,bo\nd,Cy")]);
     check(
         &fixture,
         &[
@@ -242,13 +301,15 @@ fn char_is_padded_and_collated_text_is_not_compared() {
             ("DESCRIBE t", "code,string, name,string collate UTF8_LCASE,"),
         ],
     );
-    let comparisons = [
-        "SELECT * FROM t WHERE name = 'ana'",
-        "SELECT DISTINCT name FROM t",
-        "SELECT * FROM t ORDER BY name",
-        "SELECT max(name) FROM t",
-    ];
-    check_refusals(&fixture, &comparisons.map(|query| (query, "string collate UTF8_LCASE")));
+    check(
+        &fixture,
+        &[
+            ("SELECT name FROM t WHERE name = 'ana'", "Ana ANA"),
+            ("SELECT count(*) FROM (SELECT DISTINCT name FROM t)", "3"),
+            ("SELECT name FROM t ORDER BY name DESC LIMIT 2", "Cy bo"),
+            ("SELECT CAST(max(name) AS STRING) FROM t", "Cy"),
+        ],
+    );
 }
 
 #[test]

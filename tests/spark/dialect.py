@@ -16,10 +16,28 @@ from deltalake import write_deltalake
 from pyspark.sql import functions
 
 NO_FIXED_VALUE = re.compile(
-    r"\b(rand|random|uuid|now|curdate|current_date|current_timestamp|localtimestamp)\b"
+    r"\b(rand|random|randn)\(\)|\b(uuid|now|curdate|current_date|current_timestamp|localtimestamp|\w*user)\(\)"
+    r"|\b(current_date|current_timestamp)\b|\b(uniform|randstr)\("
     r"|unix_timestamp\(\)|mode\(\w+, false\)"
 )
 IS_ORDERED = re.compile(r"ORDER BY [^()]*$")
+ZONED = [
+    "TIMESTAMP '2024-03-31 02:30', TIMESTAMP '2024-10-27 02:30', TIMESTAMP '2024-03-10 02:30', current_timezone()",
+    "CAST(ts AS STRING), CAST(ts AS DATE), CAST(ts AS TIMESTAMP_NTZ), CAST(day AS TIMESTAMP), CAST(ts AS BIGINT)",
+    "CAST(CAST(ts AS STRING) AS TIMESTAMP), CAST(CAST(ts AS TIMESTAMP_NTZ) AS TIMESTAMP), CAST(array(ts) AS STRING)",
+    "ts > '2024-10-27 02:45:00', ts >= day, ts IN ('2021-01-03 01:00:00'), coalesce(ts, day), greatest(ts, day)",
+    "year(ts), day(ts), hour(ts), minute(ts), dayofweek(ts), extract(HOUR FROM ts), hour('2024-01-01 10:00:00Z')",
+    "date_trunc('day', ts), date_trunc('hour', ts), date_trunc('month', ts), date_trunc('week', day), trunc(ts, 'MM')",
+    "date_format(ts, 'yyyy-MM-dd HH:mm XXX'), from_unixtime(1729996200 + id * 900), unix_timestamp(ts), to_date(ts)",
+    "to_timestamp('2024-03-31 02:30', 'yyyy-MM-dd HH:mm'), unix_timestamp(day), to_unix_timestamp(ts)",
+    "ts + INTERVAL 1 DAY, ts - INTERVAL 25 HOURS, ts + INTERVAL 1 MONTH, day + INTERVAL 3 HOURS",
+    "ts + make_interval(0, 0, 0, 1, 1), transform(array(ts), x -> hour(x))",
+    "ts - TIMESTAMP '2024-03-01', datediff(ts, '2024-03-01'), months_between(ts, '2024-01-31 23:30:00'), last_day(ts)",
+    "timestampadd(DAY, 1, ts), timestampadd(HOUR, 24, ts), timestampdiff(HOUR, TIMESTAMP '2024-03-01', ts)",
+    "make_timestamp(2024, 10, 27, 2, 30, 0), from_utc_timestamp(ts, 'Asia/Tokyo'), convert_timezone('UTC', ts)",
+    "to_json(named_struct('t', ts)), from_json('{\"t\": \"2024-01-01 10:00:00\"}', 't timestamp'), concat(ts, '')",
+    "sequence(TIMESTAMP '2024-03-30 02:30', TIMESTAMP '2024-04-01 03:30', INTERVAL 1 DAY)",
+]
 ROWS = {
     "id": pa.array(range(1, 9)),
     "g": pa.array(["a", "b", "a", None, "b", "a", "c", "a"]),
@@ -121,8 +139,8 @@ def spark_answer(table: Table, query: str) -> Answer | str:
         return str(error).strip().partition("\n")[0][:200]
 
 
-def our_answer(table: Table, query: str) -> Answer | str:
-    line = [str(table.binary), "sql", str(table.root), "--format", "arrow", "--", query]
+def our_answer(table: Table, query: str, zone: str = "UTC") -> Answer | str:
+    line = [str(table.binary), "sql", str(table.root), "--format", "arrow", "--time-zone", zone, "--", query]
     done = subprocess.run(line, capture_output=True, env=table.environment(), timeout=120, check=False)
     message = done.stderr.decode().partition("\n")[0]
     assert done.returncode in (0, 1) and "internal error" not in message, f"{query}: {message}"
@@ -153,6 +171,7 @@ def difference(ours: Answer | str, theirs: Answer | str) -> str | None:
 
 def write_table(table: Table) -> None:
     write_deltalake(table.root, pa.table(ROWS))
+    table.spark.conf.set("spark.sql.timeType.enabled", "true")
     # Spark judges the values. From files, it would skip by statistics that leave NaN out.
     table.spark.read.parquet(str(table.root)).localCheckpoint().createOrReplaceTempView("t")
 
@@ -217,4 +236,24 @@ def awkward_queries(table: Table) -> None:
     assert not wrong, "\n".join(wrong)
 
 
-CASES: dict[str, Case] = {"dialect_documentation": documented_examples, "dialect_awkward": awkward_queries}
+def time_zones(table: Table) -> None:
+    """Each expression of ZONED is right in zones with summer time, with half hours, and behind UTC."""
+    write_table(table)
+    wrong = []
+    try:
+        for zone in ["Europe/Oslo", "America/Los_Angeles", "Asia/Kolkata", "-03:30"]:
+            table.spark.conf.set("spark.sql.session.timeZone", zone)
+            for expressions in ZONED:
+                query = f"SELECT id, {expressions} FROM t WHERE id <> 6"
+                if fault := difference(our_answer(table, query, zone), spark_answer(table, query)):
+                    wrong.append(f"{expressions} in {zone}\n    {fault}")
+    finally:
+        table.spark.conf.set("spark.sql.session.timeZone", "UTC")
+    assert not wrong, "\n".join(wrong)
+
+
+CASES: dict[str, Case] = {
+    "dialect_documentation": documented_examples,
+    "dialect_awkward": awkward_queries,
+    "dialect_time_zones": time_zones,
+}

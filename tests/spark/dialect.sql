@@ -339,3 +339,37 @@ SELECT v, from_json(v, 'a INT, _corrupt_record STRING, s STRUCT<p: INT>, r ARRAY
 ! SELECT from_json('{}', '_corrupt_record INT')
 ! count(*) OVER (ORDER BY n RANGE BETWEEN CURRENT ROW AND 1 FOLLOWING)
 SELECT g, last(id) OVER (PARTITION BY g), collect_list(id) OVER (PARTITION BY g) FROM (SELECT * FROM t ORDER BY g, id DESC)
+
+-- Pipes, lateral subqueries and names as text
+SELECT * FROM (FROM t one |> JOIN t two USING (id) |> WHERE id < 4 |> SELECT two.id, one.g |> EXTEND id * 2 AS twice |> DROP g)
+SELECT * FROM (FROM t |> AGGREGATE count(*) AS n, max(k) AS most GROUP BY g |> SET n = n + 1 |> ORDER BY g |> LIMIT 3)
+SELECT id, below FROM t, LATERAL (SELECT count(*) AS below FROM t o WHERE o.k < t.k)
+SELECT t.id, o.id FROM t LEFT JOIN LATERAL (SELECT id FROM t i WHERE i.g <=> t.g AND i.id > t.id ORDER BY id LIMIT 1) o
+SELECT IDENTIFIER('st.a'), IDENTIFIER('upp' || 'er')(g) FROM IDENTIFIER('t')
+
+-- More groupings
+SELECT count(*), min(id) FROM t GROUP BY map_filter(m, (key, value) -> key = 'a')
+SELECT 1 + k, count(*) FROM t GROUP BY k + 1 HAVING count(*) - 1
+SELECT try_sum(n), try_sum(i), try_sum(d), try_avg(d), try_sum(wide) FROM t WHERE n > 0
+SELECT g, regr_count(y, k), regr_slope(y, k), regr_intercept(y, k), regr_r2(y, k), regr_sxx(y, k), regr_avgy(y, k) FROM t GROUP BY g
+SELECT window.start, window.end, count(*) FROM t WHERE id <> 6 GROUP BY window(ts, '1 day', '12 hours', '1 hour')
+SELECT max_by(id, y, 2), min_by(id, id, 3) FROM t WHERE id <> 8
+
+-- Collations
+s COLLATE UTF8_LCASE = 'BANANA', g COLLATE UTF8_LCASE IN ('A', 'C'), s COLLATE UTF8_LCASE < 'B', 'a ' COLLATE UTF8_BINARY_RTRIM = g
+SELECT count(*) FROM (SELECT IF(id % 2 = 0, upper(g), g) COLLATE UTF8_LCASE AS c FROM t) GROUP BY c
+
+-- Number patterns, intervals, times of day and seeds
+to_char(d, '99G999D99'), to_char(d, 'S0000.000'), to_char(d, '$9999.99PR'), to_char(k, '9MI'), try_to_number(num, 'S99.99'), try_to_number(num, '99')
+ts + make_interval(0, k, 0, k, 1, 2, 3.5), day + make_interval(k, 1), CAST(make_interval(k, 14, 1, -2, 25, 0, d) AS STRING)
+time_diff('SECOND', TIME'12:00:00', make_time(int(id), 2, 3.5)), time_to_millis(make_time(1, int(id), 0.0015)), CAST(TIME'23:59:59.9' AS DECIMAL(6, 0))
+SELECT rand(42), randn(7), rand(-1L)
+
+-- JSON, CSV and XML
+SELECT schema_of_json('{"b": [1, 2.5], "a": {"c": null, "d": 12345678901234567890}}'), schema_of_json('[{"a": 1}, {"a": "x", "b": true}]')
+to_json(named_struct('ts', ts, 'day', day, 'g', g), map('timestampFormat', 'dd/MM/yyyy', 'ignoreNullFields', 'false')), from_json(js, 'a string, n double, _corrupt_record string')
+to_csv(named_struct('id', id, 'g', g, 'd', d, 'b', b, 'day', day)), from_csv(concat(num, ',', g), 'a int, b string, c double')
+from_xml(concat('<p n="', id, '"><a>', k, '</a><a>2</a><g> ', g, ' </g></p>'), '_n int, a array<int>, g string')
+
+-- Quick aggregates
+SELECT g, max_by(d, k), min_by(y, id), max_by(day, ts), min_by(k, day), sum(IF(b, d, 0)), sum(CASE WHEN k > 0 THEN coalesce(k, 1) END), max(st.a) FROM t WHERE id <> 8 GROUP BY g

@@ -17,8 +17,10 @@ const SECRET_NAMES: &str = "sig|signature|token|secret|password|passwd|pwd|crede
 
 /// This cheap test lets nearly every path and message skip the slower patterns.
 fn may_hold_secret(text: &str) -> bool {
-    static SIGN: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"[@?;#&…]|%3[fF]"));
-    SIGN.is_match(text)
+    // Without a branch, this loop takes many bytes at a time. The last sign is the first byte of an ellipsis.
+    let has_sign =
+        text.bytes().fold(false, |found, byte| found | matches!(byte, b'@' | b'?' | b';' | b'#' | b'&' | b'%' | 0xe2));
+    has_sign && (text.contains(['@', '?', ';', '#', '&', '…']) || text.contains("%3f") || text.contains("%3F"))
 }
 
 /// Redacts the URLs in a message or other text, where a space or a double quote ends a URL.

@@ -1,6 +1,7 @@
 //! Draws the SQL view: an editor over its result.
 
 use deltaglass_core::TextPosition;
+use deltaglass_core::model::Zone;
 use deltaglass_sql::sql_text::is_edit;
 use deltaglass_table::Settings;
 use deltaglass_table::settings::SavedQuery;
@@ -16,7 +17,7 @@ use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::widgets::focus::FocusGroup;
 use crate::widgets::{
-    Face, Ink, cells, colors, dim, filled_button, headline, ink, list_row, old_sql, padded, row, section,
+    Face, Ink, cells, colors, dim, filled_button, headline, ink, link, list_row, old_sql, padded, row, section,
 };
 
 const RADIUS: u8 = 8;
@@ -34,7 +35,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, grid, folder }: ViewCo
     let lines = if ui.available_height() < 420.0 { 3 } else { 5 };
     let editor = Editor { vocabulary: &vocabulary, error_at, lines };
     ui.add_space(4.0);
-    padded(ui, |ui| panel(ui, &editor, view, settings, scene));
+    padded(ui, |ui| panel(ui, &editor, cursor.jobs.config().time_zone(), view, settings, scene));
     if let Some(text) = view.edit_to_plan.take() {
         scene.run(Command::Edit(EditSource::Statement(text)));
     }
@@ -52,7 +53,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, grid, folder }: ViewCo
 }
 
 /// Draws the editor between its two toolbars.
-fn panel(ui: &mut Ui, editor: &Editor<'_>, view: &mut SqlView, settings: &mut Settings, scene: &mut Scene) {
+fn panel(ui: &mut Ui, editor: &Editor<'_>, zone: Zone, view: &mut SqlView, settings: &mut Settings, scene: &mut Scene) {
     let palette = colors(ui);
     let tallest = (ui.available_height() * 0.35).max(80.0);
     let strip = Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(12, 4));
@@ -65,7 +66,7 @@ fn panel(ui: &mut Ui, editor: &Editor<'_>, view: &mut SqlView, settings: &mut Se
         ScrollArea::vertical().max_height(tallest).min_scrolled_height(tallest).show(ui, |ui| editor.show(ui, view));
         let bottom = bottom.inner_margin(Margin::symmetric(12, 7));
         let bottom =
-            bottom.show(ui, |ui| row(ui, |ui| actions(ui, editor.error_at, view, settings, scene))).response.rect;
+            bottom.show(ui, |ui| row(ui, |ui| actions(ui, editor.error_at, zone, view, settings, scene))).response.rect;
         ui.painter().hline(top.x_range(), top.bottom(), edge);
         ui.painter().hline(bottom.x_range(), bottom.top(), edge);
     });
@@ -74,6 +75,7 @@ fn panel(ui: &mut Ui, editor: &Editor<'_>, view: &mut SqlView, settings: &mut Se
 fn actions(
     ui: &mut Ui,
     error_at: Option<TextPosition>,
+    zone: Zone,
     view: &mut SqlView,
     settings: &mut Settings,
     scene: &mut Scene,
@@ -93,6 +95,9 @@ fn actions(
     if ui.push_id("explain", |ui| ui.button("Explain")).inner.on_hover_text("Show how the query would run").clicked() {
         view.explain();
         ui.ctx().request_repaint();
+    }
+    if zone != Zone::UTC && link(ui, &zone.to_string()).on_hover_text("The time zone of SQL").clicked() {
+        scene.run(Command::AskForTimeZone);
     }
     match error_at {
         Some(TextPosition { line, column }) => {

@@ -1,5 +1,6 @@
 //! The SQL view: a query, run at the selected version.
 
+mod chart;
 mod completion;
 mod draw;
 mod editor;
@@ -18,11 +19,12 @@ use std::time::{Duration, Instant};
 
 use deltaglass_core::{Progress, Result, TextPosition, Version, Warnings};
 use deltaglass_maintain::spark::connect::Cluster;
+use deltaglass_query::chart::{Chart, Kind};
 use deltaglass_query::profile::Profile;
 use deltaglass_query::rows::{Sort, Spool, sorting};
 use deltaglass_query::sql::{Query, QueryScope};
-use deltaglass_sql::sql_text::is_edit;
 use deltaglass_sql::sql_text::lexer::non_blank;
+use deltaglass_sql::sql_text::{is_edit, split_settings};
 use deltaglass_table::settings::SavedQuery;
 use deltaglass_table::{Address, Settings};
 use serde::{Deserialize, Serialize};
@@ -70,6 +72,9 @@ pub struct SqlView {
     pub sort: Option<Sort<String>>,
     pub wants_focus: bool,
     shows_glance: bool,
+    shows_chart: bool,
+    /// The kind that the user has chosen for this query's chart, in place of the most fitting.
+    chart_kind: Option<Kind>,
     pub vocabulary: VocabularyLoader,
     runs: u64,
     /// A query on Spark takes the place of `submitted`.
@@ -77,6 +82,7 @@ pub struct SqlView {
     task: VersionTask<Submission, QueryResult>,
     sorting: Task<(Same<Spool>, Sort<usize>), Sheet>,
     glance: Task<Same<Sheet>, Vec<Profile>>,
+    chart: Task<(Same<Spool>, Kind), Chart>,
 }
 
 impl Default for SqlView {
@@ -90,12 +96,15 @@ impl Default for SqlView {
             sort: None,
             wants_focus: false,
             shows_glance: false,
+            shows_chart: false,
+            chart_kind: None,
             vocabulary: VocabularyLoader::default(),
             runs: 0,
             on_spark: None,
             task: VersionTask::default(),
             sorting: Task::default(),
             glance: Task::default(),
+            chart: Task::default(),
         }
     }
 }
@@ -140,8 +149,8 @@ impl ViewState for SqlView {
     }
 
     fn after_reload(self) -> Self {
-        let Self { text, name, is_datafusion, submitted, sort, runs, on_spark, .. } = self;
-        Self { text, name, is_datafusion, submitted, sort, runs, on_spark, ..Self::default() }
+        let Self { text, name, is_datafusion, submitted, sort, shows_chart, chart_kind, runs, on_spark, .. } = self;
+        Self { text, name, is_datafusion, submitted, sort, shows_chart, chart_kind, runs, on_spark, ..Self::default() }
     }
 }
 
@@ -175,7 +184,8 @@ impl SqlView {
     /// Asks for the query's plan, and leaves its text alone.
     pub fn explain(&mut self) {
         let verb = if is_explain(&self.text) { "" } else { EXPLAIN };
-        self.start(format!("{verb}{}", self.text));
+        let (settings, statement) = split_settings(&self.text);
+        self.start(format!("{settings}{verb}{statement}"));
     }
 
     /// Opens a saved or earlier query, or an example, and runs it if it is a query in Spark SQL.
@@ -200,6 +210,7 @@ impl SqlView {
         self.on_spark = None;
         if self.submitted.as_ref().is_none_or(|last| last.text != text) {
             self.sort = None;
+            self.chart_kind = None;
         }
         self.runs += 1;
         self.submitted = Some(Submission { text, run: self.runs });
@@ -260,5 +271,5 @@ fn answer(text: &str, scope: &QueryScope, version: Version, progress: &Progress)
 }
 
 fn is_explain(text: &str) -> bool {
-    non_blank(text).first().is_some_and(|first| first.is_word("explain"))
+    non_blank(split_settings(text).1).first().is_some_and(|first| first.is_word("explain"))
 }

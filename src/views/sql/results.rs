@@ -1,19 +1,23 @@
-//! Draws a query's result: its rows, or its plans.
+//! Draws a query's result: its rows, a chart of them, or its plans.
 
 use std::sync::Arc;
 
 use deltaglass_core::Progress;
 use deltaglass_core::words::{self, count};
+use deltaglass_query::chart::{Chart, Kind};
 use deltaglass_query::profile;
 use egui::Ui;
 
-use super::{QueryResult, SqlView, explain_tree};
+use super::{QueryResult, SqlView, chart, explain_tree};
+use crate::app::{Command, Picture};
 use crate::grid::sheet::Sheet;
 use crate::grid::tools::sort_button;
 use crate::grid::{Grid, glance};
 use crate::jobs::{Jobs, Load, Same};
 use crate::shell::Scene;
-use crate::widgets::{Face, callout, colors, ink, loaded, on_the_left, on_the_right, padded, progress, row};
+use crate::widgets::{
+    Face, callout, chip, colors, empty, ink, loaded, on_the_left, on_the_right, padded, progress, row,
+};
 
 /// Returns the rows that are on screen, for an export.
 pub fn show(
@@ -39,6 +43,10 @@ pub fn show(
             shown = Some(answer.sheet.clone());
             return explain_tree::show(ui, &answer.plans);
         }
+        if view.shows_chart && view.spark_progress().is_none() {
+            shown = Some(answer.sheet.clone());
+            return chart_with_choices(ui, answer, view, jobs, scene);
+        }
         if view.shows_glance && view.spark_progress().is_none() {
             shown = Some(answer.sheet.clone());
             let profile =
@@ -51,6 +59,30 @@ pub fn show(
         loaded(ui, scene, &sorted, |ui, scene, sheet| grid.show(ui, sheet, jobs, Some(&mut view.sort), scene));
     });
     shown.filter(|_| load.busy.is_none() && view.spark_progress().is_none())
+}
+
+fn chart_with_choices(ui: &mut Ui, answer: &QueryResult, view: &mut SqlView, jobs: &Jobs, scene: &mut Scene) {
+    let kinds = Kind::all_for(&answer.sheet.schema);
+    let Some(kind) = view.chart_kind.filter(|kind| kinds.contains(kind)).or(kinds.first().copied()) else {
+        return empty(ui, "There is nothing to draw.", "A chart needs a column of numbers, such as count(*).");
+    };
+    let schema = answer.sheet.schema.clone();
+    let load = view.chart.get(jobs, (Same(answer.rows.clone()), kind), move |(Same(rows), kind), progress| {
+        Chart::new(&rows, &schema, kind, progress)
+    });
+    padded(ui, |ui| {
+        row(ui, |ui| {
+            for other in kinds {
+                if chip(ui, other.name(), other == kind).clicked() {
+                    view.chart_kind = Some(other);
+                }
+            }
+            if load.current().is_some() && on_the_right(ui, |ui| ui.button("Save as PNG…").clicked()) {
+                scene.run(Command::SavePicture(Picture::Chart));
+            }
+        });
+    });
+    loaded(ui, scene, &load, |ui, scene, drawn| chart::show(ui, drawn, scene));
 }
 
 fn summary(ui: &mut Ui, answer: &QueryResult, view: &mut SqlView, grid: &mut Grid, scene: &mut Scene) {
@@ -71,7 +103,12 @@ fn summary(ui: &mut Ui, answer: &QueryResult, view: &mut SqlView, grid: &mut Gri
     on_the_right(ui, |ui| {
         grid.buttons(ui, &answer.sheet, scene);
         ui.push_id("glance", |ui| glance::toggle(ui, &mut view.shows_glance));
-        if is_roomy {
+        view.shows_chart &= !view.shows_glance;
+        if ui.push_id("chart", |ui| chip(ui, "Chart", view.shows_chart)).inner.clicked() {
+            view.shows_chart = !view.shows_chart;
+            view.shows_glance = false;
+        }
+        if is_roomy && !view.shows_chart {
             ui.push_id("go to", |ui| grid.go_to_row_field(ui));
         }
         ui.push_id("sort", |ui| sort_button(ui, &mut view.sort));

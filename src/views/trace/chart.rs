@@ -1,18 +1,16 @@
 //! Draws the line chart of a trace, with each commit's own change as bars under it.
 
-use deltaglass_core::model::Quantity;
+use deltaglass_query::chart::ticks::round_up;
 use deltaglass_query::trace::curve::Curve;
 use deltaglass_query::usual::range;
 use deltaglass_table::CommitIndex;
-use egui::{
-    Align, Color32, CursorIcon, Pos2, Rangef, Rect, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2,
-};
-use itertools::Itertools;
+use egui::{Align, CursorIcon, Pos2, Rangef, Rect, Response, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2};
 
 use crate::app::Command;
 use crate::shell::Scene;
-use crate::widgets::charts::step_line;
-use crate::widgets::{Face, Palette, colors, empty, ink};
+use crate::widgets::axis::ValueAxis;
+use crate::widgets::charts::{series_color, step_line};
+use crate::widgets::{Face, colors, empty, ink};
 
 const LABEL_HEIGHT: f32 = 14.0;
 /// The bars take this share of the height.
@@ -23,37 +21,16 @@ struct Plot<'a> {
     rect: Rect,
     /// The commit positions at the left and right edges.
     x_span: [f64; 2],
-    heights: [f64; 2],
-    /// The difference in value between two grid lines.
-    pitch: f64,
-}
-
-fn line_color(line: usize, palette: &Palette) -> Color32 {
-    let Palette { warning, rearranged, added, link, removed, change_data, text, dim, .. } = *palette;
-    [warning, rearranged, added, link, removed, change_data, text, dim][line % 8]
-}
-
-/// Rounds up to the next of 1, 2, 5, 10, 20 and so on.
-pub fn round_up(wanted: f64) -> f64 {
-    let decade = 10_f64.powf(wanted.log10().floor());
-    [1.0, 2.0, 5.0].map(|times| times * decade).into_iter().find(|&round| round >= wanted).unwrap_or(10.0 * decade)
+    axis: ValueAxis,
 }
 
 pub fn show(ui: &mut Ui, curve: &Curve, selected: CommitIndex, height: f32, scene: &mut Scene) {
-    let Some([mut least, mut most]) = curve.heights() else {
+    let Some(heights) = curve.heights() else {
         let extent = if curve.is_unfinished { "the versions so far" } else { "any version" };
         return empty(ui, "There is nothing to draw.", &format!("The measure gives no number at {extent}."));
     };
     let (whole, response) = ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::click_and_drag());
     response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Chart of the trace"));
-    // Zero is shown unless that would flatten the lines.
-    if least > 0.0 && least < most / 2.0 {
-        least = 0.0;
-    }
-    if most <= least {
-        most = least + least.abs().max(1.0);
-    }
-    let pitch = round_up((most / 5.0 - least / 5.0).max(most.abs() * 1e-12));
     let first = curve.commit_indexes.first().map_or(0, |commit_index| commit_index.position()) as f64;
     let inner = Rect::from_min_max(whole.min + vec2(58.0, 16.0), whole.max - vec2(14.0, 22.0));
     let has_bars = curve.own_changes.iter().any(|(_, change)| *change != 0.0);
@@ -62,8 +39,7 @@ pub fn show(ui: &mut Ui, curve: &Curve, selected: CommitIndex, height: f32, scen
         curve,
         rect: lines,
         x_span: [first, (curve.table.last_index().position() as f64).max(first + 1.0)],
-        heights: [(least / pitch).floor() * pitch, (most / pitch).ceil() * pitch],
-        pitch,
+        axis: ValueAxis::new(lines, heights, 0.0),
     };
     plot.grid(ui, whole);
     let x = plot.x(selected);
@@ -84,26 +60,9 @@ impl Plot<'_> {
         egui::lerp(self.rect.x_range(), ((commit_index.position() as f64 - first) / (last - first)) as f32)
     }
 
-    fn y(&self, height: f64) -> f32 {
-        // The values are halved, since the whole span may be too large for a float.
-        let share = (height / 2.0 - self.heights[0] / 2.0) / (self.heights[1] / 2.0 - self.heights[0] / 2.0);
-        self.rect.bottom() - self.rect.height() * if share.is_finite() { share as f32 } else { 0.5 }
-    }
-
     fn grid(&self, ui: &Ui, whole: Rect) {
         let palette = colors(ui);
-        let levels = (0..12).map(|line| self.heights[0] + f64::from(line) * self.pitch);
-        let levels = levels.take_while(|&level| level <= self.heights[1] + self.pitch / 2.0).collect_vec();
-        let are_distinct = levels.iter().map(|&level| Quantity::rounded(level)).all_unique();
-        for level in levels {
-            let y = self.y(level);
-            ui.painter().hline(self.rect.x_range(), y, Stroke::new(1.0, palette.line.gamma_multiply(0.7)));
-            let label = if are_distinct { Quantity::rounded(level) } else { Quantity::Float(level).to_string() };
-            let place = Rect::from_x_y_ranges(whole.left() - 16.0..=self.rect.left() - 8.0, Rangef::point(y));
-            if self.curve.is_numeric {
-                ink(&label, Face::Tiny, palette.dim).paint(ui.painter(), place, Align::Max);
-            }
-        }
+        self.axis.grid(ui, self.curve.is_numeric);
         let [first, last] = self.x_span;
         let stride = round_up(((last - first) * 90.0 / f64::from(self.rect.width().max(90.0))).max(1.0)) as usize;
         let ticks = (first as usize).next_multiple_of(stride)..self.curve.table.commit_count();
@@ -119,9 +78,9 @@ impl Plot<'_> {
         let palette = colors(ui);
         let mut labels = Vec::new();
         for (at, line) in self.curve.lines.iter().enumerate().rev() {
-            let points = self.curve.points(line).map(|(index, height)| pos2(self.x(index), self.y(height)));
+            let points = self.curve.points(line).map(|(index, height)| pos2(self.x(index), self.axis.y(height)));
             let corners = step_line(points);
-            let color = line_color(at, palette);
+            let color = series_color(at, palette);
             if let Some(&end) = corners.last() {
                 ui.painter().circle_filled(end, 2.5, color);
                 labels.push((end, &line.label, color));
@@ -183,7 +142,11 @@ impl Plot<'_> {
         let commit_index = curve.commit_indexes[at];
         for (nth, line) in curve.lines.iter().enumerate() {
             if let Some(height) = line.values[at].height {
-                ui.painter().circle_filled(pos2(self.x(commit_index), self.y(height)), 3.5, line_color(nth, palette));
+                ui.painter().circle_filled(
+                    pos2(self.x(commit_index), self.axis.y(height)),
+                    3.5,
+                    series_color(nth, palette),
+                );
             }
         }
         response.on_hover_cursor(CursorIcon::PointingHand).on_hover_ui_at_pointer(|ui| {
@@ -193,7 +156,7 @@ impl Plot<'_> {
                 let value = &line.values[at];
                 let before = at.checked_sub(1).map(|before| &line.values[before]).filter(|before| *before != value);
                 let change = before.map_or(value.to_string(), |before| format!("{before} → {value}"));
-                ink(format!("{} {change}", line.label).trim_start(), Face::Small, line_color(nth, palette)).word(ui);
+                ink(format!("{} {change}", line.label).trim_start(), Face::Small, series_color(nth, palette)).word(ui);
             }
         });
     }

@@ -48,12 +48,12 @@ fn text_compares_as_its_type_says_or_not_at_all() {
         assert_eq!(ask(&cities(kind), query).out, "id\n1\n", "{kind}");
     }
     assert_eq!(ask(&cities("char(6)"), "SELECT id FROM t WHERE city = 'Oslo  '").out, "id\n1\n");
-    for name in ["UTF8_LCASE", "UTF8_BINARY_RTRIM", "de_CI"] {
-        for kind in ["string", "varchar(9)"] {
-            let fixture = cities(format!("{kind} collate {name}"));
-            assert_eq!(fixture.rows(), ["1,Oslo", "2,OSLO"]);
-            assert_has(&ask(&fixture, query).err, &["error", &format!("collate {name}")]);
-        }
+    for kind in ["string", "varchar(9)"] {
+        let ask_in = |name: &str| ask(&cities(format!("{kind} collate {name}")), query);
+        assert_eq!(ask_in("UTF8_LCASE").out, "id\n1\n2\n");
+        assert_eq!(ask_in("UTF8_BINARY_RTRIM").out, "id\n1\n");
+        assert_has(&ask_in("de_CI").err, &["error", "collate de_CI"]);
+        assert_eq!(cities(format!("{kind} collate de_CI")).rows(), ["1,Oslo", "2,OSLO"]);
     }
 }
 

@@ -125,5 +125,5 @@ fn no_digit_and_no_json_is_lost_silently() {
             (&corrupt("{}"), ""),
         ],
     );
-    check_refusals(&fixture, &[("SELECT s:n[*] FROM t", "not [*]"), ("SELECT s:n[x] FROM t", "keys and indexes")]);
+    check_refusals(&fixture, &[("SELECT s:n[x] FROM t", "a path takes keys, indexes")]);
 }

@@ -13,6 +13,7 @@ pub struct RunResult {
 pub fn program(home: &std::path::Path) -> Command {
     let mut command = Command::new(std::env::var_os("CARGO_BIN_EXE_deltaglass").expect("Cargo names the binary"));
     command.env("DELTAGLASS_HOME", home).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+    command.env_remove("DELTAGLASS_TIME_ZONE");
     // No test may reach the catalog or the cluster of whoever runs it.
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("DATABRICKS_")) {
         command.env_remove(name);

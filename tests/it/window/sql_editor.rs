@@ -166,3 +166,16 @@ fn columns_with_one_header_sort_apart() {
     driver.click_cell(0);
     assert_eq!(driver.copy(), "5");
 }
+
+#[test]
+fn a_result_becomes_a_chart_of_the_fitting_kind_or_of_the_chosen_one() {
+    let fixture = Fixture::people();
+    let mut driver = editor(&fixture.root);
+    run(&mut driver, "SELECT name, count(*) AS people FROM t GROUP BY name");
+    driver.click("Chart");
+    driver.shows(&["Bars: people by name", "Save as PNG…"]);
+    driver.click("Histogram");
+    driver.shows(&["Histogram: Rows by people"]);
+    run(&mut driver, "SELECT name FROM t");
+    driver.shows(&["A chart needs a column of numbers"]);
+}

@@ -9,6 +9,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
+use deltaglass_core::model::Zone;
 use deltaglass_core::model::definition::plain_text;
 use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
@@ -199,6 +200,10 @@ impl Report {
                 vec![measure],
                 flag("--by", by),
                 flag("--where", filter),
+                flag(
+                    "--time-zone",
+                    Some(self.to.time_zone()).filter(|zone| *zone != Zone::UTC).map(|zone| zone.to_string()),
+                ),
                 flag("--from", version(curve.commit_indexes.first())),
                 flag("--to", version(curve.commit_indexes.last())),
             ];

@@ -13,8 +13,8 @@ use deltaglass_table::store::footer::{self, PageIndex};
 use deltaglass_table::{Address, DataFile, Store};
 use hashbrown::HashSet;
 use itertools::{Itertools, izip};
-use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, RowSelection};
+use parquet::arrow::{PARQUET_FIELD_ID_META_KEY, ProjectionMask};
 use parquet::basic::{Encoding, Type};
 use roaring::RoaringTreemap;
 
@@ -220,9 +220,10 @@ impl FileReader {
         let decoded = if ranges.is_empty() { &[] } else { &decoded[..] };
         let parts = if self.decodes_in_parallel { 2 * rayon::current_num_threads() } else { 1 };
         let stored = self.stored.decode(|| Ok(self.stored.planned(|| byte_ranges::wanted(self, decoded, ranges))))?;
+        let unread = self.unread_fields(columns);
         let mut decoders = Vec::new();
         for roots in decoded.chunks(decoded.len().div_ceil(parts).max(1)) {
-            decoders.push(stored.decode(|| self.decoder(&stored, batch_rows, roots.to_vec(), ranges))?);
+            decoders.push(stored.decode(|| self.decoder(&stored, batch_rows, self.leaves(roots, &unread), ranges))?);
         }
         let schema = Arc::new(arrow::datatypes::Schema::new(fields));
         let kinds = columns.iter().map(|&index| &self.logical_schema.columns[index].kind);
@@ -231,11 +232,42 @@ impl FileReader {
         Ok(Batches { reader, decoders, sources, schema, batch_rows, left: ranges.count(), decoded: None, row_ids })
     }
 
+    /// Finds the fields of the file's structs that the columns do not ask for, as a root and a name each.
+    fn unread_fields(&self, columns: &[usize]) -> HashSet<(usize, &str)> {
+        let mut unread = HashSet::new();
+        for &column in columns {
+            let ColumnType::Struct(members) = &self.logical_schema.columns[column].kind else { continue };
+            let is_pruned = members.iter().any(|member| member.physical.is_none());
+            let Some(root) = is_pruned.then(|| self.roots(&[column])[0]).flatten() else { continue };
+            let DataType::Struct(fields) = self.physical_schema().field(root).data_type() else { continue };
+            let located = locate(members, fields, self.logical_schema.mapping).into_iter().flatten();
+            let read: HashSet<&str> = located.map(|at| fields[at].name().as_str()).collect();
+            // It takes a field to tell whether the struct itself is null.
+            let others = fields
+                .iter()
+                .map(|field| field.name().as_str())
+                .filter(|name| !read.is_empty() && !read.contains(name));
+            unread.extend(others.map(|name| (root, name)));
+        }
+        unread
+    }
+
+    /// `roots` are in ascending order.
+    fn leaves(&self, roots: &[usize], unread: &HashSet<(usize, &str)>) -> ProjectionMask {
+        let stored = self.footer.parquet_schema();
+        let is_wanted = |&leaf: &usize| {
+            let root = stored.get_column_root_idx(leaf);
+            let field = stored.columns()[leaf].path().parts().get(1);
+            roots.binary_search(&root).is_ok() && field.is_none_or(|name| !unread.contains(&(root, name.as_str())))
+        };
+        ProjectionMask::leaves(stored, (0..stored.num_columns()).filter(is_wanted))
+    }
+
     fn decoder(
         &self,
         stored: &StoredFile,
         batch_rows: usize,
-        roots: Vec<usize>,
+        leaves: ProjectionMask,
         ranges: &RowRanges,
     ) -> Result<ParquetRecordBatchReader> {
         let mut groups = Vec::new();
@@ -254,7 +286,7 @@ impl FileReader {
             }
         }
         let metadata = self.footer.metadata().clone();
-        let levels = footer::as_byte_views(&self.footer, roots)?;
+        let levels = footer::as_byte_views(&self.footer, leaves)?;
         let groups = FileRowGroups { file: Arc::new(stored.clone()), metadata, chosen: groups.into() };
         let selection = (ranges.count() < chosen_rows as u64)
             .then(|| RowSelection::from_consecutive_ranges(runs.into_iter(), chosen_rows));

@@ -33,7 +33,7 @@ fn files(path: &str, config: &Config, progress: &Progress) -> Result<(Store, Vec
     let (folder, last) = path.rsplit_once(['/', '\\']).unwrap_or((".", path));
     let names_files = last.contains(['*', '?']) || last.to_lowercase().ends_with(".json") || last.ends_with(".jsonl");
     let (folder, pattern) = if names_files { (folder, last) } else { (path, "*.json") };
-    let store = Store::new(location::typed_address(folder)?, config);
+    let store = Store::new(location::typed_place(folder)?, config);
     let wanted = Regex::new(&format!("^{}$", regex::escape(pattern).replace(r"\*", ".*").replace(r"\?", ".")));
     let wanted = wanted.map_err(|_| error!(Invalid, "'{pattern}' is not a pattern of names."))?;
     let mut names = Vec::new();

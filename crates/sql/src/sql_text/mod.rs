@@ -17,12 +17,16 @@ pub const EDIT_VERBS: [&str; 6] = ["INSERT", "UPDATE", "DELETE", "MERGE", "CREAT
 const BARE_FUNCTIONS: [&str; 6] =
     ["user", "current_user", "session_user", "current_date", "current_time", "current_timestamp"];
 
+/// Divides a text into the `SET` statements that it starts with, and the rest.
+pub fn split_settings(text: &str) -> (&str, &str) {
+    let words = lexer::non_blank(text);
+    let settings = words.split_inclusive(|word| word.text == ";").take_while(|statement| statement[0].is_word("set"));
+    text.split_at(settings.flatten().last().map_or(0, |last| last.span().end))
+}
+
 /// Whether the text starts a statement that changes a table, perhaps after `SET TIME ZONE` or a `WITH` clause.
 pub fn is_edit(text: &str) -> bool {
-    let mut words = &lexer::non_blank(text.trim_start_matches('\u{feff}'))[..];
-    while words.first().is_some_and(|first| first.is_word("set")) {
-        words = &words[words.iter().position(|word| word.text == ";").map_or(words.len(), |end| end + 1)..];
-    }
+    let words = lexer::non_blank(split_settings(text.trim_start_matches('\u{feff}')).1);
     let is_verb = |word: &lexer::Lexeme<'_>| EDIT_VERBS.iter().any(|verb| word.is_word(verb));
     if !words.first().is_some_and(|first| first.is_word("with")) {
         return words.first().is_some_and(is_verb);

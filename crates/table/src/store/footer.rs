@@ -48,10 +48,10 @@ pub fn load(file: &StoredFile, page_index: PageIndex) -> Result<ArrowReaderMetad
     })
 }
 
-/// Tells the decoder to give some top-level fields, with text as unchecked bytes and all bytes as views.
+/// Tells the decoder to give the wanted fields, with text as unchecked bytes and all bytes as views.
 ///
 /// A view of a dictionary's value costs nothing, however long the value and however often it repeats.
-pub fn as_byte_views(footer: &ArrowReaderMetadata, roots: Vec<usize>) -> Result<FieldLevels> {
+pub fn as_byte_views(footer: &ArrowReaderMetadata, wanted: ProjectionMask) -> Result<FieldLevels> {
     let stored = SchemaDescriptor::new(without_text(&footer.parquet_schema().root_schema_ptr())?);
     let mut leaves = footer.parquet_schema().columns().iter();
     let fields = with_leaves(footer.schema().fields(), &mut |leaf| match leaf {
@@ -59,7 +59,7 @@ pub fn as_byte_views(footer: &ArrowReaderMetadata, roots: Vec<usize>) -> Result<
         DataType::Utf8 | DataType::Binary => DataType::BinaryView,
         other => other.clone(),
     });
-    Ok(parquet_to_arrow_field_levels(&stored, ProjectionMask::roots(&stored, roots), Some(&fields))?)
+    Ok(parquet_to_arrow_field_levels(&stored, wanted, Some(&fields))?)
 }
 
 /// The decoder fails a whole page for one byte that is not UTF-8, in a column that is marked as text.

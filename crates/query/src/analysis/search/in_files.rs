@@ -13,6 +13,7 @@ use deltaglass_table::store::{self, EntryKind};
 use deltaglass_table::{DataFile, Table};
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
+use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use rayon::prelude::*;
 use roaring::RoaringTreemap;
@@ -142,7 +143,7 @@ impl Searcher<'_> {
         stored.decode(|| {
             let chosen = (0..metadata.num_row_groups()).filter(|_| !roots.is_empty()).collect();
             let groups = FileRowGroups { file: Arc::new(stored.clone()), metadata, chosen };
-            let levels = footer::as_byte_views(&footer, roots)?;
+            let levels = footer::as_byte_views(&footer, ProjectionMask::roots(footer.parquet_schema(), roots))?;
             let mut first = 0;
             for batch in ParquetRecordBatchReader::try_new_with_row_groups(&levels, &groups, BATCH_ROWS, None)? {
                 let batch = batch?;

@@ -137,16 +137,21 @@ fn distinct_views(keys: &BinaryViewArray) -> (UInt32Array, Vec<usize>) {
     // Each slot has the last view that hashed to it, with its position.
     let mut slots = [(NO_VIEW, 0); 1 << SLOT_BITS];
     let mut first_rows = Vec::new();
-    let mut positions = vec![0; keys.len()];
-    for (row, (&view, position)) in keys.views().iter().zip(&mut positions).enumerate() {
-        let view = if keys.is_null(row) { NULL_VIEW } else { view };
+    let mut position_of = |row: usize, view: u128| {
         let hash = (view as u64 ^ (view >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let slot = &mut slots[(hash >> (64 - SLOT_BITS)) as usize];
         if slot.0 != view {
             *slot = (view, first_rows.len());
             first_rows.push(row as u32);
         }
-        *position = slot.1;
-    }
+        slot.1
+    };
+    let views = keys.views().iter().enumerate();
+    let positions = match keys.nulls() {
+        None => views.map(|(row, &view)| position_of(row, view)).collect(),
+        Some(nulls) => {
+            views.map(|(row, &view)| position_of(row, if nulls.is_null(row) { NULL_VIEW } else { view })).collect()
+        }
+    };
     (first_rows.into(), positions)
 }

@@ -2,12 +2,14 @@
 //!
 //! `tests/random_queries.py` checks the list against another engine. A new release of DataFusion adds nothing to it.
 
+mod choices;
 mod estimates;
 mod guards;
 mod join_keys;
 mod join_order;
 mod requirements;
 mod selectivity;
+mod struct_fields;
 
 use std::sync::Arc;
 
@@ -60,6 +62,8 @@ pub fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
         own("join_order", None, join_order::ordered),
         Arc::new(CommonSubexprEliminate::new()),
         own("optimize_projections", None, guards::optimize_projections),
+        own("struct_fields", Some(ApplyOrder::BottomUp), struct_fields::pruned),
+        own("choices", Some(ApplyOrder::BottomUp), choices::in_one_pass),
     ]
 }
 

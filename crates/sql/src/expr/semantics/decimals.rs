@@ -1,4 +1,4 @@
-//! Adds, subtracts and multiplies columns of decimals, and checks each result's digits in the same pass.
+//! Adds, subtracts and multiplies columns of decimals, in 64 bits where their values allow it.
 
 use std::sync::Arc;
 
@@ -22,13 +22,19 @@ pub fn apply(operator: Operator, left: &dyn Datum, right: &dyn Datum, result: &D
     let (left, right) = (Operand::of(left)?, Operand::of(right)?);
     let factor = |operand: &Operand<'_>| 10_i128.checked_pow((scale - operand.values.scale()).try_into().ok()?);
     let values = match operator {
-        Operator::Multiply if left.values.scale() + right.values.scale() == scale => {
-            each(&left, &right, precision, product)
-        }
+        Operator::Multiply if left.values.scale() + right.values.scale() == scale => products(&left, &right, precision),
         Operator::Plus | Operator::Minus => {
             let own = factor(&left)?;
             let other = if operator == Operator::Minus { -factor(&right)? } else { factor(&right)? };
-            each(&left, &right, precision, |left, right| product(left, own)?.checked_add(product(right, other)?))
+            let most = || left.bound().checked_mul(own)?.checked_add(right.bound().checked_mul(other.abs())?);
+            if is_small(most(), precision) {
+                let [own, other] = [own, other].map(|factor| factor as i64);
+                Some(map(&left, &right, |left, right| {
+                    (left as i64).wrapping_mul(own).wrapping_add((right as i64).wrapping_mul(other)).into()
+                }))
+            } else {
+                checked(&left, &right, precision, |left, right| product(left, own)?.checked_add(product(right, other)?))
+            }
         }
         _ => None,
     };
@@ -41,7 +47,7 @@ pub fn apply(operator: Operator, left: &dyn Datum, right: &dyn Datum, result: &D
 pub fn widened(values: &ArrayRef, precision: u8, scale: i8) -> Option<ArrayRef> {
     let values = values.as_primitive_opt::<Decimal128Type>()?;
     let factor = Decimal128Array::new_scalar(10_i128.checked_pow((scale - values.scale()).try_into().ok()?)?);
-    let digits = each(&Operand::of(values)?, &Operand::of(&factor)?, precision, product)?;
+    let digits = products(&Operand::of(values)?, &Operand::of(&factor)?, precision)?;
     let widened = Decimal128Array::new(digits.into(), values.nulls().cloned());
     Some(Arc::new(widened.with_data_type(DataType::Decimal128(precision, scale))))
 }
@@ -57,26 +63,43 @@ impl<'a> Operand<'a> {
         let values = values.as_primitive_opt().filter(|values| !is_constant || values.null_count() == 0)?;
         Some(Self { values, is_constant })
     }
+
+    /// No value's size is above this, which is at least 1.
+    fn bound(&self) -> i128 {
+        // A negative number's complement is one less than its size.
+        let bits = self.values.values().iter().fold(0, |bits, digits| bits | (digits ^ (digits >> 127)));
+        bits.saturating_add(1)
+    }
 }
 
-fn each(
+/// Whether results up to this size fit both the type and 64 bits, so that no row needs a check.
+fn is_small(most: Option<i128>, precision: u8) -> bool {
+    most.is_some_and(|most| most < 10_i128.pow(precision.min(18).into()))
+}
+
+fn products(left: &Operand<'_>, right: &Operand<'_>, precision: u8) -> Option<Vec<i128>> {
+    if is_small(left.bound().checked_mul(right.bound()), precision) {
+        return Some(map(left, right, |left, right| (left as i64).wrapping_mul(right as i64).into()));
+    }
+    checked(left, right, precision, product)
+}
+
+fn checked(
     left: &Operand<'_>,
     right: &Operand<'_>,
     precision: u8,
     of_two: impl Fn(i128, i128) -> Option<i128>,
 ) -> Option<Vec<i128>> {
+    let values = map(left, right, |left, right| of_two(left, right).unwrap_or(i128::MAX));
     let limit = 10_u128.pow(precision.into());
-    let mut fits = true;
-    let mut checked = |left: &i128, right: &i128| {
-        let digits = of_two(*left, *right).unwrap_or(i128::MAX);
-        fits &= digits.unsigned_abs() < limit;
-        digits
-    };
-    let (own, others) = (left.values.values(), right.values.values());
-    let values = match (left.is_constant, right.is_constant) {
-        (true, _) => others.iter().map(|other| checked(&own[0], other)).collect(),
-        (_, true) => own.iter().map(|own| checked(own, &others[0])).collect(),
-        _ => own.iter().zip(others).map(|(own, other)| checked(own, other)).collect(),
-    };
-    fits.then_some(values)
+    values.iter().all(|digits| digits.unsigned_abs() < limit).then_some(values)
+}
+
+fn map(left: &Operand<'_>, right: &Operand<'_>, of_two: impl Fn(i128, i128) -> i128) -> Vec<i128> {
+    let (own, others): (&[i128], &[i128]) = (left.values.values(), right.values.values());
+    match (own, others) {
+        (&[own], _) if left.is_constant => others.iter().map(|&other| of_two(own, other)).collect(),
+        (_, &[other]) if right.is_constant => own.iter().map(|&own| of_two(own, other)).collect(),
+        _ => own.iter().zip(others).map(|(&own, &other)| of_two(own, other)).collect(),
+    }
 }

@@ -87,11 +87,12 @@ impl Totals {
         ];
         let counted = masks.into_iter().flatten().cloned().reduce(|left, right| &left & &right);
         let mut has_overflowed = false;
+        let (totals, has_values) = (&mut self.totals[..groups], &mut self.has_values[..groups]);
         let mut add = |row: usize, value: i128| {
             let group = group_of(row);
-            let (total, overflows) = self.totals[group].overflowing_add(value);
-            self.totals[group] = total;
-            self.has_values[group] = true;
+            let (total, overflows) = totals[group].overflowing_add(value);
+            totals[group] = total;
+            has_values[group] = true;
             has_overflowed |= overflows;
         };
         match (values.as_primitive_opt::<Int64Type>(), counted) {

@@ -152,10 +152,11 @@ impl Pattern {
             ('m', _) => clock / MINUTE_MICROS % 60,
             _ => clock / SECOND_MICROS % 60,
         };
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(number);
-        out.extend(std::iter::repeat_n('0', count.saturating_sub(digits.len())));
-        out.push_str(digits);
+        match (count, number) {
+            // Nearly every field is such a pair, and the formatter takes several times as long.
+            (2, 0..100) => out.extend([number / 10, number % 10].map(|digit| char::from(b'0' + digit as u8))),
+            _ => drop(write!(out, "{number:0count$}")),
+        }
     }
 }
 

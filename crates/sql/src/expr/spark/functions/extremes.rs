@@ -1,13 +1,16 @@
 //! The least and greatest values, and the rows that hold them.
 
+use arrow::compute::cast;
+use arrow::datatypes::DataType;
 use datafusion::functions_aggregate::{first_last, min_max};
+use datafusion::logical_expr::ColumnarValue;
 use deltaglass_core::{Result, bail};
 use itertools::Itertools;
 
-use super::Library;
 use super::aggregates::Aggregation;
 use super::conditions::extreme;
 use super::structs::struct_of;
+use super::{Library, extreme_rows};
 use crate::expr::spark::kernel::Call;
 use crate::expr::spark::term::Term;
 use crate::expr::spark::values::{Type, Value};
@@ -51,8 +54,26 @@ fn at_extreme(call: &Aggregation, value: &Term, key: &Term) -> Result<Term> {
             row[0].items().iter().rfind(|pair| pair.items()[0] == wanted).map(|pair| pair.items()[1].clone())
         }));
     }
+    let has_fixed_width = (value.kind.is_numeric() || value.kind.is_datetime()) && value.kind.arrow().is_primitive();
+    if has_fixed_width && let Some(number) = as_number(&key)? {
+        let call = Aggregation { is_distinct: false, ..call.clone() };
+        let winner = call.apply(extreme_rows::function(is_least), vec![value.expr.clone(), number.expr]);
+        return Ok(Term::new(winner, value.kind.clone()));
+    }
     let sorted = keyed(call, &key).ordered_by(vec![key.expr.sort(is_least, is_least)]);
     Ok(Term::new(sorted.apply(first_last::first_value_udaf(), vec![value.expr.clone()]), value.kind.clone()))
+}
+
+/// Returns a `bigint` that has the key's order, if the key is a whole number, a date or a time.
+fn as_number(key: &Term) -> Result<Option<Term>> {
+    if key.kind.is_integral() {
+        return key.clone().cast(&Type::Long).map(Some);
+    }
+    let count = |arguments: &[ColumnarValue], rows: usize| Ok(cast(&arguments[0].to_array(rows)?, &DataType::Int64)?);
+    Ok(key
+        .kind
+        .is_datetime()
+        .then(|| Call::new("as_count", vec![key.clone()]).kernel(Type::Long, false, Vec::new(), Box::new(count))))
 }
 
 /// Gives the values of several such rows, the most extreme first.

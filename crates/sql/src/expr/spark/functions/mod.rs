@@ -14,10 +14,11 @@ pub mod date_patterns;
 mod dates;
 mod delegated;
 mod encodings;
+mod extreme_rows;
 mod extremes;
 mod format_options;
 mod format_string;
-mod from_json;
+pub mod from_json;
 pub mod generators;
 mod hashes;
 mod histogram;
@@ -39,6 +40,7 @@ mod statistics;
 pub mod structs;
 pub mod text;
 mod time_constructors;
+mod time_of_day;
 pub mod timestamps;
 mod to_json;
 mod totals;
@@ -98,6 +100,7 @@ pub fn library() -> &'static Library {
             percentiles::add,
             random::add,
             time_constructors::add,
+            time_of_day::add,
             to_json::add,
             totals::add,
             vectors::add,
@@ -186,7 +189,9 @@ impl Library {
         if self.overloads.contains_key(name) || lambdas::NAMES.contains(&name) || name == "window" {
             return Ok(());
         }
-        let hint = match words::nearest(name, self.names()) {
+        // A name that is far from all of ours is more likely one of Spark's than a slip.
+        let is_close = |near: &&str| strsim::damerau_levenshtein(name, near) <= (name.len() / 4).max(1);
+        let hint = match words::nearest(name, self.names()).filter(is_close) {
             Some(near) => format!("Did you mean `{near}`?"),
             None => "The manual's page on SQL lists what it lacks.".into(),
         };

@@ -46,11 +46,13 @@ impl Moments {
         let dy = y - self.origin[1] - self.mean[1];
         let [step_x, step_y] = [dx / self.count, dy / self.count];
         self.mean = [self.mean[0] + step_x, self.mean[1] + step_y];
-        self.xx += dx * (dx - step_x);
+        let (count, square) = (self.count, dx * (dx - step_x));
+        self.xxxx += square * step_x * step_x * (count * count - 3.0 * count + 3.0) + 6.0 * step_x * step_x * self.xx
+            - 4.0 * step_x * self.xxx;
+        self.xxx += square * step_x * (count - 2.0) - 3.0 * step_x * self.xx;
+        self.xx += square;
         self.xy += dx * (dy - step_y);
         self.yy += dy * (dy - step_y);
-        self.xxx += dx * (dx * dx - step_x * step_x) - 3.0 * step_x * self.xx;
-        self.xxxx += dx * (dx.powi(3) - step_x.powi(3)) - 4.0 * step_x * self.xxx - 6.0 * step_x * step_x * self.xx;
     }
 
     fn merge(&mut self, other: &Self) {

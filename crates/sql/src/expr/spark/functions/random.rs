@@ -48,7 +48,11 @@ pub fn is_seeded(name: &str, arguments: usize) -> Option<bool> {
 }
 
 fn uniform(call: Call) -> Result<Term> {
-    let kind = common(&call.kinds()[..2])?;
+    let kind = match [call.kind(0), call.kind(1)] {
+        bounds if bounds.contains(&Type::Float) && !bounds.contains(&Type::Double) => Type::Float,
+        [whole, decimal @ Type::Decimal(..)] | [decimal @ Type::Decimal(..), whole] if whole.is_integral() => decimal,
+        bounds => common(&bounds)?,
+    };
     let [low, high] = [0, 1].map(|at| call.args[at].clone().cast(&Type::Double)?.required_constant("a bound"));
     let (low, high) = (low?, high?);
     if low.is_null() || high.is_null() {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::str::Chars;
 
 use deltaglass_core::{Error, Result, bail, error};
-use fancy_regex::Regex;
+use fancy_regex::{Regex, RegexOptionsBuilder};
 
 use super::{Library, structs};
 use crate::expr::spark::kernel::{Call, Prepared};
@@ -169,7 +169,10 @@ fn split<'a>(regex: &Regex, text: &'a str, limit: i64, is_by_letter: bool) -> Re
 }
 
 pub fn compile(pattern: &str) -> Result<Regex> {
-    Regex::new(&translate(pattern)?)
+    // On texts as short as a table's, a search for the pattern's literals costs more than it saves.
+    RegexOptionsBuilder::new()
+        .build_delegate_prefilter(false)
+        .build(translate(pattern)?)
         .map_err(|cause| error!(Invalid, "'{pattern}' is not a regular expression that deltaglass can read: {cause}."))
 }
 

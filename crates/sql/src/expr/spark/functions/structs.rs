@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use arrow::array::{Array, AsArray};
 use arrow::compute::{is_null, nullif};
 use arrow::datatypes::DataType;
-use datafusion::logical_expr::ColumnarValue;
+use datafusion::logical_expr::{ColumnarValue, Expr};
 use deltaglass_core::model::schema::find_name;
 use deltaglass_core::{Error, Result, bail};
 use itertools::Itertools;
@@ -159,6 +159,13 @@ pub fn field(whole: Term, name: &str) -> Result<Term> {
         }
     };
     Ok(Term { name: Some(name.into()), ..found })
+}
+
+/// Returns the struct and the position of its field, if the expression is a call that [`nth_field`] has made.
+pub fn field_read_by(expression: &Expr) -> Option<(&Expr, usize)> {
+    let Expr::ScalarFunction(call) = expression else { return None };
+    let (at, _) = call.name().strip_prefix("spark_field<")?.split_once(':')?;
+    Some((call.args.first()?, at.parse().ok()?))
 }
 
 pub fn nth_field(whole: Term, at: usize) -> Term {

@@ -76,7 +76,15 @@ impl Reader<'_> {
         let children: Vec<_> = parent.children().filter(|child| child.tag_name().name() == name).collect();
         match (kind, children.last()) {
             (_, None) => Ok(Value::Null),
-            (Type::Array(element), _) => children.iter().map(|child| self.element(*child, element)).collect(),
+            (Type::Array(element), _) => {
+                let was_sound = std::mem::replace(&mut self.is_sound, true);
+                let items = children.iter().map(|child| self.element(*child, element)).collect();
+                // Spark keeps some of the items, depending on where the fault lies.
+                if !std::mem::replace(&mut self.is_sound, was_sound) {
+                    bail!(Unsupported, "from_xml does not support a <{name}> that does not fit the array's {element}.");
+                }
+                items
+            }
             (_, Some(last)) => self.element(*last, kind),
         }
     }

@@ -4,7 +4,9 @@
 //! each other row, and so every error, to that body.
 
 mod batch;
+mod from_json;
 mod json;
+mod json_walk;
 mod lists;
 mod numbers;
 mod patterns;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, ListBuilder, StringBuilder};
 use deltaglass_core::types::list_element;
+use fancy_regex::Regex;
 
-use super::batch::written;
-use super::texts::to_text;
+use super::batch::{Text, written};
 use super::{Shortcut, literal_int, literal_text, shortcut};
 use crate::expr::spark::functions::regexes::compile;
 use crate::expr::spark::kernel::Call;
@@ -18,14 +18,14 @@ pub fn find(name: &str, call: &Call, _: &Type) -> Option<Shortcut> {
         "rlike" | "regexp" | "regexp_like" => {
             let regex = regex()?;
             shortcut(move |batch| {
-                let texts = batch.texts_at(0)?;
+                let (texts, regex) = (batch.texts_at(0)?, regex.clone());
                 batch.booleans(|row| regex.is_match(texts.at(row)).ok())
             })
         }
         "regexp_extract" => {
             let regex = regex()?;
             let group = usize::try_from(literal_int(call, 2)?).ok().filter(|group| *group < regex.captures_len())?;
-            to_text(move |text, out| {
+            to_text(regex, move |regex, text, out| {
                 let found = regex.captures(text).ok()?.and_then(|groups| groups.get(group));
                 written(found.map_or("", |found| found.as_str()), out)
             })
@@ -33,7 +33,7 @@ pub fn find(name: &str, call: &Call, _: &Type) -> Option<Shortcut> {
         "regexp_replace" if literal_int(call, 3)? == 1 => {
             let regex = regex()?;
             let new = literal_text(call, 2).filter(|new| !new.contains(['$', '\\']))?;
-            to_text(move |text, out| {
+            to_text(regex, move |regex, text, out| {
                 let mut copied = 0;
                 while let Some(found) = regex.find_from_pos(text, copied).ok()? {
                     // Java has rules of its own for an empty match.
@@ -47,6 +47,17 @@ pub fn find(name: &str, call: &Call, _: &Type) -> Option<Shortcut> {
         "split" if literal_int(call, 2)? <= 0 => split_at(only_letter(&literal_text(call, 1)?)?),
         _ => None,
     }
+}
+
+/// Each batch has a copy of the pattern, since threads that share one wait for each other.
+fn to_text(
+    regex: Regex,
+    quick: impl Fn(&Regex, &str, &mut String) -> Option<Text> + Send + Sync + 'static,
+) -> Option<Shortcut> {
+    shortcut(move |batch| {
+        let (texts, regex) = (batch.texts_at(0)?, regex.clone());
+        batch.texts(|row, out| quick(&regex, texts.at(row), out))
+    })
 }
 
 /// Returns the one ASCII character that a pattern matches, if it is that simple.

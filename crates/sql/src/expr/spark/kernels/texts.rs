@@ -21,13 +21,9 @@ pub fn find(name: &str, call: &Call, result: &Type) -> Option<Shortcut> {
             let texts = batch.texts_at(0)?;
             batch.doubles(|row| texts.at(row).parse().ok())
         }),
-        ("cast", [Type::String], Binary) => {
-            shortcut(|batch| Ok(arrow::compute::cast(&batch.column(0)?, &Binary.arrow())?))
+        ("cast", [Type::String], Binary) | ("cast", [Int | Long], Type::String) => {
+            shortcut(|batch| Ok(arrow::compute::cast(&batch.column(0)?, &batch.result.arrow())?))
         }
-        ("cast", [Int | Long], Type::String) => shortcut(|batch| {
-            let numbers = batch.ints_at(0)?;
-            batch.texts(|row, out| written(itoa::Buffer::new().format(numbers.at(row)), out))
-        }),
         ("cast", [Double], Type::String) => shortcut(|batch| {
             let numbers = batch.doubles_at(0)?;
             // Java writes an exponent outside this range.

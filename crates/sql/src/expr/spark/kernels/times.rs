@@ -44,7 +44,11 @@ pub fn find(name: &str, call: &Call, result: &Type) -> Option<Shortcut> {
         }
         ("to_date" | "to_timestamp" | "to_timestamp_ltz" | "unix_timestamp", [String, String], Timestamp) => {
             let pattern = Pattern::for_reading(&literal_text(call, 1)?).ok()?;
-            of_text(move |text| pattern.read(text, true))
+            shortcut(move |batch| {
+                // A batch mostly has few dates, and a look-up is several times quicker than a pattern.
+                let (texts, mut known) = (batch.texts_at(0)?, HashMap::new());
+                batch.ints(|row| *known.entry(texts.at(row)).or_insert_with_key(|text| pattern.read(text, true)))
+            })
         }
         ("date_format", _, _) => {
             let pattern = Pattern::for_writing(&literal_text(call, 1)?).ok()?;

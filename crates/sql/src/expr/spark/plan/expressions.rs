@@ -5,7 +5,7 @@ use deltaglass_core::model::same_name;
 use deltaglass_core::{Result, bail, error};
 
 use super::rows::Rows;
-use super::scope::NameScope;
+use super::scope::{NameScope, lookup};
 use super::{Author, Planner};
 use crate::expr::spark::functions::conditions::connect;
 use crate::expr::spark::functions::structs::field;
@@ -45,15 +45,30 @@ impl Planner<'_> {
     }
 
     fn name(&mut self, parts: &[String], scope: NameScope<'_>) -> Result<Term> {
-        if let Some(found) = scope.find(parts)? {
+        let name = parts.join(".").to_lowercase();
+        let found = scope.find(parts)?;
+        // Without a column of its name, `user` is more likely a mistake than the function.
+        let is_function =
+            matches!(name.as_str(), "current_date" | "current_timestamp" | "current_user" | "session_user")
+                || (name == "user" && found.is_some());
+        // These functions come before an earlier output and an outer column of their name.
+        let aliases = if scope.prefers_aliases { scope.aliases } else { &[] };
+        if is_function && (NameScope { aliases, outer: None, ..scope }).find(parts)?.is_none() {
+            return self.call(&CallExpr { name, ..CallExpr::default() }, scope);
+        }
+        if let Some(found) = found {
             return Ok(found);
         }
-        let name = parts.join(".").to_lowercase();
         if name == "grouping__id" {
             return self.call(&CallExpr { name: "grouping_id".into(), ..CallExpr::default() }, scope);
         }
-        if matches!(name.as_str(), "current_date" | "current_timestamp" | "current_user" | "session_user") {
-            return self.call(&CallExpr { name, ..CallExpr::default() }, scope);
+        if !matches!(lookup(&self.further_out, parts), Ok(None)) {
+            bail!(
+                Unsupported,
+                "a subquery cannot use `{}`, which belongs to a query that is two or more out.",
+                parts.join("."),
+                hint = "Select it in the query between them, or use a join."
+            );
         }
         Err(scope.unknown(parts))
     }

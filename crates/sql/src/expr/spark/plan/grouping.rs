@@ -12,7 +12,7 @@ use itertools::Itertools;
 use super::expressions::{is_aggregate, is_window, per_row};
 use super::rows::{Attribute, Rows, with_columns};
 use super::scope::{NameScope, lookup};
-use super::{Planner, commuting};
+use super::{Planner, commuting, map_keys};
 use crate::expr::semantics::steps::filtered;
 use crate::expr::spark::syntax::{self, ExprKind, Grouping};
 use crate::expr::spark::term::{Term, is_subquery};
@@ -90,15 +90,16 @@ impl Planner<'_> {
         let mut computed = Vec::new();
         let mut keys: Vec<(Expr, Expr)> = Vec::new();
         let has_sets = groups.sets.is_some();
-        let mut collated = Vec::new();
-        for key in groups.keys {
-            if matches!(key.kind, Type::Collated(_)) && !has_sets {
-                collated.push(key.expr.clone());
+        let mut with_spellings = Vec::new();
+        for mut key in groups.keys {
+            if (matches!(key.kind, Type::Collated(_)) || map_keys::has_map(&key.kind)) && !has_sets {
+                with_spellings.push(key.expr.clone());
+                key = map_keys::with_sorted_entries(key);
             } else {
                 require_ordered(&key.kind)?;
             }
             let expr = key.into_key()?.expr;
-            let column = match column_of(&keys, &expr, has_sets) {
+            let column = match column_of(&keys, &expr) {
                 Some(known) => known,
                 None if matches!(expr, Expr::Column(_)) => expr.clone(),
                 None => self.column_for(expr.clone(), "key", &mut computed),
@@ -124,10 +125,10 @@ impl Planner<'_> {
             None => columns_of(&(0..keys.len()).collect()),
         };
         let mut aggregated = Aggregated { input: &rows.attributes, keys, bits, calls: Vec::new(), later };
-        // A group of collated text shows the first of its spellings.
-        for text in collated {
-            let first = self.column_for(first_value(text.clone(), Vec::new()), "first", &mut aggregated.calls);
-            aggregated.keys.push((text, first));
+        // A group of collated texts, or of maps, shows the first of its spellings.
+        for key in with_spellings {
+            let first = self.column_for(first_value(key.clone(), Vec::new()), "first", &mut aggregated.calls);
+            aggregated.keys.push((key, first));
         }
         for expression in uses {
             *expression = self.after_aggregation(std::mem::take(expression), &mut aggregated)?;
@@ -176,7 +177,7 @@ impl Planner<'_> {
 
 impl Aggregated<'_> {
     fn column_of(&self, expression: &Expr) -> Option<Expr> {
-        column_of(&self.keys, expression, self.bits.is_some())
+        column_of(&self.keys, expression)
     }
 
     /// Computes `grouping` or `grouping_id`: a bit for each of `keys`, or for all, that a row's set leaves out.
@@ -210,9 +211,9 @@ impl Aggregated<'_> {
     }
 }
 
-/// Spark takes `a + b` and `b + a` for one key. That changes an answer only where some sets leave the key out.
-fn column_of(keys: &[(Expr, Expr)], expression: &Expr, has_sets: bool) -> Option<Expr> {
-    let is_same = |key: &Expr| key == expression || (has_sets && commuting::are_equivalent(key, expression));
+/// Spark takes `a + b` and `b + a` for one key.
+fn column_of(keys: &[(Expr, Expr)], expression: &Expr) -> Option<Expr> {
+    let is_same = |key: &Expr| key == expression || commuting::are_equivalent(key, expression);
     keys.iter().find(|(key, _)| is_same(key)).map(|(_, column)| column.clone())
 }
 

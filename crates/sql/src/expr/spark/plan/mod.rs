@@ -11,6 +11,7 @@ mod grouping;
 mod headers;
 mod inserts;
 mod joins;
+mod map_keys;
 mod merges;
 mod outer_aggregates;
 mod queries;
@@ -60,6 +61,8 @@ struct Planner<'a> {
     seeded_calls: usize,
     /// The aggregates that subqueries take over the rows around them, each with the name by which it is read.
     outer_aggregates: Vec<(Expr, String)>,
+    /// The columns of the queries that lie two or more out from the subquery in hand.
+    further_out: Vec<rows::Attribute>,
     /// The current time in microseconds, which is the same throughout a query.
     now: i64,
 }

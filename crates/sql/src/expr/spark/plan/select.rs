@@ -51,6 +51,9 @@ impl Planner<'_> {
             let condition = self.row_condition(filter, NameScope::of(&rows, outer), may_join)?;
             rows.plan = filtered(rows.plan, Some(condition.expr))?;
         }
+        if select.pipe == Pipe::Filters && order.is_empty() {
+            return Ok(rows);
+        }
         let rows = self.with_time_window(rows, select)?;
         let scope = NameScope { windows: &select.windows, ..NameScope::of(&rows, outer) };
         let (mut clauses, groups) = self.clauses(select, order, scope)?;
@@ -143,7 +146,11 @@ impl Planner<'_> {
             _ => false,
         };
         let aliases: Vec<Attribute> = scope.aliases.iter().filter(|output| !is_hidden(output)).cloned().collect();
-        let condition = self.condition(having, NameScope { aliases: &aliases, prefers_aliases: true, ..scope })?;
+        let value =
+            self.term(having, NameScope { aliases: &aliases, prefers_aliases: true, is_filter: true, ..scope })?;
+        // Only here does Spark take a number for a condition.
+        let condition = if value.kind.is_numeric() { value.cast(&Type::Boolean) } else { value.into_condition() };
+        let condition = condition.map_err(|error| error.at(having.position))?;
         if condition.contains(is_window) {
             return Err(
                 error!(Invalid, "HAVING cannot test a window function.", hint = "Use QUALIFY.").at(having.position)

@@ -42,6 +42,15 @@ impl NameScope<'_> {
             return Ok(found);
         }
         if let Some(whole) = self.find(qualifier)? {
+            let is_metadata =
+                |own: &Attribute| own.name == "_metadata" && !own.is_listed() && own.term.expr == whole.expr;
+            if self.rows.attributes.iter().any(is_metadata) {
+                bail!(
+                    Unsupported,
+                    "`_metadata.*` is not supported, since its fields in Spark depend on the release and the table.",
+                    hint = "Name them, as in _metadata.file_path."
+                );
+            }
             for (at, member) in whole.kind.members().iter().enumerate() {
                 found.push(Attribute::new(&member.name, nth_field(whole.copy()?, at)));
             }

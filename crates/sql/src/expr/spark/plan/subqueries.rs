@@ -17,8 +17,16 @@ use crate::expr::spark::syntax::{self, ExprKind, Query};
 use crate::expr::spark::term::Term;
 
 impl Planner<'_> {
+    fn inner_query(&mut self, query: &Query, scope: NameScope<'_>) -> Result<Rows> {
+        let known = self.further_out.len();
+        self.further_out.extend(scope.outer.into_iter().flat_map(|outer| outer.attributes.clone()));
+        let rows = self.query(query, Some(scope.rows));
+        self.further_out.truncate(known);
+        rows
+    }
+
     pub fn scalar_subquery(&mut self, query: &Query, scope: NameScope<'_>) -> Result<Term> {
-        let rows = self.query(query, Some(scope.rows))?;
+        let rows = self.inner_query(query, scope)?;
         let [column] = &rows.attributes[..] else {
             bail!(Invalid, "a subquery that stands for a value must give one column.")
         };
@@ -47,7 +55,7 @@ impl Planner<'_> {
     }
 
     pub fn exists(&mut self, query: &Query, scope: NameScope<'_>) -> Result<Term> {
-        let plan = self.query(query, Some(scope.rows))?.plan;
+        let plan = self.inner_query(query, scope)?.plan;
         Ok(Term::condition(Expr::Exists(Exists { subquery: subquery(plan), negated: false })))
     }
 
@@ -59,7 +67,7 @@ impl Planner<'_> {
         is_negated: bool,
         scope: NameScope<'_>,
     ) -> Result<Term> {
-        let Rows { plan, attributes: mut columns, .. } = self.query(query, Some(scope.rows))?;
+        let Rows { plan, attributes: mut columns, .. } = self.inner_query(query, scope)?;
         let mut values = match &value.form {
             ExprKind::Call(row) if row.name == "struct" && columns.len() > 1 => self.arguments(row, scope)?,
             _ => vec![self.term(value, scope)?],

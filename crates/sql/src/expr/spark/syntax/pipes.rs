@@ -18,12 +18,13 @@ impl Parser {
             if steps == MAX_NESTING {
                 return Err(self.here(too_many_steps()));
             }
-            // A bare `FROM` hands on the names of its tables.
+            // A bare `FROM`, a join and a filter hand on their tables whole.
             if let QueryBody::Select(select) = &mut query.body
                 && let Some(from) = &select.from
-                && **select == Select::all_of(from.clone())
+                && (**select == Select::all_of(from.clone())
+                    || **select == Select { filter: select.filter.clone(), ..passing(from.clone()) })
             {
-                select.pipe = Pipe::Passes;
+                select.pipe = Pipe::Filters;
             }
             query = self.step(Relation::of(query, position))?;
         }

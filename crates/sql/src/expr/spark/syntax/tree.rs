@@ -146,6 +146,8 @@ pub enum Pipe {
     Passes,
     /// As `Passes`, and the last item takes the place of the column that has its name.
     Replaces,
+    /// It only filters, and the next step also sees the columns that `*` leaves out.
+    Filters,
 }
 
 #[derive(Debug, Clone, PartialEq)]
