@@ -144,3 +144,17 @@ fn max_by_and_min_by_pass_over_null_keys_keep_null_values_and_take_the_last_of_a
         Ok("5999,")
     );
 }
+
+#[test]
+fn collect_set_keeps_each_value_once_and_no_null() {
+    let (fixture, rows) = (table(), rows());
+    let line = |group: &[Row]| {
+        let keys = group.iter().filter_map(|row| Some(row.key? % 7)).unique().join("|");
+        format!("{keys},{}", group.iter().filter(|row| row.key > Some(240)).map(|row| &row.name).unique().count())
+    };
+    let sets = "array_join(collect_set(key % 7), '|'), size(collect_set(name) FILTER (WHERE key > 240))";
+    let wanted = rows.chunks(40).map(line).join(" ");
+    assert_eq!(fixture.sql(&format!("SELECT {sets} FROM t GROUP BY id div 40 ORDER BY id div 40")), Ok(wanted));
+    assert_eq!(fixture.sql(&format!("SELECT {sets} FROM t")), Ok(line(&rows)));
+    assert_eq!(fixture.sql("SELECT size(collect_set(id)) FROM t WHERE id < 0").as_deref(), Ok("0"));
+}

@@ -8,7 +8,7 @@ use arrow::compute::prep_null_mask_filter;
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
-use datafusion::physical_expr;
+use datafusion::physical_expr::{self, expressions};
 use datafusion::physical_plan::PhysicalExpr;
 use deltaglass_core::model::{Schema, Zone};
 use deltaglass_core::{Progress, Result, catch_panic};
@@ -23,11 +23,16 @@ use super::skipping::needles::Needle;
 use super::skipping::{files, zones};
 use super::{batch_of, partition};
 
+const MAX_PARTS: usize = 16;
+
 pub struct Filter {
     pub expression: Expr,
     /// The columns that the condition reads, ascending.
     pub columns: Vec<usize>,
     test: Arc<dyn PhysicalExpr>,
+    /// The test's plain comparisons, which cost less on all rows than on a selection, and its other parts.
+    comparisons: Vec<Arc<dyn PhysicalExpr>>,
+    others: Option<Arc<dyn PhysicalExpr>>,
     needles: Vec<Needle>,
 }
 
@@ -49,7 +54,15 @@ impl Filter {
         let columns = columns_of(&expression, schema)?;
         let input = DFSchema::try_from(schema.arrow.project(&columns)?)?;
         let test = expr::planner().create_physical_expr(expression.clone(), &input)?;
-        Ok(Self { needles: Needle::all_of(&expression), expression, columns, test })
+        let (comparisons, others): (Vec<_>, Vec<_>) =
+            physical_expr::split_conjunction(&test).into_iter().cloned().partition(is_comparison);
+        // Joined anew, a long condition would be nested too deeply.
+        let others = if comparisons.is_empty() || others.len() > MAX_PARTS {
+            Some(test.clone())
+        } else {
+            physical_expr::conjunction_opt(others)
+        };
+        Ok(Self { needles: Needle::all_of(&expression), expression, columns, test, comparisons, others })
     }
 
     /// `batch` holds [`Self::columns`].
@@ -58,7 +71,21 @@ impl Filter {
             return Ok(BooleanBuffer::new_unset(batch.num_rows()).into());
         }
         let all = BooleanArray::from(BooleanBuffer::new_set(batch.num_rows()));
-        passing(&self.test, batch, &all).or_else(|_| self.passes_in_turn(batch, all))
+        self.passes_at_once(batch, &all).or_else(|_| self.passes_in_turn(batch, all))
+    }
+
+    fn passes_at_once(&self, batch: &RecordBatch, all: &BooleanArray) -> Result<BooleanArray> {
+        let mut kept = all.clone();
+        for comparison in &self.comparisons {
+            kept = (passing(comparison, batch, all)?.values() & kept.values()).into();
+            if kept.true_count() == 0 {
+                return Ok(kept);
+            }
+        }
+        let Some(others) = &self.others else { return Ok(kept) };
+        // It pays to pick the rows out only where they are few.
+        let tested = if kept.true_count() * 5 < kept.len() { &kept } else { all };
+        Ok((passing(others, batch, tested)?.values() & kept.values()).into())
     }
 
     /// `batch` holds every column.
@@ -171,6 +198,17 @@ impl Filter {
         let pins = split_conjunction(&self.expression).into_iter().filter(|part| is_pin(part));
         pins.flat_map(|part| columns_of(part, schema).unwrap_or_default()).sorted().dedup().collect()
     }
+}
+
+/// Whether it compares columns and literals alone, which cannot fail.
+fn is_comparison(test: &Arc<dyn PhysicalExpr>) -> bool {
+    let compares = test.downcast_ref::<expressions::BinaryExpr>().is_some_and(|binary| {
+        matches!(
+            binary.op(),
+            Operator::Eq | Operator::NotEq | Operator::Lt | Operator::LtEq | Operator::Gt | Operator::GtEq
+        )
+    });
+    compares && test.children().iter().all(|side| side.is::<expressions::Column>() || side.is::<expressions::Literal>())
 }
 
 fn passing(test: &Arc<dyn PhysicalExpr>, batch: &RecordBatch, kept: &BooleanArray) -> Result<BooleanArray> {

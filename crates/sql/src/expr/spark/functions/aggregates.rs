@@ -54,7 +54,13 @@ pub fn add(library: &mut Library) {
     library.aggregate("first|first_value|any_value|last|last_value(any, boolean?)", first_or_last);
     library.aggregate("collect_list|array_agg(any)", |call| call.in_row_order().collected(&call.args[0]));
     library.aggregate("collect_set(any)", |call| {
-        Aggregation { is_distinct: true, ..call.in_row_order() }.collected(&call.args[0])
+        let call = Aggregation { is_distinct: false, ..call.in_row_order() };
+        let kind = &call.args[0].kind;
+        let is_plain = kind.is_integral() || matches!(kind, Type::String | Type::Date);
+        if is_plain && call.window.is_none() && call.order.is_empty() {
+            return Ok(Term { kind: Type::array(kind.clone()), ..call.of_first(super::sets::function()) });
+        }
+        Aggregation { is_distinct: true, ..call.clone() }.collected(&call.args[0])
     });
     library.aggregate("listagg|string_agg(string, string = NULL)", join_texts);
     library.aggregate("listagg|string_agg(binary, binary = NULL)", join_texts);

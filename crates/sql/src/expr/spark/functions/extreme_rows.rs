@@ -5,11 +5,13 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayData, ArrayRef, AsArray, BooleanArray, Int64Array, make_array};
 use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType, Field, FieldRef, Int64Type};
-use datafusion::common::{Result, ScalarValue};
+use datafusion::common::Result;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility,
 };
+
+use super::one_group::OneGroup;
 
 pub fn function(is_least: bool) -> Arc<AggregateUDF> {
     Arc::new(AtExtreme { is_least, signature: Signature::any(2, Volatility::Immutable) }.into())
@@ -19,14 +21,6 @@ pub fn function(is_least: bool) -> Arc<AggregateUDF> {
 struct AtExtreme {
     is_least: bool,
     signature: Signature,
-}
-
-impl AtExtreme {
-    fn winners(&self, call: &AccumulatorArgs<'_>) -> Winners {
-        let kind = call.return_type().clone();
-        let width = kind.primitive_width().unwrap_or(0);
-        Winners { is_least: self.is_least, kind, width, keys: Vec::new(), bytes: Vec::new(), has_values: Vec::new() }
-    }
 }
 
 impl AggregateUDFImpl for AtExtreme {
@@ -48,7 +42,7 @@ impl AggregateUDFImpl for AtExtreme {
     }
 
     fn accumulator(&self, call: AccumulatorArgs<'_>) -> Result<Box<dyn Accumulator>> {
-        Ok(Box::new(Single(self.winners(&call))))
+        OneGroup::of(self, call)
     }
 
     fn groups_accumulator_supported(&self, _: AccumulatorArgs<'_>) -> bool {
@@ -56,12 +50,13 @@ impl AggregateUDFImpl for AtExtreme {
     }
 
     fn create_groups_accumulator(&self, call: AccumulatorArgs<'_>) -> Result<Box<dyn GroupsAccumulator>> {
-        Ok(Box::new(self.winners(&call)))
+        let kind = call.return_type().clone();
+        let (is_least, width) = (self.is_least, kind.primitive_width().unwrap_or(0));
+        Ok(Box::new(Winners { is_least, kind, width, keys: Vec::new(), bytes: Vec::new(), has_values: Vec::new() }))
     }
 }
 
 /// Each group's most extreme key so far, and the value in its row. As in Spark, the last of equal keys wins.
-#[derive(Debug, Clone)]
 struct Winners {
     is_least: bool,
     kind: DataType,
@@ -69,14 +64,6 @@ struct Winners {
     keys: Vec<Option<i64>>,
     bytes: Vec<u8>,
     has_values: Vec<bool>,
-}
-
-impl Winners {
-    fn grow(&mut self, groups: usize) {
-        self.keys.resize(groups, None);
-        self.bytes.resize(groups * self.width, 0);
-        self.has_values.resize(groups, false);
-    }
 }
 
 impl GroupsAccumulator for Winners {
@@ -87,7 +74,9 @@ impl GroupsAccumulator for Winners {
         filter: Option<&BooleanArray>,
         total: usize,
     ) -> Result<()> {
-        self.grow(total);
+        self.keys.resize(total, None);
+        self.bytes.resize(total * self.width, 0);
+        self.has_values.resize(total, false);
         let (values, width) = (columns[0].to_data(), self.width);
         let bytes = &values.buffers()[0][values.offset() * width..];
         for (row, (key, &group)) in columns[1].as_primitive::<Int64Type>().iter().zip(groups).enumerate() {
@@ -129,32 +118,5 @@ impl GroupsAccumulator for Winners {
 
     fn size(&self) -> usize {
         self.keys.capacity() * size_of::<Option<i64>>() + self.bytes.capacity() + self.has_values.capacity()
-    }
-}
-
-/// The winner of all rows, as one group.
-#[derive(Debug)]
-struct Single(Winners);
-
-impl Accumulator for Single {
-    fn update_batch(&mut self, columns: &[ArrayRef]) -> Result<()> {
-        self.0.update_batch(columns, &vec![0; columns[0].len()], None, 1)
-    }
-
-    fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
-        self.update_batch(states)
-    }
-
-    fn state(&mut self) -> Result<Vec<ScalarValue>> {
-        self.0.grow(1);
-        self.0.clone().state(EmitTo::All)?.iter().map(|column| ScalarValue::try_from_array(column, 0)).collect()
-    }
-
-    fn evaluate(&mut self) -> Result<ScalarValue> {
-        Ok(self.state()?.remove(0))
-    }
-
-    fn size(&self) -> usize {
-        size_of::<Self>()
     }
 }
