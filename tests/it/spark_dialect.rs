@@ -112,6 +112,14 @@ fn the_newer_clauses_and_functions_are_answered() {
             (r#"SELECT schema_of_json('{"a":[1]}')"#, "STRUCT<a: ARRAY<BIGINT>>"),
             ("SELECT date + make_interval(0, 1, 0, 1) FROM t WHERE id = 1", "2026-03-01"),
             ("SELECT time_diff('MINUTE', TIME'01:02:03', TIME'12:34:56'), CAST(TIME'00:00:17.9' AS INT)", "692,17"),
+            (
+                "SELECT hex(theta_sketch_agg(id)) FROM t WHERE id < 3",
+                "0104033D011ACC93022D0C35EE5BEFC8AE3EFA70D1DFA7AB80",
+            ),
+            (
+                "SELECT theta_sketch_estimate(theta_difference(theta_sketch_agg(id), theta_sketch_agg(id * 2))) FROM t",
+                "2",
+            ),
             ("SELECT 'x' AS current_user, current_user = 'x'", "x,false"),
             ("SELECT info_value FROM (DESCRIBE t qty) WHERE info_name = 'data_type'", "int"),
         ],
@@ -166,6 +174,7 @@ fn what_is_missing_is_refused_by_name_and_what_spark_rejects_is_an_error() {
             ("SELECT btrim(X'61')", "btrim on binary values"),
             ("SELECT timestampdiff('DAY', date, date) FROM t", "a bare word"),
             ("SELECT (SELECT (SELECT t.id)) FROM t", "`t.id`, which belongs to a query that is two or more out"),
+            ("SELECT theta_sketch_estimate(X'0104033D041ACC93FFFFFFFF00')", "no compact theta sketch"),
             ("SELECT uuid(1)", "uuid with a seed"),
             ("SELECT '${HOME}'", "${HOME} for a variable"),
             ("SELECT 1 / qty FROM t", "division by zero"),

@@ -60,6 +60,8 @@ def edit(table: Table) -> None:
     orders.sql("INSERT INTO $t VALUES (-1, 'unknown')")
     apply(table, "edit", "CREATE TABLE made AS SELECT id FROM orders WHERE id > 3")
     same(sorted(made.sql("SELECT * FROM $t")), [(4,), (5,)], "the rows of the new table")
+    apply(made, "edit", "SET TIME ZONE '+04:00'; DELETE FROM t WHERE id = hour(TIMESTAMP '2026-03-01 00:00:00Z')")
+    same(made.sql("SELECT * FROM $t"), [(5,)], "the rows after a delete in another zone")
 
 
 def optimize(table: Table) -> None:

@@ -25,6 +25,9 @@ def versions(table: Table) -> None:
     same(ask(table, "WITH t AS (SELECT max(id) AS n FROM t@v2) SELECT * FROM t"), [(3,)], "a name that WITH hides")
     same([row[0] for row in ask(table, "DESCRIBE HISTORY t LIMIT 2")], [3, 2], "the history")
     same(table.run("sql", "SELECT * FROM t WHERE false", "--spark", "--format", "csv"), "id,name\n", "no rows")
+    hour = "SELECT hour('2026-03-01 00:00:00Z')"
+    same(ask(table, hour, "--time-zone", "Asia/Tokyo"), [(9,)], "the hour in the flag's zone")
+    same(ask(table, f"SET TIME ZONE '-02:00'; {hour}"), [(22,)], "the hour in the statement's zone")
     same(ask(table, "DESCRIBE t")[0][:2], ("id", "bigint"), "the columns")
     assert "Physical Plan" in ask(table, "EXPLAIN FORMATTED SELECT * FROM t")[0][0]
     refused(table, ["only the latest"], "sql", "DESCRIBE t", "--at", "1", "--spark")

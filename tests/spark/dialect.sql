@@ -373,3 +373,9 @@ from_xml(concat('<p n="', id, '"><a>', k, '</a><a>2</a><g> ', g, ' </g></p>'), '
 
 -- Quick aggregates
 SELECT g, max_by(d, k), min_by(y, id), max_by(day, ts), min_by(k, day), sum(IF(b, d, 0)), sum(CASE WHEN k > 0 THEN coalesce(k, 1) END), max(st.a) FROM t WHERE id <> 8 GROUP BY g
+
+-- Theta sketches
+SELECT g, theta_sketch_agg(i), theta_sketch_agg(n), theta_sketch_agg(x), theta_sketch_agg(f), theta_sketch_agg(s), theta_sketch_agg(binary(js)), theta_sketch_agg(arr), theta_sketch_agg(CAST(arr AS ARRAY<BIGINT>)) FROM t GROUP BY g
+SELECT a, theta_union(a, b), theta_union(a, b, 5), theta_intersection(a, b), theta_difference(a, b), theta_difference(a, a), theta_sketch_estimate(a), theta_sketch_estimate(theta_intersection(a, b)) FROM (SELECT theta_sketch_agg(id, 9) a, theta_sketch_agg(id * 3, 4) b FROM range(20000))
+SELECT theta_union_agg(sketch, 6), theta_intersection_agg(sketch) FROM (SELECT theta_sketch_agg(id div 3, 7) sketch FROM range(3000) GROUP BY id % 3)
+! SELECT theta_sketch_estimate(X'616263')

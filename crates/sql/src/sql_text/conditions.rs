@@ -34,7 +34,9 @@ pub fn condition_zone_setting(condition: &str, schema: &Schema, zone: Zone) -> R
 
 /// The same for an edit, which may compute any of the table's columns.
 pub fn edit_zone_setting(statement: &Statement, schema: &Schema) -> Option<(String, String)> {
-    (schema.has(&has_zone) || names_times(&statement.text, schema)).then(|| zone_setting(statement.zone))
+    // The times may also come from another table, so a zone that the user has chosen is always set.
+    (statement.zone != Zone::UTC || schema.has(&has_zone) || names_times(&statement.text, schema))
+        .then(|| zone_setting(statement.zone))
 }
 
 fn has_zone(kind: &ColumnType) -> bool {

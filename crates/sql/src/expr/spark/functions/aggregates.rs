@@ -53,15 +53,7 @@ pub fn add(library: &mut Library) {
     library.aggregate("bit_xor(integral)", |call| Ok(call.of_first(bit_and_or_xor::bit_xor_udaf())));
     library.aggregate("first|first_value|any_value|last|last_value(any, boolean?)", first_or_last);
     library.aggregate("collect_list|array_agg(any)", |call| call.in_row_order().collected(&call.args[0]));
-    library.aggregate("collect_set(any)", |call| {
-        let call = Aggregation { is_distinct: false, ..call.in_row_order() };
-        let kind = &call.args[0].kind;
-        let is_plain = kind.is_integral() || matches!(kind, Type::String | Type::Date);
-        if is_plain && call.window.is_none() && call.order.is_empty() {
-            return Ok(Term { kind: Type::array(kind.clone()), ..call.of_first(super::sets::function()) });
-        }
-        Aggregation { is_distinct: true, ..call.clone() }.collected(&call.args[0])
-    });
+    library.aggregate("collect_set(any)", |call| call.in_row_order().set_of(&call.args[0]));
     library.aggregate("listagg|string_agg(string, string = NULL)", join_texts);
     library.aggregate("listagg|string_agg(binary, binary = NULL)", join_texts);
     library.aggregate("grouping(any)", |call| Ok(Term::new(call.grouping(), Type::Byte)));
@@ -129,6 +121,16 @@ impl Aggregation {
 
     pub fn count(&self, value: Expr) -> Term {
         Term::new(self.apply(count::count_udaf(), vec![value]), Type::Long)
+    }
+
+    /// Collects each value that is not null once.
+    pub fn set_of(&self, value: &Term) -> Result<Term> {
+        let is_plain = value.kind.is_integral() || matches!(value.kind, Type::String | Type::Date);
+        if !is_plain || self.window.is_some() || !self.order.is_empty() {
+            return Self { is_distinct: true, ..self.clone() }.collected(value);
+        }
+        let all = Self { is_distinct: false, ..self.clone() };
+        Ok(Term::new(all.apply(super::sets::function(), vec![value.expr.clone()]), Type::array(value.kind.clone())))
     }
 
     /// Collects the values that are not null into an array.

@@ -41,6 +41,7 @@ pub mod signature;
 mod statistics;
 pub mod structs;
 pub mod text;
+mod theta;
 mod time_constructors;
 mod time_of_day;
 pub mod timestamps;
@@ -103,6 +104,7 @@ pub fn library() -> &'static Library {
             random::add,
             time_constructors::add,
             time_of_day::add,
+            theta::add,
             to_json::add,
             totals::add,
             vectors::add,
