@@ -64,7 +64,7 @@ fn the_flag_and_the_variable_hold_for_filters_rules_and_the_code_for_spark() {
     let rule = ["anomalies", fixture.path(), "--rule", "hour(seen) <> 1"];
     assert_eq!([run(&rule).status == 0, run(&[&rule[..], &OSLO].concat()).status == 0], [true, false]);
     let timeless = Fixture::people();
-    assert_has(&in_oslo(&["edit", timeless.path(), "DELETE FROM t WHERE id = 1"]), &["timeZone = Europe/Oslo"]);
+    assert_has(&in_oslo(&["edit", timeless.path(), "DELETE FROM t"]), &["timeZone = Europe/Oslo"]);
     assert_eq!(run(&["rows", fixture.path(), "--time-zone", "Oslo"]).status, 2);
 }
 
