@@ -40,7 +40,8 @@ impl Curve {
         // One file needs no ranks, and a plan can hold a curve for each of thousands of partitions.
         let bits = if files > 1 { (64 / sample.num_columns() as u32).min(12) } else { 1 };
         let quantiles = sample.columns().iter().map(|column| {
-            let picks: UInt32Array = (1..1_usize << bits).map(|nth| ((nth * rows) >> bits) as u32).collect();
+            // Each is the last value before a boundary, so that a run of equal values which starts there goes above it.
+            let picks: UInt32Array = (1..1_usize << bits).map(|nth| ((nth * rows - 1) >> bits) as u32).collect();
             let converter = RowConverter::new(vec![SortField::new(column.data_type().clone())])?;
             let values = converter.convert_columns(&[take(&compute::sort(column, None)?, &picks, None)?])?;
             Ok((converter, values))
