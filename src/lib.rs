@@ -4,6 +4,7 @@
 //! benchmarks, and can change in any release.
 
 pub mod allocator;
+pub mod anatomy;
 pub mod anomalies;
 pub mod app;
 pub mod connections;

@@ -33,14 +33,14 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments, signals: &Signals) -> Result<ExitCode> {
     let home = Home::find();
     let config = Config::default();
-    let read_only = arguments.read_only;
+    let (read_only, time_zone) = (arguments.read_only, arguments.time_zone);
     match deltaglass_cli::run(arguments, &home, &config, signals)? {
         Next::Exit(status) => Ok(status),
         Next::Window { open, at, is_demo } => {
             allocator::avoid_huge_pages();
             #[cfg(windows)]
             leave_own_console();
-            shell::open_window(Launch { home, config, open, at, read_only, is_demo }, signals)?;
+            shell::open_window(Launch { home, config, open, at, read_only, is_demo, time_zone }, signals)?;
             Ok(ExitCode::SUCCESS)
         }
     }

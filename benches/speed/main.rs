@@ -13,11 +13,12 @@ const TABLES: [&str; 4] = ["long-log", "many-files", "big-rows", "wide"];
 
 type Part = fn(&Path) -> Result<()>;
 
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 6] = [
     ("scrub", index::scrub),
     ("extend", index::extend),
     ("launch", window::launch),
     ("frames", window::frames),
+    ("anatomy", window::anatomy),
     ("lakehouse", window::lakehouse),
 ];
 

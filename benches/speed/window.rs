@@ -8,14 +8,15 @@ use deltaglass::app::{Command, Launch};
 use deltaglass::session::Session;
 use deltaglass::shell::Window;
 use deltaglass::views::View;
-use deltaglass_core::{Error, Result};
+use deltaglass_core::{Error, Progress, Result};
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_query::analysis::anatomy::Anatomy;
 use deltaglass_table::settings::Home;
 use deltaglass_table::{CommitIndex, Config, Settings};
 use egui::{Context, Event, RawInput, Rect, pos2, vec2};
 use strum::VariantArray;
 
-use crate::{TABLES, percentile};
+use crate::{TABLES, median, percentile};
 
 const FRAME: Duration = Duration::from_millis(16);
 const FRAMES: usize = 150;
@@ -40,6 +41,7 @@ impl Screen {
             at: Default::default(),
             read_only: true,
             is_demo: false,
+            time_zone: None,
         };
         let window = Window::new(&context, launch, Ok((Settings::default(), None)));
         Ok(Self { context, window, opened, _home: home })
@@ -117,6 +119,28 @@ pub fn frames(tables: &Path) -> Result<()> {
         costs.push(format!("search and whole row {:.1?}", percentile(search_rows(&mut screen), 99)));
         println!("frames {name}, 99th percentile: {}", costs.join(", "));
     }
+    Ok(())
+}
+
+/// Steps the Log view's picture through the versions of 100,000 files, while the pointer moves over its cards.
+pub fn anatomy(tables: &Path) -> Result<()> {
+    let mut screen = Screen::open(&tables.join("many-files"))?;
+    screen.until(is_loaded)?;
+    screen.window.app.run(Command::Show(View::Log));
+    screen.settle();
+    let mut costs = Vec::new();
+    for frame in 0..4 * FRAMES {
+        // This leaves time for each picture to arrive, and to be animated.
+        if frame % 12 == 0 {
+            screen.window.app.run(Command::Older);
+        }
+        let pointer = pos2(340.0 + (frame * 7 % 760) as f32, 420.0 + (frame * 3 % 400) as f32);
+        costs.push(screen.frame(vec![Event::PointerMoved(pointer)]));
+    }
+    let Some(cursor) = screen.window.app.session.as_ref().map(|session| &session.cursor) else { return Ok(()) };
+    let (table, progress) = (&cursor.table, Progress::default());
+    let build = || Anatomy::of(table, table.last_index(), &cursor.availability, &[], &progress).map(drop);
+    println!("anatomy: frame {:.1?} at the 99th percentile, built in {:.0?}", percentile(costs, 99), median(9, build)?);
     Ok(())
 }
 

@@ -12,6 +12,7 @@ use crate::dialogs::rule::Suggestion;
 use crate::grid::cell_filter::CellFilter;
 use crate::grid::sheet::Sheet;
 use crate::lake::batch::BatchKind;
+use crate::lessons::LessonAction;
 use crate::operations::Operation;
 use crate::operations::edit::EditSource;
 use crate::operations::optimize::OptimizePreset;
@@ -39,6 +40,13 @@ pub enum Picture {
     Timeline,
     Files,
     Chart,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ZoomChange {
+    In,
+    Out,
+    Reset,
 }
 
 #[derive(Clone)]
@@ -161,13 +169,11 @@ pub enum Command {
         columns: Vec<usize>,
     },
     Learn,
-    /// Opens a lesson, or the list of lessons for `None`.
-    ChooseLesson(Option<usize>),
-    /// Opens what a lesson's step points at.
-    ShowLessonStep(usize),
-    /// Runs the lesson's next step, or opens the next lesson.
-    ContinueLesson,
-    ResetLesson,
+    Lesson(LessonAction),
+    AskForLesson,
+    /// Starts or stops presenting the lessons.
+    Present,
+    Zoom(ZoomChange),
     Palette,
     Shortcuts,
     SetTheme(Theme),

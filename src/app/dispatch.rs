@@ -11,6 +11,7 @@ use crate::dialogs::memory::MemoryForm;
 use crate::dialogs::{CodeForm, Dialog, Payload, SaveForm};
 use crate::grid::export::Export;
 use crate::lake::Lake;
+use crate::lessons::lesson_file;
 use crate::operations::clone::CloneForm;
 use crate::operations::edit::EditForm;
 use crate::operations::form::Form;
@@ -25,7 +26,7 @@ impl Command {
         use Command::*;
         match self {
             AskForPath | Browse | Open(_) | OpenDemo | Close | Quit | Refresh | Back | Forward => false,
-            Learn | ShowLessonStep(_) | ContinueLesson | ResetLesson | Palette | Shortcuts => false,
+            Learn | Lesson(_) | AskForLesson | Present | Zoom(_) | Palette | Shortcuts => false,
             SetTheme(_) | ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks => false,
             Connect(_) | UseConnection { .. } | ForgetConnection(_) | AlsoRead(_) | ClearCache => false,
             AskForCatalog | UseCatalog | ForgetCatalog | AskForCluster | UseCluster => false,
@@ -33,7 +34,7 @@ impl Command {
             AskForTimeZone | SetTimeZone(_) => false,
             ShowLakehouse | OpenLakehouse(_) | MaintainFolder(_) | ApplyPlan => false,
             ShowTable(_) | NextTable | PreviousTable | CloseTable(_) | CloseOtherTables => false,
-            ChooseLesson(_) | ToggleHistory | ToggleInspector => false,
+            ToggleHistory | ToggleInspector => false,
             Visit(_) | Dismiss(_) | Reopen(_) | ReadAllRows | KeepRule(_) | RemoveRule(_) => false,
             Erase(..) | FindEverywhere => false,
             ClonePlain | TryOnCopy | OpenNewTable | ReadRemains => true,
@@ -54,6 +55,16 @@ impl Command {
             || matches!(self, ShowLakehouse | OpenLakehouse(_) | ShowRows(_) | ShowTable(_) | Visit(_) | Learn)
     }
 
+    fn is_step(&self) -> bool {
+        matches!(self, Self::Older | Self::Newer | Self::First | Self::Latest)
+    }
+
+    /// Any other command could put one of the user's own tables or folders on the projector.
+    fn suits_presenting(&self) -> bool {
+        use Command::*;
+        self.is_step() || matches!(self, Lesson(_) | Present | Zoom(_) | SetTheme(_) | Palette | Shortcuts)
+    }
+
     fn leads_to_write(&self) -> bool {
         use Command::*;
         matches!(self, Maintain(_) | Revert(_) | Edit(_) | Optimize(_) | MaintainFolder(_) | ApplyPlan)
@@ -68,13 +79,15 @@ impl App {
         let reason = match command {
             Quit => return None,
             _ if self.is_writing() => "Wait for the running operation, or cancel it.",
+            _ if self.is_presenting && !command.suits_presenting() => "Stop presenting first, with F9.",
+            _ if command.is_step() && self.lessons.is_some() => return None,
             _ if command.needs_table() && session.is_none() => "Open a table first.",
             Back if self.back.is_empty() => "There is nowhere to go back to.",
             Forward if self.forward.is_empty() => "There is nowhere to go forward to.",
             NextTable | PreviousTable | CloseOtherTables if self.tables.is_empty() => "Open a table first.",
             ToggleReadOnly if self.launched_read_only => "deltaglass was started with --read-only.",
             ToggleWrites if !session?.cursor.table.store.is_remote() => "The table is not in a bucket.",
-            ContinueLesson if self.lessons.is_none() => "Open the lessons first.",
+            Lesson(_) if self.lessons.is_none() => "Open the lessons first.",
             FindEverywhere if session.is_none() && self.lake.is_none() => "Open a table or a folder of them first.",
             ShowLakehouse if self.lake.is_none() => "Open a folder of tables first.",
             _ if command.leads_to_write() && self.is_read_only() => "Read-only mode is on.",
@@ -155,6 +168,10 @@ impl App {
             Back => self.go_back(),
             Forward => self.go_forward(),
 
+            Older if self.lessons.is_some() => self.step_lesson(|at| at.previous().unwrap_or(at)),
+            Newer if self.lessons.is_some() => self.step_lesson(CommitIndex::next),
+            First if self.lessons.is_some() => self.step_lesson(|_| CommitIndex::FIRST),
+            Latest if self.lessons.is_some() => self.step_lesson(|_| CommitIndex::at(usize::MAX)),
             Older => self.in_session(Session::select_older),
             Newer => self.in_session(|session| session.select(session.cursor.commit_index.next())),
             First => self.in_session(|session| session.select(CommitIndex::FIRST)),
@@ -212,10 +229,10 @@ impl App {
             }
 
             Learn => self.toggle_lessons(),
-            ChooseLesson(lesson) => self.choose_lesson(lesson),
-            ShowLessonStep(step) => self.show_lesson_step(step),
-            ContinueLesson => self.continue_lesson(),
-            ResetLesson => self.reset_lesson(),
+            Lesson(action) => self.run_lesson_action(action),
+            AskForLesson => self.load_lesson(None),
+            Present => self.toggle_presenting(),
+            Zoom(zoom) => self.requests.push(WindowRequest::Zoom(zoom)),
 
             Palette => self.dialog = Some(Dialog::Palette { search: String::new(), chosen: 0 }),
             Shortcuts => self.dialog = Some(Dialog::Shortcuts),
@@ -280,6 +297,9 @@ impl App {
     }
 
     fn open_typed(&mut self, text: String) {
+        if let Some(path) = lesson_file(&text) {
+            return self.load_lesson(Some(path));
+        }
         if self.position_of(&text).is_some_and(|at| self.tables[at].is_parked()) {
             return self.show_table(&text);
         }

@@ -8,10 +8,12 @@ pub mod opening;
 mod rescue;
 mod saver;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use deltaglass_core::model::At;
+use deltaglass_core::model::{At, Zone};
 use deltaglass_core::{Error, ErrorKind, Remedy, Result, signals, words};
+use deltaglass_learn::lesson::Lesson;
 use deltaglass_table::discovery::lakehouse::Lakehouse;
 use deltaglass_table::settings::{Home, files};
 use deltaglass_table::{Address, Config, Settings};
@@ -20,14 +22,14 @@ use crate::connections::cluster::ClusterForm;
 use crate::dialogs::Dialog;
 use crate::jobs::{Job, Jobs, finished};
 use crate::lake::Lake;
-use crate::lessons::LessonsState;
+use crate::lessons::{LessonsState, lesson_file};
 use crate::session::Session;
 use bookmarks::Bookmarks;
 use open_tables::OpenTable;
 use opening::{Destination, Opening, Place};
 use saver::Saver;
 
-pub use command::{Command, Picture, Selection};
+pub use command::{Command, Picture, Selection, ZoomChange};
 
 pub struct Launch {
     pub home: Home,
@@ -37,6 +39,8 @@ pub struct Launch {
     pub read_only: bool,
     /// Whether `open` is a folder to write the demo in.
     pub is_demo: bool,
+    /// The zone that the command line gave.
+    pub time_zone: Option<Zone>,
 }
 
 pub struct Notice {
@@ -51,6 +55,9 @@ pub struct Notice {
 pub enum WindowRequest {
     Copy(String),
     Capture(Picture),
+    Zoom(ZoomChange),
+    /// Switches to the large type of a presentation, or back.
+    Present(bool),
     Quit,
 }
 
@@ -67,6 +74,9 @@ pub struct App {
     pub lake: Option<Lake>,
     pub cluster: ClusterForm,
     pub lessons: Option<LessonsState>,
+    /// The lesson that *Learn* returns to.
+    pub last_lesson: Option<Arc<Lesson>>,
+    pub is_presenting: bool,
     pub dialog: Option<Dialog>,
     pub notice: Option<Notice>,
     pub requests: Vec<WindowRequest>,
@@ -104,6 +114,8 @@ impl App {
             opening: None,
             lake: None,
             lessons: None,
+            last_lesson: None,
+            is_presenting: false,
             dialog: None,
             notice: None,
             requests: Vec::new(),
@@ -123,9 +135,13 @@ impl App {
         if let Some(bytes) = app.settings.query_memory {
             app.set_query_memory(Some(bytes));
         }
-        app.use_saved_time_zone();
+        // A zone on the command line comes before the saved one, and is not saved.
+        if launch.time_zone.is_none() {
+            app.use_saved_time_zone();
+        }
         match (launch.open, bookmarks.current) {
             (Some(folder), _) if launch.is_demo => app.open_demo(folder.into()),
+            (Some(text), _) if let Some(path) = lesson_file(&text) => app.load_lesson(Some(path)),
             (None, Some(address)) if app.position_of(&address).is_some() => app.show_table(&address),
             (Some(text), _) | (None, Some(text)) => {
                 app.open(move |_| Ok(text), Destination { at: launch.at, ..Destination::default() });
@@ -147,7 +163,7 @@ impl App {
         self.dialog.as_ref().is_some_and(Dialog::is_writing)
     }
 
-    /// The open folder of tables, the open table's schema, or the folder of the lesson whose table is open.
+    /// The open folder of tables, or the open table's schema.
     pub fn folder_of_tables(&self) -> Option<Address> {
         match &self.lake {
             Some(Lake::Folder(tree)) => return Some(tree.folder.clone()),
@@ -155,11 +171,7 @@ impl App {
             Some(Lake::Catalog(_)) => return self.session.as_ref()?.cursor.table.address().parent(),
             None => {}
         }
-        let table = &self.tables[self.current_position()?];
-        match &self.lessons {
-            Some(lessons) => lessons.folder().map(Address::Local),
-            None => table.bookmark.folder.as_deref().map(Address::of),
-        }
+        self.tables[self.current_position()?].bookmark.folder.as_deref().map(Address::of)
     }
 
     pub fn show_notice(&mut self, text: impl Into<String>) {
@@ -185,7 +197,9 @@ impl App {
         self.poll_relisting();
         self.poll_cell_filter();
         self.poll_dialog();
-        self.poll_lessons();
+        if let Some(lessons) = &mut self.lessons {
+            lessons.poll(&self.jobs);
+        }
         if let Some(message) = self.session.as_mut().and_then(Session::poll) {
             // The dialog of a finished write stays, since the change of the log may be its own.
             if !self.is_writing() && !self.dialog.as_ref().is_some_and(Dialog::has_written) {

@@ -20,8 +20,6 @@ const MAX_PARKED: usize = 5;
 
 pub struct OpenTable {
     pub bookmark: Bookmark,
-    /// Whether this is a lesson's table, whose tab is not kept between runs.
-    pub is_sandbox: bool,
     pub parked: Option<Session>,
     /// The table that was shown last has the highest number.
     last_shown: u64,
@@ -29,7 +27,7 @@ pub struct OpenTable {
 
 impl OpenTable {
     pub fn new(bookmark: Bookmark) -> Self {
-        Self { bookmark, is_sandbox: false, parked: None, last_shown: 0 }
+        Self { bookmark, parked: None, last_shown: 0 }
     }
 
     pub fn address(&self) -> Address {
@@ -55,10 +53,9 @@ impl App {
         self.position_of(self.current.as_ref()?)
     }
 
-    /// The user's own table that was shown last.
-    pub fn last_own_table(&self) -> Option<String> {
-        let own = self.tables.iter().filter(|table| !table.is_sandbox);
-        Some(own.max_by_key(|table| table.last_shown)?.bookmark.address.clone())
+    /// The table that was shown last.
+    pub fn last_table(&self) -> Option<String> {
+        Some(self.tables.iter().max_by_key(|table| table.last_shown)?.bookmark.address.clone())
     }
 
     fn update_bookmark(&mut self) {
@@ -73,10 +70,9 @@ impl App {
         self.update_bookmark();
         let current = match &self.lake {
             Some(lake) if self.current.is_none() => Some(lake.address().to_string()),
-            _ => self.last_own_table(),
+            _ => self.last_table(),
         };
-        let own = self.tables.iter().filter(|table| !table.is_sandbox);
-        Bookmarks::new(current, own.map(|table| table.bookmark.clone()).collect())
+        Bookmarks::new(current, self.tables.iter().map(|table| table.bookmark.clone()).collect())
     }
 
     /// Takes the table off the screen, and keeps its tab.
@@ -99,13 +95,10 @@ impl App {
     pub fn enter_tab(&mut self, address: &Address) -> usize {
         self.park();
         let text = address.to_string();
-        let is_sandbox = self.lessons.as_ref().is_some_and(|lessons| lessons.holds(address));
-        if !is_sandbox {
-            self.end_lessons();
-            remember(&mut self.settings.recent, &text);
-        }
+        self.end_lessons();
+        remember(&mut self.settings.recent, &text);
         let at = self.position_of(&text).unwrap_or_else(|| {
-            self.tables.push(OpenTable { is_sandbox, ..OpenTable::new(Bookmark::new(text.clone())) });
+            self.tables.push(OpenTable::new(Bookmark::new(text.clone())));
             self.tables.len() - 1
         });
         self.tables[at].last_shown = self.tables.iter().map(|table| table.last_shown + 1).max().unwrap_or(1);
@@ -196,7 +189,7 @@ impl App {
     }
 
     pub fn show_last_table(&mut self) {
-        if let Some(address) = self.last_own_table() {
+        if let Some(address) = self.last_table() {
             self.show_table(&address);
         }
     }

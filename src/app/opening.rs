@@ -25,7 +25,6 @@ use crate::operations::Operation;
 use crate::operations::form::Form;
 use crate::session::{Cursor, Session};
 use crate::views::View;
-use crate::views::trace::TracePreset;
 
 /// A log this long shows its newest commits first.
 const LONG_LOG: usize = 2000;
@@ -42,7 +41,6 @@ pub struct Destination {
     pub view: Option<View>,
     /// The filter of the Changes view if that is the view, and otherwise of the Rows view.
     pub filter: Option<String>,
-    pub trace: Option<TracePreset>,
     /// An operation to plan on arrival.
     pub operation: Option<Operation>,
 }

@@ -255,9 +255,6 @@ impl Session {
                 self.views.rows.file = None;
             }
         }
-        if let Some(preset) = &destination.trace {
-            self.views.trace.set_up(preset);
-        }
         Ok(found.and_then(|found| found.warning))
     }
 

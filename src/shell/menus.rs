@@ -4,7 +4,8 @@ use deltaglass_table::settings::Theme;
 use egui::{Context, FocusDirection, Key, KeyboardShortcut, Modifiers};
 use strum::{IntoStaticStr, VariantArray};
 
-use crate::app::{App, Command, Picture};
+use crate::app::{App, Command, Picture, ZoomChange};
+use crate::lessons::LessonAction;
 use crate::operations::Operation;
 use crate::views::View;
 use crate::widgets::focus;
@@ -91,6 +92,9 @@ impl Menu {
                 add("Time on the timeline's axis", bare(Key::T), ToggleTimeAxis);
                 add("Mark commits that break a stream", None, ToggleStreamBreaks);
                 add("Commit times in local time", None, ToggleLocalTime);
+                add("Zoom in", control(Key::Plus), Zoom(ZoomChange::In));
+                add("Zoom out", control(Key::Minus), Zoom(ZoomChange::Out));
+                add("Zoom to 100%", control(Key::Num0), Zoom(ZoomChange::Reset));
                 add("Dark theme", None, SetTheme(Theme::Dark));
                 add("Light theme", None, SetTheme(Theme::Light));
                 add("System theme", None, SetTheme(Theme::System));
@@ -113,7 +117,9 @@ impl Menu {
             }
             Self::Help => {
                 add("Lessons", control(Key::L), Learn);
-                add("Next step of the lesson", bare(Key::N), ContinueLesson);
+                add("Next step of the lesson", bare(Key::N), Lesson(LessonAction::Continue));
+                add("Open a lesson file…", None, AskForLesson);
+                add("Present the lessons", bare(Key::F9), Present);
                 add("All commands…", control(Key::K), Palette);
                 add("Keyboard shortcuts", bare(Key::F1), Shortcuts);
             }
@@ -136,6 +142,7 @@ impl MenuEntry {
             Command::ToggleStatistics => {
                 app.session.as_ref().is_some_and(|session| !session.cursor.table.store.trusts_statistics())
             }
+            Command::Present => app.is_presenting,
             Command::ToggleReadOnly => app.is_read_only(),
             _ => false,
         };
@@ -158,6 +165,8 @@ impl MenuEntry {
             ToggleHistory | ToggleInspector => "fold hide collapse sidebar",
             NextTable | PreviousTable | Close | CloseOtherTables => "tab",
             Learn => "learn tutorial help",
+            Present => "projector slides teach class",
+            Zoom(_) => "larger smaller text font size scale",
             Quit => "exit",
             _ => "",
         }
@@ -181,7 +190,8 @@ pub fn read_input(context: &Context, app: &mut App) {
     for entry in entries() {
         let Some(shortcut) = entry.shortcut else { continue };
         let KeyboardShortcut { modifiers, logical_key: key } = shortcut;
-        let is_for_text = is_typing && !modifiers.command && !modifiers.ctrl && !matches!(key, Key::F1 | Key::F5);
+        let is_for_text =
+            is_typing && !modifiers.command && !modifiers.ctrl && !matches!(key, Key::F1 | Key::F5 | Key::F9);
         let is_step = modifiers.is_none() && matches!(key, Key::ArrowLeft | Key::ArrowRight | Key::Home | Key::End);
         if is_for_text || is_step && focus::are_arrows_taken(context) {
             continue;

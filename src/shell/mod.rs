@@ -9,6 +9,7 @@ mod status;
 mod table_tabs;
 mod top_bar;
 mod workspace;
+mod zoom;
 
 use std::collections::HashMap;
 
@@ -80,6 +81,7 @@ pub struct Window {
     pub app: App,
     panels: workspace::PanelState,
     capture: capture::Capture,
+    zoom: zoom::WindowZoom,
     purge_control: PurgeControl,
     title: String,
 }
@@ -93,6 +95,7 @@ impl Window {
             app: App::new(launch, jobs, settings),
             panels: Default::default(),
             capture: Default::default(),
+            zoom: Default::default(),
             purge_control: PurgeControl::default(),
             title: String::new(),
         }
@@ -122,10 +125,14 @@ impl Window {
             writing_scope: app.session.as_ref().and_then(|session| session.cursor.table.store.writing_scope()),
             grid_has_keys: false,
         };
-        top_bar::show(ui, app, &mut scene);
-        let status_line = status::reserve(ui);
-        workspace::show(ui, app, &mut self.panels, &mut scene);
-        status::show(ui, status_line, app, &mut scene);
+        if app.is_presenting {
+            workspace::show(ui, app, &mut self.panels, &mut scene);
+        } else {
+            top_bar::show(ui, app, &mut scene);
+            let status_line = status::reserve(ui);
+            workspace::show(ui, app, &mut self.panels, &mut scene);
+            status::show(ui, status_line, app, &mut scene);
+        }
         dialogs::draw::show(&context, app, &mut self.panels.plan_grid, &mut scene);
         status::notice(&context, app, &mut scene);
         if !scene.commands.is_empty() {
@@ -138,9 +145,12 @@ impl Window {
             match request {
                 WindowRequest::Copy(text) => context.copy_text(text),
                 WindowRequest::Capture(picture) => self.capture.request(picture),
+                WindowRequest::Zoom(change) => zoom::change(&context, change),
+                WindowRequest::Present(is_presenting) => self.zoom.present(&context, is_presenting),
                 WindowRequest::Quit => context.send_viewport_cmd(ViewportCommand::Close),
             }
         }
+        self.zoom.follow_size(&context);
         self.capture.advance(&context, &scene.pictures, app);
         app.jobs.end_frame();
         self.purge_control.follow(app.session.as_ref().map_or(0, |session| session.cursor.moves));

@@ -30,6 +30,9 @@ fn has_all(text: &str, wanted: &str) -> bool {
 
 /// Lists the open tables, then those of the folder, then the recent ones.
 fn tables(app: &App, wanted: &str) -> Vec<Choice> {
+    if app.is_presenting {
+        return Vec::new();
+    }
     let open = app.tables.iter().map(|table| table.address());
     let listed = match &app.lake {
         Some(Lake::Folder(tree)) => &tree.found.tables[..],

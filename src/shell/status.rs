@@ -29,7 +29,7 @@ pub fn show(ui: &mut Ui, place: Rect, app: &App, scene: &mut Scene) {
     let session = app.session.as_ref().filter(|session| !session.is_preview());
     within(ui, "status line", place, |ui| {
         on_the_right(ui, |ui| {
-            if session.is_some() && app.lessons.is_none() {
+            if session.is_some() {
                 fold_button(ui, Side::Right, app.settings.inspector_folded, scene);
             }
             let zone =

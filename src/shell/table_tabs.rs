@@ -15,8 +15,8 @@ const GAP: f32 = 5.0;
 /// The width of the menu for the tabs that do not fit.
 const MORE: f32 = 74.0;
 
-/// A table's name, and the nearest folder that tells it from its namesakes. A lesson's table always shows a folder.
-fn title(ui: &Ui, addresses: &[Address], at: usize, is_current: bool, is_sandbox: bool) -> Ink {
+/// A table's name, and the nearest folder that tells it from its namesakes.
+fn title(ui: &Ui, addresses: &[Address], at: usize, is_current: bool) -> Ink {
     let palette = colors(ui);
     let names = |address: &Address| {
         Vec::from_iter(std::iter::successors(Some(address.clone()), Address::parent).filter_map(|part| part.name()))
@@ -26,7 +26,7 @@ fn title(ui: &Ui, addresses: &[Address], at: usize, is_current: bool, is_sandbox
     let title = ink(&words::clipped(name.as_deref().unwrap_or("table"), 28), Face::Bold, color);
     let others = addresses.iter().enumerate().filter(|(other, address)| *other != at && address.name() == name);
     let namesakes: Vec<Vec<String>> = others.map(|(_, address)| names(address)).collect();
-    if namesakes.is_empty() && !is_sandbox {
+    if namesakes.is_empty() {
         return title;
     }
     let own = names(&addresses[at]);
@@ -54,7 +54,7 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
     let addresses: Vec<Address> = app.tables.iter().map(|table| table.address()).collect();
     let titles: Vec<Ink> = (0..addresses.len())
         .map(|at| {
-            let title = title(ui, &addresses, at, Some(at) == current, app.tables[at].is_sandbox);
+            let title = title(ui, &addresses, at, Some(at) == current);
             match app.anomalies_in_tab(at) {
                 0 => title,
                 anomalies => title.and(&format!("  ● {anomalies}"), Face::Tiny, colors(ui).removed),

@@ -8,6 +8,7 @@ use strum::VariantArray;
 use super::{Scene, menus, table_tabs};
 use crate::app::{App, Command};
 use crate::lake::Lake;
+use crate::lessons::{self, OpenLesson};
 use crate::operations::Operation;
 use crate::session::Session;
 use crate::widgets::{Face, colors, command_button, ink, on_the_left, on_the_right, pill};
@@ -28,6 +29,9 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
                     }
                     ui.add_space(14.0);
                 }
+                if app.lessons.is_some() {
+                    command_button(ui, "Present", Command::Present, app, scene);
+                }
                 if ui.add(Button::new("Learn").selected(app.lessons.is_some())).clicked() {
                     scene.run(Command::Learn);
                 }
@@ -35,6 +39,8 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
                     ui.push_id("tabs", |ui| table_tabs::show(ui, app, scene));
                     if let Some(session) = &app.session {
                         table_summary(ui, app, session, scene);
+                    } else if let Some(open) = app.lessons.as_ref().and_then(|lessons| lessons.open.as_ref()) {
+                        lesson_caption(ui, open);
                     } else if let Some(Lake::Folder(lake)) = app.lake.as_ref().filter(|_| app.current.is_none()) {
                         ui.add_space(4.0);
                         ink(&lake.folder.name().unwrap_or_default(), Face::Bold, colors(ui).text).line(ui);
@@ -43,6 +49,12 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
             });
         });
     });
+}
+
+fn lesson_caption(ui: &mut Ui, open: &OpenLesson) {
+    ui.add_space(4.0);
+    let table = ink(open.shown_table().map_or("", |named| &named.name), Face::Bold, colors(ui).text);
+    table.and(&format!("   {}", lessons::draw::caption(open)), Face::Body, colors(ui).dim).line(ui);
 }
 
 fn menus(ui: &mut Ui, app: &App, scene: &mut Scene) {

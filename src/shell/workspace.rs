@@ -6,7 +6,7 @@ use egui::{Frame, Margin, Panel, Ui};
 
 use super::side_panels::{Side, SidePanel, within};
 use super::{Scene, start};
-use crate::app::{App, Command, Selection};
+use crate::app::{App, Command};
 use crate::dialogs::Dialog;
 use crate::grid::Grid;
 use crate::timeline::{Timeline, TimelineOptions};
@@ -21,7 +21,6 @@ pub struct PanelState {
     /// The grid of a plan that shows rows.
     pub plan_grid: Grid,
     shows_tables: bool,
-    lessons_width: f32,
     pub window: [f32; 2],
 }
 
@@ -34,13 +33,7 @@ struct TableViews {
 
 impl Default for PanelState {
     fn default() -> Self {
-        Self {
-            tables: HashMap::new(),
-            plan_grid: Grid::default(),
-            shows_tables: false,
-            lessons_width: 410.0,
-            window: [0.0; 2],
-        }
+        Self { tables: HashMap::new(), plan_grid: Grid::default(), shows_tables: false, window: [0.0; 2] }
     }
 }
 
@@ -66,6 +59,9 @@ impl PanelState {
 /// The panels are drawn from left to right, which is the order that Tab takes.
 pub fn show(ui: &mut Ui, app: &mut App, panels: &mut PanelState, scene: &mut Scene) {
     panels.forget_unloaded(app);
+    if let Some(state) = &mut app.lessons {
+        return lessons::draw::show(ui, state, app.is_presenting, &app.jobs, scene);
+    }
     if let Some(table) = panels.of_current(app) {
         timeline(ui, app, &mut table.timeline, scene);
     }
@@ -75,10 +71,7 @@ pub fn show(ui: &mut Ui, app: &mut App, panels: &mut PanelState, scene: &mut Sce
     let has_history = app.session.is_some() && !app.settings.history_folded;
     let left = has_history.then(|| SidePanel::take(Side::Left, app.settings.history_width, whole, &mut rest));
     let has_inspector = app.session.as_ref().is_some_and(|session| !session.is_preview());
-    let right_width = match app.lessons {
-        Some(_) => Some(panels.lessons_width),
-        None => (has_inspector && !app.settings.inspector_folded).then_some(app.settings.inspector_width),
-    };
+    let right_width = (has_inspector && !app.settings.inspector_folded).then_some(app.settings.inspector_width);
     let right = right_width.map(|width| SidePanel::take(Side::Right, width, whole, &mut rest));
 
     if let Some(left) = &left {
@@ -90,8 +83,7 @@ pub fn show(ui: &mut Ui, app: &mut App, panels: &mut PanelState, scene: &mut Sce
     within(ui, "centre", rest, |ui| centre(ui, app, panels, scene));
     if let Some(right) = &right {
         right.show(ui, "inspector", |ui| right_side(ui, app, scene));
-        let width = if app.lessons.is_some() { &mut panels.lessons_width } else { &mut app.settings.inspector_width };
-        right.edge(ui, "inspector", width);
+        right.edge(ui, "inspector", &mut app.settings.inspector_width);
     }
     if let Some(left) = &left {
         left.edge(ui, "history", &mut app.settings.history_width);
@@ -110,7 +102,6 @@ fn timeline(ui: &mut Ui, app: &mut App, timeline: &mut Timeline, scene: &mut Sce
         by_time: app.time_axis,
         marks_breaks: app.settings.mark_stream_breaks,
         lost: planned.as_ref().map_or(&[][..], |planned| planned.preview.lost_commits(&session.cursor.table)),
-        attempts: app.lessons.as_ref().map(|lessons| lessons.attempts(session.cursor.version())).unwrap_or_default(),
     };
     let height = if ui.available_height() < 640.0 { 108.0 } else { 140.0 };
     let panel = Panel::top("timeline").exact_size(height).frame(Frame::new().fill(colors(ui).panel));
@@ -132,11 +123,10 @@ fn centre(ui: &mut Ui, app: &mut App, panels: &mut PanelState, scene: &mut Scene
             ui.push_id(table.lineage, |ui| views::draw::show(ui, app, &mut table.grids, scene));
         }
         (Some(_), None) if app.lake.is_none() || app.current.is_some() => {}
-        (_, None) => match (&app.current, &app.lessons, &app.lake) {
-            (Some(address), ..) => not_open(ui, address, scene),
-            (None, Some(state), _) => lessons::draw::empty_sandbox(ui, state),
-            (None, None, Some(_)) => lake::draw::page(ui, app, scene),
-            (None, None, None) => start::show(ui, app, scene),
+        (_, None) => match (&app.current, &app.lake) {
+            (Some(address), _) => not_open(ui, address, scene),
+            (None, Some(_)) => lake::draw::page(ui, app, scene),
+            (None, None) => start::show(ui, app, scene),
         },
     }
 }
@@ -170,25 +160,9 @@ fn left_side(ui: &mut Ui, app: &mut App, panels: &mut PanelState, scene: &mut Sc
 }
 
 fn right_side(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
-    let session = app.session.as_mut().filter(|session| !session.is_preview());
-    let Some(lessons) = &mut app.lessons else {
-        if let Some(session) = session {
-            scrolled(ui, "inspector", |ui| inspector::draw::show(ui, session, app.lake.as_ref(), &app.settings, scene));
-        }
-        return;
-    };
-    let cursor = session.as_ref().map(|session| session.cursor.clone());
-    if let Some(session) = session.filter(|session| !matches!(session.selection, Selection::Commit)) {
-        let lower = Panel::bottom("inspector under lesson").exact_size(ui.available_height() * 0.5).frame(Frame::new());
-        lower.show(ui, |ui| {
-            scrolled(ui, "inspector", |ui| inspector::draw::show(ui, session, app.lake.as_ref(), &app.settings, scene))
-        });
-    }
-    scrolled(ui, "lessons", |ui| lessons::draw::show(ui, lessons, cursor.as_ref(), &app.jobs, scene));
-}
-
-fn scrolled(ui: &mut Ui, name: &str, add: impl FnOnce(&mut Ui)) {
+    let Some(session) = app.session.as_mut().filter(|session| !session.is_preview()) else { return };
     // What is too wide is clipped, and does not push the panel's edge.
-    let mut inner = ui.new_child(egui::UiBuilder::new().id_salt(name).max_rect(ui.available_rect_before_wrap()));
-    egui::ScrollArea::vertical().auto_shrink(false).content_margin(Margin::same(16)).show(&mut inner, add);
+    let mut inner = ui.new_child(egui::UiBuilder::new().id_salt("inspector").max_rect(ui.available_rect_before_wrap()));
+    let area = egui::ScrollArea::vertical().auto_shrink(false).content_margin(Margin::same(16));
+    area.show(&mut inner, |ui| inspector::draw::show(ui, session, app.lake.as_ref(), &app.settings, scene));
 }

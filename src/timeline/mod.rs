@@ -3,10 +3,8 @@
 mod layout;
 mod legend;
 mod paint;
-mod race;
 
 use deltaglass_core::words;
-use deltaglass_learn::sandbox::Attempt;
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_table::CommitIndex;
 use deltaglass_table::table::availability::VersionState;
@@ -23,8 +21,6 @@ pub struct TimelineOptions<'a> {
     pub marks_breaks: bool,
     /// The commits that the planned vacuum would make unreadable, in ascending order.
     pub lost: &'a [CommitIndex],
-    /// The commit attempts of a lesson in which writers race.
-    pub attempts: Vec<Attempt>,
 }
 
 /// The part of an axis that is on screen.
@@ -54,7 +50,6 @@ impl Timeline {
         let place = rect.with_max_y(rect.top() + 19.0);
         let label = ui.interact(place, response.id.with("legend"), Sense::hover());
         label.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("Legend: {legend}")));
-        race::show(ui, rect.shrink2(vec2(0.0, 22.0)), &axis, &options.attempts);
         if let Some(commit_index) = response.interact_pointer_pos().map(|pointer| axis.nearest_commit(pointer.x)) {
             if ui.input(|input| input.modifiers.shift) {
                 if cursor.pinned_base != Some(commit_index) {

@@ -48,7 +48,7 @@ pub trait ViewState: Default {
 pub type OldSql = BTreeSet<String>;
 
 pub struct ViewSpec {
-    /// Stored tabs and the lessons' texts refer to the view by this name.
+    /// Stored tabs refer to the view by this name.
     pub name: &'static str,
     /// Other words by which the command palette finds the view.
     pub synonyms: &'static str,

@@ -112,7 +112,7 @@ fn the_demo_has_a_full_history_and_never_writes_over_anything() {
         [VersionState::DataMissing, VersionState::Readable]
     );
     assert_eq!(delta_rs_rows(&table.latest().unwrap()).len() as u64, table.latest().unwrap().totals().rows().unwrap());
-    assert_eq!(json_lines(&["tables", folder.path().to_str().unwrap(), "--json"]).len(), 23);
+    assert_eq!(json_lines(&["tables", folder.path().to_str().unwrap(), "--json"]).len(), 12);
     let before = contents(folder.path());
     write();
     assert_eq!(contents(folder.path()), before);

@@ -29,7 +29,7 @@ const KEYS: [Key; 12] = [
 fn is_allowed(command: &Command) -> bool {
     use Command::*;
     !matches!(command, AskForPath | OpenDemo | Close | Quit | Export | Report | SavePicture(_) | Learn | Palette)
-        && !matches!(command, Connect(_) | AskForCatalog | AskForCluster | QueryOnSpark)
+        && !matches!(command, Connect(_) | AskForCatalog | AskForCluster | QueryOnSpark | AskForLesson | Present)
 }
 
 fn act(driver: &mut Driver, random: &mut fastrand::Rng) {

@@ -10,6 +10,7 @@ use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::vacuum::{self, Vacuum};
 use deltaglass_maintain::{Consents, Plan};
+use deltaglass_query::analysis::anatomy::Anatomy;
 use deltaglass_query::diff::{Changes, Feed, NetChange};
 use deltaglass_table::CommitIndex;
 use fastrand::Rng;
@@ -78,6 +79,26 @@ fn every_version_has_the_files_and_rows_that_deltalake_finds() {
                 "seed {seed}, version {}",
                 snapshot.version()
             );
+        }
+    }
+}
+
+#[test]
+fn the_anatomy_accounts_for_every_live_file_and_shows_only_rows_that_the_version_has() {
+    for seed in 14..17 {
+        let fixture = history(seed, &[]);
+        let table = &fixture.table();
+        for commit_index in table.commit_indexes() {
+            let snapshot = table.snapshot(commit_index).unwrap();
+            let anatomy = Anatomy::of(table, commit_index, &Default::default(), &[], &quiet()).unwrap();
+            let live = anatomy.files.iter().filter(|card| card.state.is_live()).collect_vec();
+            assert_eq!(live.len() as u64 + anatomy.other_live_files, snapshot.totals().files);
+            assert_eq!((anatomy.trouble.as_ref(), anatomy.columns[0].as_str()), (None, "id"));
+            let rows = delta_rs_rows(&snapshot);
+            for row in live.iter().flat_map(|card| &card.rows) {
+                let id = row.cells[0].text.as_deref().unwrap_or_default();
+                assert!(rows.iter().any(|own| own.split(',').next() == Some(id)), "seed {seed}: {row:?}");
+            }
         }
     }
 }

@@ -56,17 +56,14 @@ fn the_first_releases_settings_and_half_done_lesson_open_whole() {
     assert!(driver.app().notice.is_none());
     driver.shows(&["/a\n", "Times in local time"]);
     driver.click("Learn how Delta works");
-    driver.click("Lesson 3");
-    driver.shows(&["The table holds Alice 28, Bob 34.", "Alice 28, Bob 35, Carol 29.", "v2 · 3 rows", "Read-only"]);
-    driver.click("Run this step");
-    driver.shows(&["leaves Bob 35, Carol 29.", "v3 · 2 rows"]);
-
+    driver.click("Lesson 3: Upsert with merge 2/3");
+    driver.shows(&["✓ Merge in two rows", "✓ Delete by merge", "Your goal"]);
     assert_eq!(serde_json::to_value(&driver.app().settings).unwrap(), upgraded());
-    let progress: Value = fs::read_to_string(lesson.join("progress.json")).unwrap().parse().unwrap();
-    assert_eq!(
-        progress["steps"].as_array().unwrap()[..2],
-        TWO_STEPS_DONE.parse::<Value>().unwrap()["steps"].as_array().unwrap()[..]
-    );
+
+    driver.click("Open your tables from the earlier lesson");
+    driver.run(Command::Open(lesson.join("people").to_str().unwrap().into()));
+    driver.shows(&["v2 · 3 rows", "Read-only"]);
+    assert_eq!(fs::read_to_string(lesson.join("progress.json")).unwrap(), TWO_STEPS_DONE);
 }
 
 #[test]

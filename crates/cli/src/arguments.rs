@@ -26,7 +26,7 @@ use crate::flags::{
 #[derive(Debug, Parser)]
 #[command(name = "deltaglass", version)]
 pub struct Arguments {
-    /// A table, a file in one, or a folder of tables, to open in the window
+    /// A table, a file in one, a folder of tables, or a lesson's file, to open in the window
     pub table: Option<String>,
     /// The version to open it at
     #[arg(long, value_name = "V", requires = "table")]
@@ -353,6 +353,12 @@ pub enum Command {
         /// Only write them
         #[arg(long)]
         no_window: bool,
+    },
+    /// Check a lesson's file by playing it to its end in a temporary folder
+    Lesson {
+        file: PathBuf,
+        #[command(flatten)]
+        style: Style,
     },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },

@@ -10,6 +10,7 @@ mod flags;
 mod folders;
 mod health;
 mod history;
+mod lesson;
 mod listings;
 mod maintain;
 mod output;
@@ -176,6 +177,7 @@ fn dispatch(command: Command, home: &Home, read_only: bool, terminal: &mut Termi
                 return Ok(Next::Window { open: Some(folder.to_string_lossy().into()), at: None, is_demo: true });
             }
         }
+        Command::Lesson { file, style } => lesson::check(&file, style, terminal)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "deltaglass", &mut script);

@@ -1,12 +1,10 @@
-//! Teaching: the lessons, their sandbox, and the sample tables.
+//! Teaching: the lessons, the console and the race in their sandbox, and the sample tables.
 
+pub mod console;
 pub mod demo;
+pub mod figures;
 pub mod glossary;
 pub mod lesson;
-mod listing;
-pub mod play;
+pub mod race;
 pub mod sandbox;
 pub mod sandbox_writer;
-mod step_context;
-mod steps;
-pub mod stream_copy;

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use arrow::array::{RecordBatch, StringArray};
-use arrow::datatypes::{FieldRef, SchemaRef};
-use datafusion::logical_expr::Expr;
+use arrow::datatypes::FieldRef;
 use datafusion::prelude::SessionContext;
 use deltaglass_core::model::Schema;
 use deltaglass_core::model::schema::ColumnMapping;
@@ -13,8 +12,6 @@ use deltaglass_query::rows::strict_cast;
 use deltaglass_sql::sql_text::quoted_name;
 use deltalake::kernel::transaction::{CommitBuilder, CommitProperties};
 use deltalake::kernel::{Action, StructField, Transaction};
-use deltalake::operations::delete::DeleteBuilder;
-use deltalake::operations::update::UpdateBuilder;
 use deltalake::operations::write::SchemaMode;
 use deltalake::protocol::{DeltaOperation, OutputMode, SaveMode};
 use deltalake::writer::{DeltaWriter, RecordBatchWriter};
@@ -49,14 +46,10 @@ fn fields(columns: &str) -> Vec<Value> {
     columns.split(", ").filter_map(|column| column.split_once(' ')).map(|(name, kind)| field(name, kind)).collect()
 }
 
-/// Parses CSV rows, for columns given as `id long, name string`.
+/// Parses CSV rows, for columns given as `id long, name string`. An empty value is null.
 pub fn rows(columns: &str, text: &str) -> Result<RecordBatch> {
     let schema = json!({ "type": "struct", "fields": fields(columns) }).to_string();
-    typed_rows(Schema::parse(&schema, &[], ColumnMapping::None)?.arrow, text)
-}
-
-/// Spaces around a value are dropped, and an empty one is null.
-pub fn typed_rows(schema: SchemaRef, text: &str) -> Result<RecordBatch> {
+    let schema = Schema::parse(&schema, &[], ColumnMapping::None)?.arrow;
     let names = words::list(schema.fields().iter().map(|field| field.name()));
     let unfit =
         |cause: String| error!(Invalid, "{cause}.", hint = "Give one row per line, with {names} between commas.");
@@ -129,45 +122,29 @@ impl SandboxWriter {
         self.write(rows, SaveMode::Overwrite, None)
     }
 
-    /// Runs one of the lessons' own updates, which the `deltalake` crate parses.
+    /// The `deltalake` crate parses the value and the condition.
     pub fn update(&mut self, column: &str, value: &str, condition: &str) -> Result<()> {
-        self.run_update(self.table.clone().update().with_predicate(condition).with_update(quoted_name(column), value))
-    }
-
-    /// Runs an update that a learner typed, which has been planned as Spark SQL.
-    pub fn update_planned(&mut self, column: &str, value: Expr, condition: Expr) -> Result<()> {
-        self.run_update(self.table.clone().update().with_predicate(condition).with_update(quoted_name(column), value))
-    }
-
-    fn run_update(&mut self, builder: UpdateBuilder) -> Result<()> {
+        let builder = self.table.clone().update().with_predicate(condition).with_update(quoted_name(column), value);
         self.table = run(builder.with_commit_properties(self.properties()))?.0;
         Ok(())
     }
 
     pub fn delete(&mut self, condition: &str) -> Result<()> {
-        self.run_delete(self.table.clone().delete().with_predicate(condition))
-    }
-
-    pub fn delete_planned(&mut self, condition: Expr) -> Result<()> {
-        self.run_delete(self.table.clone().delete().with_predicate(condition))
-    }
-
-    fn run_delete(&mut self, builder: DeleteBuilder) -> Result<()> {
+        let builder = self.table.clone().delete().with_predicate(condition);
         self.table = run(builder.with_commit_properties(self.properties()))?.0;
         Ok(())
     }
 
-    fn merge(&self, rows: RecordBatch, key: &str) -> Result<deltalake::operations::merge::MergeBuilder> {
-        let source = SessionContext::new().read_batch(rows)?;
-        let key = quoted_name(key);
-        let builder = self.table.clone().merge(source, format!("t.{key} = s.{key}"));
-        Ok(builder.with_source_alias("s").with_target_alias("t").with_commit_properties(self.properties()))
-    }
-
     pub fn upsert(&mut self, rows: RecordBatch, key: &str) -> Result<()> {
         let names: Vec<String> = rows.schema().fields().iter().map(|field| quoted_name(field.name())).collect();
+        let (source, key) = (SessionContext::new().read_batch(rows)?, quoted_name(key));
         let builder = self
-            .merge(rows, key)?
+            .table
+            .clone()
+            .merge(source, format!("t.{key} = s.{key}"))
+            .with_source_alias("s")
+            .with_target_alias("t")
+            .with_commit_properties(self.properties())
             .when_matched_update(|update| {
                 names.iter().fold(update, |update, name| update.update(name.clone(), format!("s.{name}")))
             })
@@ -177,11 +154,6 @@ impl SandboxWriter {
             })
             .map_err(refusal)?;
         self.table = run(builder)?.0;
-        Ok(())
-    }
-
-    pub fn delete_matching(&mut self, rows: RecordBatch, key: &str) -> Result<()> {
-        self.table = run(self.merge(rows, key)?.when_matched_delete(|delete| delete).map_err(refusal)?)?.0;
         Ok(())
     }
 

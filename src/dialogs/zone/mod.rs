@@ -13,10 +13,8 @@ pub fn typed_zone(text: &str) -> Result<Zone> {
 }
 
 impl App {
-    /// A zone on the command line comes before the saved one, and is not saved.
     pub fn use_saved_time_zone(&mut self) {
         match typed_zone(&self.settings.time_zone) {
-            _ if self.jobs.config().time_zone() != Zone::UTC => {}
             Ok(zone) => self.jobs.config().options().time_zone = zone,
             Err(error) => self.show_error(&error.context("in the settings' time zone")),
         }

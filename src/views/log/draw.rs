@@ -1,16 +1,16 @@
-//! Draws the Log view: a file's actions as cards, or the folder as it is on disk.
+//! Draws the Log view: the picture, a file's actions as cards, or the folder as it is on disk.
 
 use std::sync::Arc;
 
 use deltaglass_core::words::{self, count};
-use deltaglass_query::analysis::explain;
 use deltaglass_query::analysis::stream::StreamOutcome;
-use deltaglass_table::log::names::LOG;
+use deltaglass_query::analysis::{anatomy, explain};
+use deltaglass_table::log::names::{LOG, short_name};
 use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
 
-use super::{ActionLines, Card, LogSource, segment};
+use super::{ActionLines, Card, LogPage, LogSource, LogView, picture, segment};
 use crate::app::{Command, Selection};
-use crate::session::Session;
+use crate::session::{Cursor, Session};
 use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::widgets::{
@@ -36,33 +36,45 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
         ink(&explain::segment(&cursor.table, cursor.commit_index), Face::Headline, palette.text).line(ui);
         let verdict = StreamOutcome::of(&cursor.table, cursor.commit_index);
         ink(verdict.sentence(), Face::Body, if verdict.breaks() { palette.warning } else { palette.dim }).line(ui);
-        ui.push_id("segment", |ui| segment::show(ui, &mut session.views.log, cursor, scene));
-        let load = (!session.views.log.shows_folder).then(|| session.views.log.actions(cursor));
-        row(ui, |ui| {
-            on_the_right(ui, |ui| {
-                let view = &mut session.views.log;
-                let width = (ui.available_width() * 0.35).min(220.0);
-                if field(ui, &mut view.search, "Search the actions", "Search the actions", width).changed() {
-                    view.shows_folder = false;
-                }
-                on_the_left(ui, |ui| {
-                    choice(ui, "Actions", &mut view.shows_folder, false);
-                    choice(ui, "_delta_log folder", &mut view.shows_folder, true);
-                    if let Some(actions) = load.as_ref().and_then(|load| load.latest()) {
-                        ink(&action_count(actions), Face::Small, palette.dim).line(ui);
-                    }
-                });
-            });
-        });
-        match load {
-            Some(load) => loaded(ui, scene, &load, |ui, scene, actions| cards(ui, session, actions, scene)),
-            None => folder(ui, session, scene),
+        if let Some(overlap) = anatomy::overlap(&cursor.table, cursor.commit_index) {
+            ink(&overlap, Face::Body, palette.link).wrap(ui);
+        }
+        let view = &mut session.views.log;
+        let load = (view.page == LogPage::Actions).then(|| view.actions(cursor));
+        row(ui, |ui| pages(ui, view, cursor, load.as_ref().and_then(|load| load.latest())));
+        match (view.page, load) {
+            (LogPage::Picture, _) => picture::show(ui, view, cursor, scene),
+            (LogPage::Folder, _) => folder(ui, session, scene),
+            (LogPage::Actions, None) => ui.ctx().request_repaint(),
+            (LogPage::Actions, Some(load)) => {
+                ui.push_id("segment", |ui| segment::show(ui, view, cursor));
+                loaded(ui, scene, &load, |ui, scene, actions| cards(ui, session, actions, scene));
+            }
         }
     });
 }
 
+fn pages(ui: &mut Ui, view: &mut LogView, cursor: &Cursor, actions: Option<&Arc<ActionLines>>) {
+    on_the_right(ui, |ui| {
+        let width = (ui.available_width() * 0.35).min(220.0);
+        if view.page == LogPage::Picture {
+            picture::replay_button(ui, view, cursor);
+        } else if field(ui, &mut view.search, "Search the actions", "Search the actions", width).changed() {
+            view.page = LogPage::Actions;
+        }
+        on_the_left(ui, |ui| {
+            choice(ui, "Picture", &mut view.page, LogPage::Picture);
+            choice(ui, "Actions", &mut view.page, LogPage::Actions);
+            choice(ui, "_delta_log folder", &mut view.page, LogPage::Folder);
+            if let Some(actions) = actions {
+                ink(&action_count(actions), Face::Small, colors(ui).dim).line(ui);
+            }
+        });
+    });
+}
+
 fn action_count(actions: &ActionLines) -> String {
-    let name = segment::short_name(&actions.path);
+    let name = short_name(&actions.path);
     match actions.shown() {
         shown if actions.is_cut_short => format!("The first {} in {name}. Search for others.", count(shown, "action")),
         shown if shown < actions.total => {
@@ -129,7 +141,7 @@ fn folder(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
                 let commit_index = file.version.and_then(|version| cursor.table.index.index_of_version(version));
                 let commit_index = commit_index.unwrap_or(cursor.commit_index);
                 view.file = Some(LogSource { path: file.path.clone(), commit_index });
-                view.shows_folder = false;
+                view.page = LogPage::Actions;
             }
             let time_width = if rect.width() > 620.0 { 150.0 } else { 0.0 };
             let [path, role, size, time] = cells(rect, [-1.0, 130.0, 70.0, time_width]);

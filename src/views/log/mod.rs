@@ -1,6 +1,7 @@
-//! The Log view: the actions of one log file, the folder, and a replay.
+//! The Log view: the anatomy of a version, the actions of one log file, and the folder.
 
 pub mod draw;
+mod picture;
 mod segment;
 
 use std::ops::Range;
@@ -9,16 +10,17 @@ use std::sync::Arc;
 use deltaglass_core::{Progress, Result, words};
 use deltaglass_query::analysis::explain::{self, Explained};
 use deltaglass_table::log::folder::{self, LogFile};
-use deltaglass_table::log::segment::LogSegment;
 use deltaglass_table::store::file_name;
 use deltaglass_table::{CommitIndex, Table};
 use itertools::Itertools;
 
-use super::files::{FileList, FileQuery};
 use super::{ViewSpec, ViewState};
+use crate::anatomy::AnatomyPicture;
 use crate::inspector::exact_json::exact_json;
 use crate::jobs::{Load, Same, Task};
 use crate::session::Cursor;
+use deltaglass_query::analysis::anatomy::Anatomy;
+use deltaglass_table::table::availability::Availability;
 
 /// At most this much of one log file is held for scrolling and search.
 const MAX_HELD_BYTES: usize = 128 << 20;
@@ -56,24 +58,40 @@ pub struct LogSource {
     pub commit_index: CommitIndex,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum LogPage {
+    #[default]
+    Picture,
+    Actions,
+    Folder,
+}
+
+/// The commit that a replay has reached, and when.
+#[derive(Clone, Copy)]
+struct Replay {
+    commit_index: CommitIndex,
+    since: f64,
+}
+
 #[derive(Default)]
 pub struct LogView {
     pub search: String,
-    pub shows_folder: bool,
+    pub page: LogPage,
     /// A log file other than the version's own commit.
     pub file: Option<LogSource>,
-    /// The commit that a replay has reached.
-    pub replay: Option<CommitIndex>,
+    replay: Option<Replay>,
     /// Whether the search came from a link, and so is cleared when the version changes.
     is_linked: bool,
     actions: Task<(LogSource, String), ActionLines>,
     cards: Task<(Same<ActionLines>, Range<usize>), Cards>,
     folder: Task<(Same<Table>, u64), Vec<LogFile>>,
-    replayed: Task<(Option<CommitIndex>, CommitIndex), FileList>,
+    anatomy: Task<(Same<Table>, CommitIndex, Same<Availability>), Anatomy>,
+    picture: AnatomyPicture,
 }
 
 impl ViewState for LogView {
-    const SPEC: ViewSpec = ViewSpec { name: "Log", synonyms: "", compares: false, show: draw::show };
+    const SPEC: ViewSpec =
+        ViewSpec { name: "Log", synonyms: "anatomy picture replay actions", compares: false, show: draw::show };
     type Saved = ();
 }
 
@@ -93,7 +111,7 @@ impl LogView {
         self.search = stretches.max_by_key(|stretch| stretch.len()).unwrap_or_default().into();
         self.file = None;
         self.replay = None;
-        self.shows_folder = false;
+        self.page = LogPage::Actions;
         self.is_linked = true;
     }
 
@@ -130,13 +148,12 @@ impl LogView {
         self.folder.get_queued(&cursor.jobs, key, |(table, _), progress| folder::list(&table.0.store, progress))
     }
 
-    /// Lists the files that join and leave as a replay reaches `commit_index`. A checkpoint adds them all at once.
-    pub fn replayed(&mut self, cursor: &Cursor, commit_index: CommitIndex) -> Load<FileList> {
-        let table = cursor.table.clone();
-        let is_commit = LogSegment::of(&table.index, cursor.commit_index).commits.contains(&commit_index);
-        let base = if is_commit { table.index.parent(commit_index) } else { None };
-        self.replayed.get(&cursor.jobs, (base, commit_index), move |(base, commit_index), _| {
-            FileList::of(base, table.snapshot(commit_index)?, &FileQuery { with_kept: true, ..FileQuery::default() })
+    /// The picture is of the version that a replay has reached, and otherwise of the selected one.
+    fn anatomy(&mut self, cursor: &Cursor) -> Load<Anatomy> {
+        let commit_index = self.replay.map_or(cursor.commit_index, |replay| replay.commit_index);
+        let key = (Same(cursor.table.clone()), commit_index, Same(cursor.availability.clone()));
+        self.anatomy.get_queued(&cursor.jobs, key, |(table, commit_index, availability), progress| {
+            Anatomy::of(&table.0, commit_index, &availability.0, &[], progress)
         })
     }
 }

@@ -7,7 +7,7 @@ mod editor;
 pub mod examples;
 mod explain;
 mod explain_tree;
-mod highlight;
+pub mod highlight;
 mod library;
 mod on_spark;
 mod results;

@@ -28,13 +28,6 @@ pub const COUNT_ROWS: &str = "count(*)";
 /// A curve that is still growing is drawn again no sooner than this.
 const REDRAW_AFTER: Duration = Duration::from_millis(100);
 
-/// A trace that a lesson sets up.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct TracePreset {
-    pub measure: String,
-    pub by: Option<String>,
-}
-
 type Key = (TraceQuery, Same<Table>, Same<Availability>);
 
 struct FinishedTrace {
@@ -116,12 +109,6 @@ impl ViewState for TraceView {
 }
 
 impl TraceView {
-    pub fn set_up(&mut self, preset: &TracePreset) {
-        self.measure.set(&preset.measure);
-        self.filter.set("");
-        self.by.clone_from(&preset.by);
-    }
-
     /// Whether the trace is more than the row count, which the timeline shows anyway.
     pub fn is_set_up(&self) -> bool {
         !["", COUNT_ROWS].contains(&&*self.measure.entered) || self.by.is_some() || !self.filter.entered.is_empty()

@@ -40,7 +40,6 @@ fn the_demo_has_its_own_faults_and_no_other_anomaly() {
             r#""bronze.clicks" 37 emptied"#,
             r#""bronze.payments" 26 volume"#,
             r#""bronze.sensors" 39-now nulls celsius"#,
-            r#""lessons.files.events" 3 volume"#,
             r#""orders" 24 late"#,
             r#""orders" 57 values amount"#,
             r#""silver.shipments" 33 repeated shipment_id"#,

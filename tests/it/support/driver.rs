@@ -45,6 +45,7 @@ impl Driver {
             at: Default::default(),
             read_only,
             is_demo: false,
+            time_zone: None,
         };
         let settings = Settings::read_or_set_aside(&launch.home);
         let builder = Harness::builder().with_size([1440.0, 900.0]).with_step_dt(0.2);

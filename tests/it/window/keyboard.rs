@@ -125,6 +125,7 @@ fn only_text_that_is_cut_comes_again_as_a_tooltip() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
     driver.key(Key::Num4);
+    driver.click("Actions");
     let sentence = driver.node("add: ").accesskit_node().label().unwrap().replace("add: ", "");
     let copies = |driver: &mut Driver| {
         driver.harness.hover_at(driver.node("add: ").rect().min + egui::vec2(60.0, 18.0));

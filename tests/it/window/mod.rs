@@ -6,6 +6,7 @@ mod data;
 mod editing;
 mod history;
 mod keyboard;
+mod lessons;
 mod rescue;
 mod sql_editor;
 mod tabs;
@@ -166,9 +167,16 @@ fn the_log_table_and_storage_views_lead_with_a_summary() {
     fixture.writer().add_column("age", "long").unwrap();
     let mut driver = Driver::open(&fixture.root);
     driver.key(Key::Num4);
-    driver.shows(&["Version 5 is checkpoint 4 plus 1 commit.", "adds the column age", "A stream stops here"]);
-    driver.click("Replay");
-    driver.wait_for("After 5.json: 3 files live.");
+    driver.shows(&[
+        "Version 5 is checkpoint 4 plus 1 commit.",
+        "Its commit changed the columns",
+        "A stream stops here",
+    ]);
+    driver.node("Replay").click();
+    driver.step_until("the checkpoint", |driver| driver.text().contains("The table at version 4"));
+    driver.wait_for("The table at version 5");
+    driver.click("In the log, 5.json");
+    driver.shows(&["adds the column age", "Together they list 3 data files."]);
     driver.click("_delta_log folder");
     driver.click("Log file _last_checkpoint");
     driver.shows(&["start at checkpoint 4"]);
@@ -258,52 +266,6 @@ fn a_folder_of_tables_opens_as_a_tree() {
     driver.fill("Query", "SELECT t.id FROM t LEFT JOIN silver.orders USING (id)");
     driver.click("Run");
     driver.shows(&["3 rows at v4"]);
-}
-
-#[test]
-fn a_lesson_runs_points_at_its_effect_and_ends_in_free_play() {
-    let mut driver = Driver::launch(tempfile::tempdir().unwrap(), None, false);
-    driver.click("Learn how Delta works");
-    driver.click("Lesson 3");
-    driver.click("Run this step");
-    driver.shows(&["Alice 28, Bob 34", "Version 1 has 2 rows"]);
-    driver.click("Run this step");
-    driver.shows(&["1 row updated, 1 inserted"]);
-    driver.click("Run this step");
-    driver.shows(&["INSERT INTO people", "What did the ages add up to"]);
-    driver.enter("Your answer", "62");
-    driver.shows(&["The table says otherwise.", "Look in Rows."]);
-    driver.enter("Your answer", " 92 years");
-    driver.shows(&["Yes, 92."]);
-    driver.fill("Rows to write", "Dan, 41");
-    driver.click("Commit");
-    driver.wait_for("v4 · 3 rows");
-    driver.click("Reset the lesson");
-    assert!(!driver.home.path().join("sandbox/merge").exists());
-}
-
-#[test]
-fn a_lesson_never_stands_beside_another_table() {
-    let fixture = Fixture::people();
-    let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::ArrowLeft);
-    driver.click("Learn");
-    driver.click("Lesson 1:");
-    driver.shows(&["This lesson's sandbox is empty.", "Tab of people"]);
-    assert!(driver.app().session.is_none());
-    driver.key(Key::N);
-    driver.shows(&["Tab of events", "events/\n  _delta_log/\n    00000000000000000000.json"]);
-    driver.click("All lessons");
-    driver.click("Lesson 12");
-    assert!(driver.app().session.is_none() && !driver.text().contains("Tab of events"));
-    for outcome in ["Version 1 has 1 row", "B read v1 and lost v2, found no conflict", "B read v3 and lost v4, found a"]
-    {
-        driver.key(Key::N);
-        driver.shows(&[outcome]);
-    }
-    driver.click("Tab of people");
-    driver.shows(&["v3 · 2 rows"]);
-    assert!(driver.app().lessons.is_none() && driver.app().tables.len() == 1);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The sample tables: a shop's small lakehouse, and each lesson's tables as they end.
+//! The sample tables: a shop's small lakehouse, and the tables of two lessons.
 
 mod backdate;
 mod lakehouse;
@@ -6,7 +6,6 @@ mod orders;
 
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
 use deltaglass_core::model::time;
 use deltaglass_core::{Error, Progress, Result, STACK_BYTES, bail};
@@ -15,6 +14,10 @@ use rayon::prelude::*;
 
 use crate::lesson::LESSONS;
 use crate::sandbox::Sandbox;
+use crate::sandbox::progress::Standing;
+
+/// These have what the shop lacks: deletion vectors, a change feed, and a stream between two tables.
+const SHOWN_LESSONS: [&str; 2] = ["feed_and_vectors", "bronze_to_silver"];
 
 /// Creates the folder. Fails if it is inside a table, or if its `orders` is not a table.
 pub fn check(folder: &Path) -> Result<()> {
@@ -54,7 +57,7 @@ pub fn write_shop(folder: &Path, progress: &Progress) -> Result<()> {
 }
 
 pub fn write_lessons(folder: &Path, progress: &Progress) -> Result<()> {
-    progress.begin("Writing the lessons' tables", LESSONS.len() as u64);
+    progress.begin("Writing the lessons' tables", SHOWN_LESSONS.len() as u64);
     own_pool()?.install(|| create_atomically(&folder.join("lessons"), |draft| finish_lessons(draft, progress)))
 }
 
@@ -64,11 +67,9 @@ fn own_pool() -> Result<rayon::ThreadPool> {
 }
 
 fn finish_lessons(folder: &Path, progress: &Progress) -> Result<()> {
-    let sandbox = Sandbox::at(folder)?;
-    LESSONS.par_iter().try_for_each(|lesson| {
-        for _ in &lesson.steps {
-            sandbox.advance(lesson, Duration::ZERO, &progress.silent())?;
-        }
+    LESSONS.par_iter().filter(|lesson| SHOWN_LESSONS.contains(&&*lesson.name)).try_for_each(|lesson| {
+        let standing = Standing { steps: lesson.steps.len(), is_solved: false };
+        Sandbox::open(folder, lesson.clone(), standing, &progress.silent())?;
         progress.advance(1)
     })
 }

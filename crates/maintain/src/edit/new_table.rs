@@ -81,7 +81,10 @@ fn address(name: &[String], create: &Create, scope: &QueryScope) -> Result<Addre
     };
     let beside = scope.open.as_ref().and_then(|(table, _)| table.address().parent());
     let address = match (by_path, scope.folder.clone().or(beside)) {
-        (Some(path), _) => typed_place(path)?,
+        (Some(path), _) => {
+            scope.allow_path(path)?;
+            typed_place(path)?
+        }
         (None, Some(folder)) => inside(folder, name, scope)?,
         (None, None) => bail!(Invalid, "there is no folder for the new table.", hint = "Write delta.`/its/path`."),
     };

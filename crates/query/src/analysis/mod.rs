@@ -1,5 +1,6 @@
 //! Describes a table: its files, its health, and what its commits mean.
 
+pub mod anatomy;
 pub mod commit_summary;
 pub mod doctor;
 pub mod explain;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BinaryArray, BinaryViewArray, ByteView, ListArray, MapArray, StringArray, StructArray,
-    new_null_array,
+    Array, ArrayRef, AsArray, BinaryArray, BinaryViewArray, ByteView, ListArray, MapArray, RecordBatch, StringArray,
+    StructArray, new_null_array,
 };
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::{CastOptions, cast, cast_with_options};
@@ -188,6 +188,19 @@ fn from_zero(offsets: &OffsetBuffer<i32>) -> OffsetBuffer<i32> {
 pub fn as_text(values: &ArrayRef) -> Result<ArrayRef> {
     let cells = Cells::new(values, Nulls::Written)?;
     Ok(Arc::new((0..values.len()).map(|row| cells.text(row)).collect::<Result<StringArray>>()?))
+}
+
+/// A row's values as text.
+pub type Texts = Vec<Option<String>>;
+
+pub fn texts(batch: &RecordBatch) -> Result<Vec<Texts>> {
+    let mut rows = vec![Vec::new(); batch.num_rows()];
+    for column in batch.columns() {
+        for (row, text) in rows.iter_mut().zip(as_text(column)?.as_string::<i32>()) {
+            row.push(text.map(String::from));
+        }
+    }
+    Ok(rows)
 }
 
 /// A cast that fails on a value that does not fit, where Arrow's default gives null.

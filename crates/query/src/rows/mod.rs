@@ -32,7 +32,7 @@ use arrow::datatypes::{Field, Schema, SchemaRef};
 use deltaglass_core::{Progress, Result};
 use serde::{Deserialize, Serialize};
 
-pub use conform::{Text, as_text, strict_cast};
+pub use conform::{Text, Texts, as_text, strict_cast, texts};
 pub use file::{Access, FileReader};
 pub use filter::Filter;
 pub use pager::Pager;

@@ -18,6 +18,7 @@ impl Catalog for TableResolver<'_> {
             if at.is_some() {
                 bail!(Invalid, "files of JSON have no versions.");
             }
+            self.scope.allow_path(path)?;
             return json_files::table(path, &self.scope.config, self.progress);
         }
         let mut name = table.to_vec();

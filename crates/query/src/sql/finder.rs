@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::catalog::TableProvider;
 use deltaglass_core::model::schema::unknown_name;
 use deltaglass_core::model::{At, Column, Schema, same_name};
-use deltaglass_core::{Progress, Result, Version, Warnings, error};
+use deltaglass_core::{Progress, Result, Version, Warnings, bail, error, words};
 use deltaglass_table::discovery::lakehouse::{self, ListedTable};
 use deltaglass_table::discovery::location;
 use deltaglass_table::unity::CatalogName;
@@ -31,12 +31,37 @@ pub struct QueryScope {
     pub folder: Option<Address>,
     /// The names for the open table's columns, if they are not those at its selected commit.
     pub names: Option<Arc<Schema>>,
+    /// Whether a statement may reach only the folder's tables, and nothing by a path.
+    pub is_confined: bool,
+    /// An edit whose source has more rows is refused, without reading the rest.
+    pub max_source_rows: u64,
 }
 
 impl QueryScope {
     /// Returns a scope in which a query can name a table only by its path.
     pub fn new(config: &Config) -> Self {
-        Self { config: config.clone(), open: None, unopened: None, folder: None, names: None }
+        Self {
+            config: config.clone(),
+            open: None,
+            unopened: None,
+            folder: None,
+            names: None,
+            is_confined: false,
+            max_source_rows: u64::MAX,
+        }
+    }
+
+    /// Call this before following any path that a statement gives.
+    pub fn allow_path(&self, path: &str) -> Result<()> {
+        if self.is_confined {
+            bail!(
+                Denied,
+                "a sandbox reaches nothing by a path, such as `{}`.",
+                words::clipped(path, 80),
+                hint = "Name one of its tables. SHOW TABLES lists them."
+            );
+        }
+        Ok(())
     }
 
     pub fn of_table(table: &Arc<Table>, commit_index: CommitIndex) -> Self {
@@ -150,9 +175,11 @@ impl<'a> TableResolver<'a> {
         let open = self.scope.open.as_ref();
         let root = match parts {
             [format, path] if same_name(format, "delta") && path.contains(['/', '\\']) => {
+                self.scope.allow_path(path)?;
                 location::find_table(path, &self.scope.config, self.progress)?.root
             }
             [format, path] if same_name(format, "parquet") && path.contains(['/', '\\', '.']) => {
+                self.scope.allow_path(path)?;
                 let address = location::typed_address(path)?;
                 return self
                     .parquet(&address)?

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use deltaglass_core::{Progress, Result, Version};
+use deltaglass_core::{Progress, Result, Version, words};
 
 use crate::Store;
 use crate::store::{EntryKind, STAGED_COMMITS, file_name};
@@ -18,6 +18,13 @@ pub const SET_ASIDE: &str = "_deltaglass_set_aside";
 
 pub fn commit_path(version: Version) -> String {
     format!("{LOG}/{version:020}.json")
+}
+
+/// Returns a log file's name without its leading zeros, such as `54.json`.
+pub fn short_name(path: &str) -> String {
+    let name = file_name(path);
+    let bare = name.trim_start_matches('0');
+    words::clipped(&name[(name.len() - bare.len()).saturating_sub(usize::from(bare.starts_with('.')))..], 24).into()
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

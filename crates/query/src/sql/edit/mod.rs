@@ -14,7 +14,8 @@ use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::prelude::DataFrame;
 use deltaglass_core::model::Zone;
 use deltaglass_core::model::{At, Schema};
-use deltaglass_core::{Error, Progress, Result, Warnings, catch_panic};
+use deltaglass_core::words::count;
+use deltaglass_core::{Error, Progress, Result, Warnings, bail, catch_panic};
 use deltaglass_sql::expr::spark::edit_tree::Statement;
 use deltaglass_sql::expr::spark::edits::{self, EditCatalog, NUMBER_COLUMN, PLACE_COLUMN, RowPlan, Search};
 use deltaglass_sql::expr::spark::{Catalog, CatalogTable, Listing, Recursion};
@@ -95,7 +96,12 @@ impl<'a> Editor<'a> {
         if let Some(source) = &plan.source {
             let query = self.start(source.plan.clone())?;
             let mut rows = Spool::new(edits::numbered_schema(query.schema.fields()));
+            let (limit, mut seen) = (self.finder.scope.max_source_rows, 0);
             query.stream(u64::MAX, &mut |batch| {
+                seen += batch.num_rows() as u64;
+                if seen > limit {
+                    bail!(OverLimit, "a statement here brings at most {}.", count(limit, "row"), hint = "Use fewer.");
+                }
                 let batch = collector.number(batch)?;
                 if is_merge { rows.push(batch) } else { collector.add_unmatched(&batch) }
             })?;
