@@ -8,13 +8,14 @@ use itertools::Itertools;
 use super::Desk;
 use crate::support::*;
 
-fn drawn(table: &std::sync::Arc<Table>, commit_index: CommitIndex) -> Anatomy {
-    Anatomy::of(table, commit_index, &Availability::check(table, &quiet()).unwrap(), &[], &quiet()).unwrap()
+fn drawn(table: &std::sync::Arc<Table>, commit_index: CommitIndex, named: &[String]) -> Anatomy {
+    Anatomy::of(table, commit_index, &Availability::check(table, &quiet()).unwrap(), named, &quiet()).unwrap()
 }
 
+/// Files have the console's names, as in a lesson. The times of two files can be equal, and then give no order.
 fn latest(desk: &Desk) -> Anatomy {
     let table = desk.sandbox.console().open("people", &quiet()).unwrap().table;
-    drawn(&table, table.last_index())
+    drawn(&table, table.last_index(), &desk.sandbox.record.console.file_order["people"])
 }
 
 /// A changed cell has a star, and a column that the file lacks is a dash.
@@ -75,7 +76,7 @@ fn vectors_checkpoints_vacuumed_files_and_files_of_no_commit_all_show() {
     );
     assert_eq!(log(&anatomy), ["5.checkpoint: protocol, metaData, add b", "6.json: remove b, add b, with a vector"]);
     let table = desk.sandbox.console().open("people", &quiet()).unwrap().table;
-    let old = drawn(&table, CommitIndex::at(1));
+    let old = drawn(&table, CommitIndex::at(1), &[]);
     assert_has(&old.trouble.unwrap(), &["cannot be read", "a.parquet"]);
 }
 
