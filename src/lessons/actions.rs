@@ -37,11 +37,7 @@ impl App {
             self.opening = None;
             self.lake = None;
         }
-        self.lessons.get_or_insert_with(|| {
-            let mut lessons = LessonsState::new(self.home.sandbox(), &self.jobs);
-            lessons.choose(self.last_lesson.take(), &self.jobs);
-            lessons
-        })
+        self.lessons.get_or_insert_with(|| LessonsState::new(self.home.sandbox(), self.last_lesson.take(), &self.jobs))
     }
 
     pub fn toggle_lessons(&mut self) {

@@ -1,6 +1,6 @@
 //! Draws a lesson's goal, with a tick for each check that the table now passes.
 
-use deltaglass_learn::lesson::Goal;
+use deltaglass_learn::lesson::{Goal, script};
 use deltaglass_learn::sandbox::Sandbox;
 use egui::Ui;
 
@@ -22,7 +22,7 @@ pub fn show(ui: &mut Ui, open: &mut OpenLesson, sandbox: &Sandbox, goal: &Goal, 
         prose(&goal.hint, Face::Body, palette.warning).wrap(ui);
     }
     if open.shows_answer {
-        guide::code(ui, open, &goal.answer, &str::to_owned);
+        guide::code(ui, open, &goal.answer, script(&goal.answer));
     }
     wrapped_row(ui, |ui| buttons(ui, open, sandbox, goal, scene));
 }

@@ -1,6 +1,6 @@
 //! Draws the panel beside the picture: the lesson's text, the steps so far, and the next guess.
 
-use deltaglass_learn::lesson::{Block, Step};
+use deltaglass_learn::lesson::{Block, Step, script};
 use deltaglass_learn::sandbox::Sandbox;
 use deltaglass_learn::sandbox::progress::StepOutcome;
 use egui::{Align, CollapsingHeader, Frame, Margin, Panel, ScrollArea, Ui};
@@ -78,7 +78,7 @@ fn finished_step(ui: &mut Ui, open: &mut OpenLesson, step: &Step, outcome: &Step
     verdict(ui, step.guess.as_ref(), outcome, Face::Body).followed_by(result).wrap(ui);
     CollapsingHeader::new(ink("What ran", Face::Small, palette.dim)).show_unindented(ui, |ui| {
         prose(&step.body, Face::Body, palette.dim).wrap(ui);
-        code(ui, open, &step.blocks, &str::to_owned);
+        code(ui, open, &step.blocks, script(&step.blocks));
     });
 }
 
@@ -86,7 +86,7 @@ fn next_step(ui: &mut Ui, open: &mut OpenLesson, sandbox: &Sandbox, step: &Step,
     let palette = colors(ui);
     ink(&step.title, Face::Bold, palette.link).wrap(ui);
     prose(&step.body, Face::Body, palette.text).wrap(ui);
-    code(ui, open, &step.blocks, &|text| sandbox.figures.fill(text));
+    code(ui, open, &step.blocks, sandbox.figures.fill(&script(&step.blocks)));
     match &step.guess {
         Some(guess) => {
             ink("Guess first: ", Face::Bold, palette.text)
@@ -98,9 +98,8 @@ fn next_step(ui: &mut Ui, open: &mut OpenLesson, sandbox: &Sandbox, step: &Step,
     }
 }
 
-/// `fill` puts the figures into a statement.
-pub(super) fn code(ui: &mut Ui, open: &mut OpenLesson, blocks: &[Block], fill: &dyn Fn(&str) -> String) {
-    let text = blocks.iter().map(|block| fill(block.text.trim_end_matches(';'))).collect::<Vec<_>>().join(";\n");
+/// `text` is the blocks as the console takes them.
+pub(super) fn code(ui: &mut Ui, open: &mut OpenLesson, blocks: &[Block], text: String) {
     code_block(ui, &text);
     let spark: Vec<&str> = blocks.iter().filter_map(|block| block.in_spark.as_deref()).collect();
     if link(ui, "Put it in the console").clicked() {

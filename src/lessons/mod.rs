@@ -43,7 +43,7 @@ pub fn lesson_file(text: &str) -> Option<PathBuf> {
 }
 
 impl LessonsState {
-    pub fn new(home: PathBuf, jobs: &Jobs) -> Self {
+    pub fn new(home: PathBuf, lesson: Option<Arc<Lesson>>, jobs: &Jobs) -> Self {
         let mut lessons = Self {
             home: SandboxHome(home),
             standings: Vec::new(),
@@ -52,7 +52,7 @@ impl LessonsState {
             listing: None,
             loading: None,
         };
-        lessons.choose(None, jobs);
+        lessons.choose(lesson, jobs);
         lessons
     }
 

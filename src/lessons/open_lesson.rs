@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use deltaglass_core::{Error, Progress, Result, uninterrupted};
+use deltaglass_core::{Error, Progress, Result};
 use deltaglass_learn::console::{NamedTable, Reply};
 use deltaglass_learn::lesson::{LESSONS, Lesson};
 use deltaglass_learn::sandbox::Sandbox;
@@ -52,14 +52,10 @@ pub struct OpenLesson {
 
 impl Played {
     fn of(sandbox: Sandbox, progress: &Progress) -> Result<Self> {
-        let console = sandbox.console();
         let mut tables = Vec::new();
-        for listed in console.listed(progress)? {
-            // The learner may have deleted a table's whole log, and then there is nothing of it to draw.
-            if let Ok(named) = uninterrupted(console.open(&listed.name, progress))? {
-                let availability = Availability::check(&named.table, progress)?;
-                tables.push((named, availability.into()));
-            }
+        for named in sandbox.console().open_all(progress)? {
+            let availability = Availability::check(&named.table, progress)?;
+            tables.push((named, availability.into()));
         }
         Ok(Self { sandbox, tables })
     }

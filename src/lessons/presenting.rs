@@ -1,6 +1,6 @@
 //! Draws the one sentence that a presenter's audience reads, with the buttons that answer it.
 
-use deltaglass_learn::lesson::Block;
+use deltaglass_learn::lesson::{Block, script};
 use deltaglass_learn::sandbox::Sandbox;
 use egui::Ui;
 
@@ -59,5 +59,5 @@ pub fn pending(open: &OpenLesson) -> Option<String> {
         (_, Some(goal)) if open.shows_answer && !open.has_typed => &goal.answer,
         _ => return None,
     };
-    Some(blocks.iter().map(|block| sandbox.figures.fill(&block.text)).collect::<Vec<_>>().join("; "))
+    Some(sandbox.figures.fill(&script(blocks)))
 }

@@ -6,8 +6,6 @@ use std::sync::Arc;
 use deltaglass_core::model::time;
 use deltaglass_core::{Progress, Result, Version, bail, words};
 use deltaglass_query::analysis::anatomy::FileNames;
-use deltaglass_query::rows::texts;
-use deltaglass_query::sql::Query;
 use deltaglass_sql::sql_text;
 use deltaglass_table::log::segment::LogSegment;
 use deltaglass_table::table::availability::{Availability, VersionState};
@@ -166,7 +164,7 @@ impl Figures {
             format!("{value} AS `{}`", <&str>::from(figure))
         };
         let query = format!("SELECT {condition}\nFROM (SELECT {})", Figure::VARIANTS.iter().map(column).join(", "));
-        let rows = texts(&Query::start(&query, &console.scope(), &progress.silent())?.spool()?.whole()?)?;
+        let rows = console.rows(&query, progress)?;
         match rows.concat().iter().map(Option::as_deref).collect_vec()[..] {
             [Some("true")] => Ok(true),
             [Some("false") | None] => Ok(false),

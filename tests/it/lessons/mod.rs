@@ -8,7 +8,7 @@ mod race;
 use std::sync::Arc;
 
 use deltaglass_learn::console::Reply;
-use deltaglass_learn::lesson::{Block, FREE_PLAY, LESSONS, Lesson};
+use deltaglass_learn::lesson::{FREE_PLAY, LESSONS, Lesson, script};
 use deltaglass_learn::sandbox::progress::{SandboxHome, Standing};
 use deltaglass_learn::sandbox::{Sandbox, rehearsal};
 use itertools::Itertools;
@@ -81,10 +81,6 @@ impl Desk {
     }
 }
 
-fn typed(blocks: &[Block]) -> String {
-    blocks.iter().map(|block| &block.text).join(";\n")
-}
-
 #[test]
 fn every_goal_is_met_by_its_answer_and_not_by_a_near_miss() {
     let mut taught = String::new();
@@ -99,10 +95,10 @@ fn every_goal_is_met_by_its_answer_and_not_by_a_near_miss() {
         }
         let goal = lesson.goal.as_ref().unwrap();
         assert!(!goal.hint.is_empty() && !desk.sandbox.is_finished(), "{}", lesson.name);
-        desk.says(&typed(&goal.miss));
+        desk.says(&script(&goal.miss));
         assert!(!desk.sandbox.record.is_solved, "the miss solves {}", lesson.name);
         desk.sandbox.put_back(&quiet()).unwrap();
-        desk.says(&typed(&goal.answer));
+        desk.says(&script(&goal.answer));
         assert!(desk.sandbox.is_finished(), "{}: {:?}", lesson.name, desk.sandbox.checks);
     }
     insta::assert_snapshot!("lessons", taught);

@@ -17,9 +17,10 @@ use std::sync::Arc;
 
 use deltaglass_core::model::same_name;
 use deltaglass_core::model::schema::unknown_name;
-use deltaglass_core::{Error, ErrorKind, Progress, Result, Version, bail, catch_panic, words};
+use deltaglass_core::{Error, ErrorKind, Progress, Result, Version, bail, catch_panic, uninterrupted, words};
 use deltaglass_query::analysis::anatomy::{self, FileNames};
-use deltaglass_query::sql::QueryScope;
+use deltaglass_query::rows::{Texts, texts};
+use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_table::discovery::lakehouse::{self, ListedTable};
 use deltaglass_table::{Config, Table};
 use serde::{Deserialize, Serialize};
@@ -79,6 +80,11 @@ pub struct NamedTable {
 }
 
 impl NamedTable {
+    fn open(listed: &ListedTable, progress: &Progress) -> Result<Self> {
+        let table = Table::at(listed.root.clone(), &Config::default(), &progress.silent())?;
+        Ok(Self { name: listed.name.clone(), table })
+    }
+
     /// The table's folder, relative to the sandbox.
     pub fn relative_path(&self) -> PathBuf {
         self.name.split('.').collect()
@@ -110,7 +116,7 @@ impl Console {
     }
 
     /// On a projector, a path would show the teacher's own folders.
-    fn without_folder(&self, text: &str) -> String {
+    pub(crate) fn without_folder(&self, text: &str) -> String {
         let folder = self.folder.display().to_string();
         text.replace(&format!("{folder}{}", std::path::MAIN_SEPARATOR), "").replace(&folder, "the sandbox")
     }
@@ -124,7 +130,7 @@ impl Console {
         }
     }
 
-    pub fn listed(&self, progress: &Progress) -> Result<Vec<ListedTable>> {
+    pub(crate) fn listed(&self, progress: &Progress) -> Result<Vec<ListedTable>> {
         Ok(lakehouse::find_tables(&self.folder.clone().into(), &Config::default(), &progress.silent())?.tables)
     }
 
@@ -135,8 +141,21 @@ impl Console {
         let Some(found) = listed.iter().find(|table| same_name(&table.name, &wanted)) else {
             return Err(unknown_name("table", name, listed.iter().map(|table| &*table.name)));
         };
-        let table = Table::at(found.root.clone(), &Config::default(), &progress.silent())?;
-        Ok(NamedTable { name: found.name.clone(), table })
+        NamedTable::open(found, progress)
+    }
+
+    /// Leaves out a table that cannot be opened, as when the learner has deleted its whole log.
+    pub fn open_all(&self, progress: &Progress) -> Result<Vec<NamedTable>> {
+        let mut tables = Vec::new();
+        for listed in self.listed(progress)? {
+            tables.extend(uninterrupted(NamedTable::open(&listed, progress))?.ok());
+        }
+        Ok(tables)
+    }
+
+    /// Runs a query, and returns all its rows as text.
+    pub(crate) fn rows(&self, query: &str, progress: &Progress) -> Result<Vec<Texts>> {
+        texts(&Query::start(query, &self.scope(), &progress.silent())?.spool()?.whole()?)
     }
 
     /// Opens a table, and makes it the one that the picture shows.

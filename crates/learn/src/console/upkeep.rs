@@ -102,7 +102,7 @@ pub fn run(console: &mut Console, statement: &str, progress: &Progress) -> Resul
 }
 
 /// Applies a plan that ends in one commit.
-pub fn commit(console: &mut Console, named: &NamedTable, plan: &dyn Plan, progress: &Progress) -> Result<Reply> {
+fn commit(console: &mut Console, named: &NamedTable, plan: &dyn Plan, progress: &Progress) -> Result<Reply> {
     if !plan.has_work() && plan.open_question().is_none() {
         return Ok(Reply::saying(plan.summary().headline));
     }

@@ -76,6 +76,11 @@ pub struct Goal {
     pub miss: Vec<Block>,
 }
 
+/// Joins blocks into one text for the console.
+pub fn script(blocks: &[Block]) -> String {
+    blocks.iter().map(|block| block.text.trim_end_matches(';')).collect::<Vec<_>>().join(";\n")
+}
+
 macro_rules! lessons {
     ($($name:literal)*) => {
         [$(($name, include_str!(concat!("../../assets/lessons/", $name, ".md")))),*]

@@ -75,10 +75,7 @@ pub fn write(console: &mut Console, name: &str, attempt: Attempt, progress: &Pro
     image.restore(scratch.path())?;
     let mut copy = Console { folder: scratch.path().into(), state: console.state.clone() };
     let ran = copy.dispatch(&attempt.statement, progress);
-    ran.map_err(|error| Error {
-        message: error.message.replace(&format!("{}/", scratch.path().display()), ""),
-        ..error
-    })?;
+    ran.map_err(|error| Error { message: copy.without_folder(&error.message), ..error })?;
 
     let commit = scratch.path().join(&root).join(commit_path(attempt.read_version + 1));
     let commit = fs::read_to_string(&commit).map_err(|cause| Error::io("read", &commit, &cause))?;

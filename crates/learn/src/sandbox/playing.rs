@@ -67,7 +67,7 @@ impl Sandbox {
             let mut replies = Vec::new();
             for (at, statement) in statements.iter().enumerate() {
                 let must_fail = block.fails && at + 1 == statements.len();
-                let image = FolderImage::take(&self.folder, &self.image)?;
+                let before_refusal = must_fail.then(|| FolderImage::take(&self.folder, &self.image)).transpose()?;
                 let line = block.line + statement.line;
                 let reply =
                     self.run_statement(&statement.text, progress).map_err(|error| self.lesson.fault(line, error))?;
@@ -76,10 +76,9 @@ impl Sandbox {
                         if must_fail { "this statement is marked `fails`, but it worked." } else { &reply.sentence };
                     return Err(self.lesson.fault(line, error!(Invalid, "{cause}")));
                 }
-                if reply.is_refusal {
+                if let Some(image) = before_refusal {
                     image.restore(&self.folder)?;
                 }
-                self.image = image;
                 replies.push(reply);
             }
             watch(block, &replies, &self.console())?;
@@ -91,14 +90,9 @@ impl Sandbox {
     fn mark_start(&mut self, progress: &Progress) -> Result<()> {
         self.image = FolderImage::take(&self.folder, &self.image)?;
         let console = self.console();
-        let mut start =
-            Start { table: console.state.table.clone(), fingerprint: self.fingerprint(), ..Start::default() };
-        for listed in console.listed(progress)? {
-            start
-                .versions
-                .extend(console.open(&listed.name, progress).map(|own| (own.name, own.table.latest_version())));
-        }
-        self.record.start = start;
+        let tables = console.open_all(progress)?;
+        let versions = tables.into_iter().map(|named| (named.name, named.table.latest_version())).collect();
+        self.record.start = Start { table: console.state.table, versions, fingerprint: self.fingerprint() };
         self.figures = self.figures_of(self.record.start.table.as_deref(), progress)?;
         Ok(())
     }

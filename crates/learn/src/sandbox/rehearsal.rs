@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use deltaglass_core::{Progress, Result, error};
-use deltaglass_query::rows::texts;
-use deltaglass_query::sql::Query;
+use deltaglass_query::rows::Texts;
 use deltaglass_sql::sql_text;
 
 use super::Sandbox;
@@ -15,7 +14,7 @@ use crate::console::Console;
 use crate::lesson::{Goal, Lesson};
 
 /// A table's rows as text, or `None` if it cannot be read.
-pub type TableRows = Option<Vec<Vec<Option<String>>>>;
+pub type TableRows = Option<Vec<Texts>>;
 
 /// Plays in a folder that is deleted afterwards.
 pub fn check(lesson: Arc<Lesson>, progress: &Progress, watch: Watch<'_>) -> Result<()> {
@@ -55,7 +54,7 @@ fn solve(sandbox: &mut Sandbox, goal: &Goal, progress: &Progress, watch: Watch<'
 pub fn tables(console: &Console, progress: &Progress) -> Result<BTreeMap<String, TableRows>> {
     let rows = |name: &str| {
         let name = sql_text::dotted_name(&name.split('.').map(String::from).collect::<Vec<_>>());
-        texts(&Query::start(&format!("SELECT * FROM {name}"), &console.scope(), progress)?.spool()?.whole()?)
+        console.rows(&format!("SELECT * FROM {name}"), progress)
     };
     Ok(console.listed(progress)?.into_iter().map(|table| (table.name.clone(), rows(&table.name).ok())).collect())
 }

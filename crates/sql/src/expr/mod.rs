@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::Expr;
 use datafusion::prelude::SessionConfig;
-use deltaglass_core::model::{Column, Schema, Zone};
+use deltaglass_core::model::{Schema, Zone};
 use deltaglass_core::{Result, catch_panic};
 
 pub fn config() -> SessionConfig {
@@ -34,8 +34,4 @@ pub fn planner() -> &'static SessionState {
 /// Parses the text of a `WHERE` clause.
 pub fn condition(text: &str, schema: &Schema, zone: Zone) -> Result<Expr> {
     catch_panic(|| Ok(semantics::simplified(spark::condition(text, schema, zone)?, &schema.arrow)?))
-}
-
-pub fn assignment(text: &str, column: &Column, schema: &Schema) -> Result<Expr> {
-    catch_panic(|| Ok(semantics::simplified(spark::assignment(text, column, schema)?, &schema.arrow)?))
 }

@@ -21,7 +21,7 @@ use deltaglass_core::model::{At, Schema};
 
 pub use functions::json_files::json_rows;
 pub use functions::structs::field_read_by;
-pub use plan::{METADATA_PREFIX, assignment, condition, edits, logged_condition, logged_value, statement};
+pub use plan::{METADATA_PREFIX, condition, edits, logged_condition, logged_value, statement};
 pub use recursion::Recursion;
 pub use syntax::{Listing, ListingTopic, edit, edit_tree, string, table_name, take_zone};
 pub use values::Type;

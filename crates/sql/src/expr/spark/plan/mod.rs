@@ -148,13 +148,6 @@ fn condition_by(author: Author, text: &str, schema: &Schema) -> Result<Expr> {
     Ok(planner.row_condition(&syntax::condition(text)?, NameScope::of(&rows, None), false)?.expr)
 }
 
-/// Plans a new value for one of a table's columns, in that column's type.
-pub fn assignment(text: &str, column: &Column, schema: &Schema) -> Result<Expr> {
-    let rows = rows_of(schema)?;
-    let value = Planner::new(None).row_term(&syntax::condition(text)?, NameScope::of(&rows, None))?;
-    Ok(value.cast(&Type::of_column(column))?.expr)
-}
-
 /// Plans the expression of a generated column or of a default. It also returns the type that the expression has.
 pub fn logged_value(text: &str, column: &Column, schema: &Schema, zone: Zone) -> Result<(Expr, Type)> {
     let planned = || {
