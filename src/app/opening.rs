@@ -6,7 +6,7 @@ use std::sync::Arc;
 use deltaglass_core::model::At;
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, Version};
-use deltaglass_learn::demo;
+use deltaglass_demo as demo;
 use deltaglass_table::discovery::lakehouse::{self, Lakehouse};
 use deltaglass_table::discovery::location;
 use deltaglass_table::log::names::LogListing;

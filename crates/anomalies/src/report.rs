@@ -143,7 +143,7 @@ fn gaps(table: &Table, loads: &[Load], judged: usize) -> Vec<String> {
     if judged > 0 {
         add(
             newest.map(|load| load.version).sorted().collect(),
-            "that job is too new, so only gross faults would show.",
+            "that job is too new, so only large faults would show.",
         );
     } else {
         let loads = count(MIN_HISTORY + 2, "load");

@@ -71,12 +71,12 @@ pub fn deadline(table: &Table, commit_index: CommitIndex, progress: &Progress) -
         return Ok(None);
     };
     if !table.store.is_remote() && uninterrupted(table.store.stat(&removal.path, progress))? == Ok(None) {
-        return Ok(Some("Their files are gone, so only a backup has them.".into()));
+        return Ok(Some("The old files are gone, so only a backup has those rows.".into()));
     }
     let removed = removal.deleted_at.unwrap_or(table.commit(commit_index).time);
     Ok(Some(match removed.saturating_add(retention).saturating_sub(table.store.now()) {
-        ..=0 => "The next vacuum deletes their files for good.".into(),
-        left => format!("A vacuum can delete their files in {}.", words::span(left)),
+        ..=0 => "The next vacuum deletes the old files for good.".into(),
+        left => format!("A vacuum can delete the old files in {}.", words::span(left)),
     }))
 }
 

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use deltaglass_core::model::Zone;
 use deltaglass_core::model::file_size::parse_size;
-use deltaglass_core::model::{At, time};
+use deltaglass_core::model::{At, time, typed_time};
 use deltaglass_core::secrets;
 use deltaglass_maintain::spark::code::Language;
 use deltaglass_table::settings::parse_memory;
@@ -14,7 +14,7 @@ use strum::VariantArray;
 
 use crate::flags::{
     AnomalyArguments, Between, BucketFlags, CloneArguments, Key, ListingArguments, OutputFlags, RepairArguments,
-    RevertArguments, Spark, Split, Style, TableAt, VersionRange, WriteArguments,
+    RevertArguments, STYLE, Spark, Split, Style, StyleFormat, TableAt, VersionRange, WriteArguments,
 };
 
 /// A desktop explorer for Delta Lake tables.
@@ -22,7 +22,7 @@ use crate::flags::{
 /// With no command, opens the window. A table is a folder, a URL that starts with s3://, az://, abfss:// or gs://, or
 /// uc://catalog.schema.table.
 ///
-/// A version V is a number or a time, such as 12 or "2026-03-01 14:30:00" (UTC).
+/// A version V is a number or a time, such as 12, yesterday, "2 days ago" or "2026-03-01 14:30:00" (UTC).
 #[derive(Debug, Parser)]
 #[command(name = "deltaglass", version)]
 pub struct Arguments {
@@ -47,12 +47,15 @@ pub struct Arguments {
     pub buckets: BucketFlags,
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// Whether the command's JSON objects go into one array, and not on lines of their own.
+    #[arg(skip)]
+    pub wants_array: bool,
 }
 
 impl Arguments {
     /// Exits after bad usage, and after `--help` or `--version`.
     pub fn of_process() -> Self {
-        Self::try_parse().unwrap_or_else(|error| {
+        Self::parsed().unwrap_or_else(|error| {
             // clap repeats the argument that it refuses, which may be a URL with a password.
             let text = error.to_string();
             let safe = secrets::redact(&text);
@@ -61,6 +64,12 @@ impl Arguments {
             }
             error.exit()
         })
+    }
+
+    fn parsed() -> Result<Self, clap::Error> {
+        let matches = Self::command().try_get_matches()?;
+        let format = matches.subcommand().and_then(|(_, flags)| flags.try_get_one(STYLE).ok()?);
+        Ok(Self { wants_array: format == Some(&StyleFormat::Json), ..Self::from_arg_matches(&matches)? })
     }
 }
 
@@ -169,6 +178,9 @@ pub enum Command {
         style: Style,
     },
     /// Print the rows that another table differs by, in the columns that both have
+    #[command(mut_arg("json", |json| {
+        json.help("One JSON object, with the counts and the differences in schema").conflicts_with_all(["limit", "file"])
+    }))]
     Compare {
         #[command(flatten)]
         version: TableAt,
@@ -179,9 +191,6 @@ pub enum Command {
         /// Pair a delete and an insert that agree in these columns as an update
         #[arg(long, value_name = "COL,...", value_delimiter = ',')]
         key: Vec<String>,
-        /// One JSON object, with the counts and the differences in schema
-        #[arg(long, conflicts_with_all = ["limit", "format", "file"])]
-        json: bool,
         #[command(flatten)]
         output: OutputFlags,
     },
@@ -244,7 +253,7 @@ pub enum Command {
     Vacuum {
         #[command(flatten)]
         write: WriteArguments,
-        /// Keep this much history [default: the table's retention]
+        /// Keep this much history, such as 168 or 7d [default: the table's retention]
         #[arg(long, value_name = "H", value_parser = hours)]
         retain_hours: Option<i64>,
         /// Allow a retention shorter than the table's
@@ -272,11 +281,11 @@ pub enum Command {
     Retention {
         #[command(flatten)]
         write: WriteArguments,
-        /// How long to keep commits, such as "30 days"
-        #[arg(long, value_name = "TIME", value_parser = time::parse_interval)]
+        /// How long to keep commits, such as 30d
+        #[arg(long, value_name = "TIME", value_parser = typed_time::length)]
         log: i64,
-        /// How long to keep removed files, such as "7 days"
-        #[arg(long, value_name = "TIME", value_parser = time::parse_interval)]
+        /// How long to keep removed files, such as 7d
+        #[arg(long, value_name = "TIME", value_parser = typed_time::length)]
         files: i64,
     },
     /// Write a checkpoint of the latest version, so that readers need not replay the commits
@@ -388,9 +397,12 @@ impl Command {
     }
 }
 
-fn hours(text: &str) -> Result<i64, &'static str> {
-    let hours = text.trim().parse::<f64>().ok().filter(|hours| hours.is_finite() && *hours >= 0.0);
-    hours.map(|hours| (hours * time::HOUR as f64).ceil() as i64).ok_or("give a number of hours, such as 168")
+/// A bare number is of hours.
+fn hours(text: &str) -> deltaglass_core::Result<i64> {
+    match text.trim().parse::<f64>().ok().filter(|hours| hours.is_finite() && *hours >= 0.0) {
+        Some(hours) => Ok((hours * time::HOUR as f64).ceil() as i64),
+        None => typed_time::length(text),
+    }
 }
 
 fn languages() -> impl TypedValueParser<Value = Language> {

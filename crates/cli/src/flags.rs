@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use deltaglass_core::model::{At, time};
+use deltaglass_core::model::{At, time, typed_time};
 use deltaglass_core::{Result, Version, error};
 use deltaglass_maintain::repair::{self, Doubtful};
 use deltaglass_maintain::revert::{self, LeftOut};
@@ -17,8 +17,21 @@ use deltaglass_table::Config;
 #[derive(Debug, Clone, Copy, Args)]
 pub struct Style {
     /// One JSON object per line
-    #[arg(long)]
+    #[arg(long, default_value_ifs([(STYLE, "json", "true"), (STYLE, "jsonl", "true")]))]
     pub json: bool,
+    /// With jsonl as --json, and with json one array of those objects [default: table]
+    #[arg(id = STYLE, long = "format", value_name = "F", value_enum, conflicts_with = "json")]
+    pub format: Option<StyleFormat>,
+}
+
+/// The id of [`Style::format`], which the terminal needs whatever the command is.
+pub const STYLE: &str = "style";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum StyleFormat {
+    Table,
+    Json,
+    Jsonl,
 }
 
 #[derive(Debug, Args)]
@@ -66,7 +79,7 @@ pub struct ListingArguments {
 #[derive(Debug, Args)]
 pub struct AnomalyArguments {
     pub table: String,
-    /// Only those that reach this version or time, or the last so long, such as "1 day"
+    /// Only those that reach this version or time, or the last so long, such as 7d
     #[arg(long, value_name = "V", value_parser = since)]
     pub since: Option<At>,
     /// A condition that must hold for each row, or for an aggregate, such as "amount >= 0"
@@ -86,17 +99,12 @@ pub struct AnomalyArguments {
 }
 
 fn since(text: &str) -> Result<At> {
-    let length = text.trim().trim_end_matches("ago").trim_end();
-    // Other tools take `2d` and `12h`, so schedulers' scripts will have them.
-    let units = [('m', "minutes"), ('h', "hours"), ('d', "days"), ('w', "weeks")];
-    let spelled = units.iter().find_map(|(letter, unit)| Some(format!("{} {unit}", length.strip_suffix(*letter)?)));
-    let span = time::parse_interval(length).or_else(|error| time::parse_interval(&spelled.ok_or(error)?));
-    let ago = || span.map(|span| At::Time(time::now().saturating_sub(span)));
-    text.parse().or_else(|_| ago()).map_err(|_| {
+    let ago = |length: i64| At::Time(time::now().saturating_sub(length));
+    text.parse().ok().or_else(|| typed_time::length_with_minutes(text).map(ago)).ok_or_else(|| {
         error!(
             Invalid,
             "`{text}` is not a version, a time or a length of time.",
-            hint = "Write 12, 2026-03-01 or \"1 day\"."
+            hint = "Write 12, yesterday, 2026-03-01 or 7d."
         )
     })
 }
@@ -293,6 +301,9 @@ pub struct OutputFlags {
     /// [default: by the name given to --output, else table]
     #[arg(long, value_name = "F")]
     pub format: Option<RowFormat>,
+    /// The same as --format jsonl
+    #[arg(long, conflicts_with = "format")]
+    pub json: bool,
     /// Write to a file, which appears whole or not at all
     #[arg(long = "output", value_name = "FILE")]
     pub file: Option<PathBuf>,

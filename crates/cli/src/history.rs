@@ -47,7 +47,8 @@ pub fn print(
     if let Some(error) = &availability.trouble {
         terminal.warn(&format!("some files could not be looked for: {error}"));
     } else if availability.is_unchecked {
-        terminal.note("The table has too many files to list unasked. Add --examine to see which versions lack files.");
+        terminal
+            .note("The table has too many files to list by default. Add --examine to see which versions lack files.");
     }
     let mut commit_indexes: Vec<CommitIndex> = table.commit_indexes().rev().take(limit.unwrap_or(usize::MAX)).collect();
     if !follow {

@@ -29,7 +29,7 @@ use deltaglass_core::environment::has_display;
 use deltaglass_core::model::At;
 use deltaglass_core::signals::Signals;
 use deltaglass_core::{Error, ErrorKind, Result, STACK_BYTES, catch_panic};
-use deltaglass_learn::demo;
+use deltaglass_demo as demo;
 use deltaglass_maintain::batch::BatchOperation;
 use deltaglass_maintain::optimize;
 use deltaglass_maintain::spark::code;
@@ -68,11 +68,11 @@ pub fn run(arguments: Arguments, home: &Home, config: &Config, signals: &Signals
         }
     };
     let work = || {
-        let mut terminal = Terminal::new(config.clone(), command.only_prints());
+        let mut terminal = Terminal::new(config.clone(), command.only_prints(), arguments.wants_array);
         let progress = terminal.progress.clone();
         signals.catch(move || progress.cancel())?;
         let next = catch_panic(|| dispatch(command, home, arguments.read_only, &mut terminal));
-        let flushed = terminal.flush();
+        let flushed = terminal.close_array(next.is_ok()).and_then(|()| terminal.flush());
         terminal.flush_warnings();
         match next.and_then(|next| flushed.map(|()| next).map_err(Error::from)) {
             // The reader has all that it wants, as with `| head`.
@@ -131,7 +131,8 @@ fn dispatch(command: Command, home: &Home, read_only: bool, terminal: &mut Termi
         Command::Bisect { table, condition, span, style } => {
             search::bisect(&table, &condition, &span, style, terminal)?
         }
-        Command::Compare { version, other, other_at, key, json, output } => {
+        Command::Compare { version, other, other_at, key, output } => {
+            let json = output.json;
             let other = TableAt { table: other, at: other_at };
             rows::compare([&version, &other], &key, (!json).then_some(&output.output()?), terminal)?
         }

@@ -27,8 +27,8 @@ pub struct Output {
 impl OutputFlags {
     /// Fails before any work is done if the file's name and its format disagree.
     pub fn output(self) -> Result<Output> {
-        let Self { limit, format, file } = self;
-        let chosen = format.map(|format| format.export);
+        let Self { limit, format, json, file } = self;
+        let chosen = if json { Some(Some(Format::Jsonl)) } else { format.map(|format| format.export) };
         let format = match (&file, chosen) {
             (None, chosen) => chosen.flatten(),
             (Some(path), None | Some(None)) if is_for_aligned_text(path) => None,

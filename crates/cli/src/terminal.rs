@@ -27,6 +27,9 @@ pub struct Terminal {
     stops_on_closed_pipe: bool,
     pub hit_closed_pipe: bool,
     pending: Vec<u8>,
+    /// Whether JSON objects go into one array, and whether that has been opened.
+    wants_array: bool,
+    has_open_array: bool,
     bar: Option<ProgressBar>,
     warnings: Mutex<Vec<Warnings>>,
     /// While a command runs on a folder, each line starts with the name of the current table.
@@ -35,7 +38,7 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(config: Config, stops_on_closed_pipe: bool) -> Self {
+    pub fn new(config: Config, stops_on_closed_pipe: bool, wants_array: bool) -> Self {
         let progress = Progress::default();
         let bar = io::stderr().is_terminal().then(|| show_progress(progress.clone()));
         Self {
@@ -45,6 +48,8 @@ impl Terminal {
             stops_on_closed_pipe,
             hit_closed_pipe: false,
             pending: Vec::new(),
+            wants_array,
+            has_open_array: false,
             bar,
             warnings: Mutex::default(),
             current_table: None,
@@ -89,7 +94,7 @@ impl Terminal {
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
         let line = encoded(self.current_table.as_deref(), value)?;
-        Ok(writeln!(self, "{}", secrets::redact_json(&line))?)
+        self.write_json(&format!("{}\n", secrets::redact_json(&line)))
     }
 
     /// The field `code` is not redacted, since that would change what the code does.
@@ -97,28 +102,51 @@ impl Terminal {
         let line = encoded(self.current_table.as_deref(), value)?;
         let mut safe: Value = serde_json::from_str(&secrets::redact_json(&line))?;
         safe[code] = value[code].clone();
-        Ok(writeln!(self, "{safe}")?)
+        self.write_json(&format!("{safe}\n"))
     }
 
     /// Prints a JSON line for each item, and encodes them in parallel.
     pub fn json_lines<T: Sync, L: Serialize>(&mut self, items: &[T], line: impl Fn(&T) -> L + Sync) -> Result<()> {
         let current_table = self.current_table.clone();
         let encode = |items: &[T]| {
-            let mut text = Vec::new();
+            let mut text = String::new();
             for item in items {
                 let line = encoded(current_table.as_deref(), &line(item))?;
-                text.extend_from_slice(secrets::redact_json(&line).as_bytes());
-                text.push(b'\n');
+                text.push_str(&secrets::redact_json(&line));
+                text.push('\n');
             }
             Ok(text)
         };
         for window in items.chunks(8192) {
-            let texts: Vec<Vec<u8>> = window.par_chunks(512).map(encode).collect::<Result<_>>()?;
+            let texts: Vec<String> = window.par_chunks(512).map(encode).collect::<Result<_>>()?;
             for text in &texts {
-                self.write_all(text)?;
+                self.write_json(text)?;
             }
         }
         Ok(())
+    }
+
+    /// Each of the `lines` is an object.
+    fn write_json(&mut self, lines: &str) -> Result<()> {
+        if !self.wants_array {
+            return Ok(self.write_all(lines.as_bytes())?);
+        }
+        for object in lines.lines() {
+            let before = if std::mem::replace(&mut self.has_open_array, true) { ',' } else { '[' };
+            write!(self, "{before}\n{object}")?;
+        }
+        Ok(())
+    }
+
+    /// A command that fails before its first object prints no array, since an empty one would be an answer.
+    pub fn close_array(&mut self, has_succeeded: bool) -> io::Result<()> {
+        if self.has_open_array {
+            writeln!(self, "\n]")
+        } else if self.wants_array && has_succeeded {
+            writeln!(self, "[]")
+        } else {
+            Ok(())
+        }
     }
 
     /// `>` before a heading aligns its column right.

@@ -1,7 +1,6 @@
-//! Teaching: the lessons, the console and the race in their sandbox, and the sample tables.
+//! Teaching: the lessons, and the console and the race in their sandbox.
 
 pub mod console;
-pub mod demo;
 pub mod figures;
 pub mod glossary;
 pub mod lesson;

@@ -1,4 +1,5 @@
-//! Writes the sample and sandbox tables through the `deltalake` crate. It never touches a user's table.
+//! Writes tables through the `deltalake` crate, which is the other engine in lessons and tests. It never touches a
+//! user's table.
 
 use std::path::Path;
 

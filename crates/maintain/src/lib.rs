@@ -35,6 +35,9 @@ const FEW_BYTES: u64 = 4 << 20;
 /// A plan that rewrites more is better run on a cluster.
 const MAX_BYTES_HERE: u64 = 50_000_000_000;
 
+/// Every warning about streams starts with these words, so that the window can fold it away where none is known.
+pub const STREAMS: &str = "Streams that read this table";
+
 /// A plan in words. The dialog and the command line show the same one.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Summary {
@@ -172,5 +175,5 @@ fn stream_position_note(table: &Table, first: CommitIndex, last: CommitIndex) ->
     let recorded = table.index.transactions.iter().filter(|(commit_index, _)| (first..=last).contains(commit_index));
     let writers = recorded.map(|(_, transaction)| words::clipped(&transaction.app_id, 40)).unique().collect_vec();
     let writers = (!writers.is_empty()).then(|| words::list(writers))?;
-    Some(format!("The txn of {writers} stays, so a batch that is taken back here is skipped if it is run again."))
+    Some(format!("The log still counts these batches as done for {writers}, so running them again writes nothing."))
 }

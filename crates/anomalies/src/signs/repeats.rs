@@ -65,7 +65,10 @@ impl<'a> Subject<'a> {
     }
 
     fn anomaly(&self, odd: &Odd<'_>, headline: String) -> Anomaly {
-        let detail = format!("Repeats were {} {}.", odd.usual_range(), odd.peers("load"));
+        let detail = match odd.run.usual.ends {
+            [_, 0.0] => format!("Nothing was repeated {}.", odd.peers("load")),
+            _ => format!("The share of repeats was {} {}.", odd.usual_range(), odd.peers("load")),
+        };
         let mut anomaly = odd.anomaly(Kind::Repeated, headline, detail);
         anomaly.add_detail(&odd.repetition("load"));
         // Of the columns that show a repeat, the one that never had any is the key.

@@ -109,7 +109,7 @@ impl<'a> Odd<'a> {
     pub fn repetition(&self, noun: &str) -> String {
         match self.run.odd.len() - 1 {
             0 => String::new(),
-            more if self.is_ongoing() => format!("It still is so, {} later.", words::count(more, noun)),
+            more if self.is_ongoing() => format!("It is still so {} later.", words::count(more, noun)),
             more => format!("That went on for {}.", words::count(more, &format!("more {noun}"))),
         }
     }

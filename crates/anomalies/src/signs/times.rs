@@ -47,7 +47,7 @@ fn of_end(column: &ColumnHistory<'_>, figure: Figure, end: &str, tolerance: &Tol
     let anomaly = |odd: &Odd<'_>| {
         let shift = (odd.value() - odd.run.usual.typical).abs();
         let was = format!("{} {} than usual", span(shift as i64), if odd.is_above() { "older" } else { "newer" });
-        let detail = format!("That goes by its {end} value, against the time of the commit.");
+        let detail = format!("This compares its {end} value with the time of the commit.");
         let anomaly = odd.state(Kind::Values, &column.entry(odd.load()).field.name, &was, detail);
         Anomaly { is_strong: shift > OLDEST.least[1], ..anomaly }
     };

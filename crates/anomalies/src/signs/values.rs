@@ -82,9 +82,9 @@ pub fn fractions(column: &ColumnHistory<'_>) -> impl Iterator<Item = Anomaly> {
 
 fn share_detail(odd: &Odd<'_>) -> String {
     match odd.run.usual.ends {
-        [_, 0.0] => format!("It never was {}.", odd.peers("load")),
-        [1.0, _] => format!("It always was {}.", odd.peers("load")),
-        _ => format!("That was {} {}.", odd.usual_range(), odd.peers("load")),
+        [_, 0.0] => format!("That never happened {}.", odd.peers("load")),
+        [1.0, _] => format!("It was so in every row {}.", odd.peers("load")),
+        _ => format!("The share was {} {}.", odd.usual_range(), odd.peers("load")),
     }
 }
 

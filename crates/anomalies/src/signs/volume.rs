@@ -42,7 +42,7 @@ pub fn find(job: &[&Load]) -> Vec<Anomaly> {
 
 fn described(odd: &Odd<'_>, headline: String, noun: &str) -> Anomaly {
     let mut anomaly =
-        odd.anomaly(Kind::Volume, headline, format!("There were {} {}.", odd.usual_range(), odd.peers(noun)));
+        odd.anomaly(Kind::Volume, headline, format!("The usual count was {} {}.", odd.usual_range(), odd.peers(noun)));
     if odd.run.odd.len() > SETTLES_AFTER && anomaly.is_ongoing || odd.run.odd.len() >= FORGOTTEN_AFTER {
         anomaly.versions.truncate(SETTLES_AFTER);
         anomaly.is_ongoing = false;

@@ -12,6 +12,8 @@ use crate::Result;
 
 /// A float keeps this many significant digits through a long sum.
 const FLOAT_DIGITS: i32 = 12;
+/// A fraction that does not end, such as an average, is shown with this many digits, or to two places.
+const ROUNDED_DIGITS: i32 = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Quantity {
@@ -122,7 +124,13 @@ impl Quantity {
             Self::Float(float) if !(1e-6..1e15).contains(&float.abs()) => format!("{:.6e}", float.abs()),
             Self::Float(float) => {
                 let places = (FLOAT_DIGITS - 1 - float.abs().log10().floor() as i32).max(1) as usize;
-                format!("{:.places$}", float.abs()).trim_end_matches('0').trim_end_matches('.').to_owned()
+                let with_places = |places: usize| {
+                    format!("{:.places$}", float.abs()).trim_end_matches('0').trim_end_matches('.').to_owned()
+                };
+                let text = with_places(places);
+                let has_ended = text.trim_start_matches(['0', '.']).len() < FLOAT_DIGITS as usize - 1;
+                let few_places = places.saturating_sub((FLOAT_DIGITS - ROUNDED_DIGITS) as usize).max(2);
+                if has_ended { text } else { with_places(few_places.min(places)) }
             }
         }
     }
@@ -146,6 +154,13 @@ mod tests {
         let most = Quantity::Exact { digits: i256::from_i128(i64::MAX.into()), scale: 0 };
         assert_eq!(most.plus(most).signed(), "+18,446,744,073,709,551,614");
         assert_eq!(Quantity::ZERO.minus(Quantity::Exact { digits: 5.into(), scale: 2 }).signed(), "−0.05");
+    }
+
+    #[test]
+    fn only_a_fraction_that_does_not_end_is_rounded() {
+        let floats = [10.0 / 3.0, 0.002 / 3.0, 1e7 / 3.0, 1234.5678, 123_456_789.12];
+        let shown = floats.map(|float| Quantity::Float(float).to_string());
+        assert_eq!(shown, ["3.333", "0.0006667", "3,333,333.33", "1,234.5678", "123,456,789.12"]);
     }
 
     #[test]

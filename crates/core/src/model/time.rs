@@ -87,12 +87,15 @@ impl FromStr for At {
         if text.eq_ignore_ascii_case("latest") {
             return Ok(Self::Latest);
         }
+        if let Some(age) = typed_time::age(text) {
+            return Ok(Self::Time(now().saturating_sub(age)));
+        }
         let version = text.strip_prefix(['v', 'V']).unwrap_or(text).parse().map(Self::Version);
         version.or_else(|_| typed_time::parse(text).map(Self::Time)).map_err(|_| {
             error!(
                 Invalid,
                 "`{text}` is not a version or a time.",
-                hint = "Write 12, 2026-03-01 or 2026-03-01 14:30:00."
+                hint = "Write 12, yesterday, 2 days ago, 2026-03-01 or 2026-03-01 14:30:00."
             )
         })
     }

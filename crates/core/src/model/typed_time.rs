@@ -1,10 +1,12 @@
-//! Reads times as people type them: in digits, or with a month's name as the history shows them.
+//! Reads times as people type them: in digits, with a month's name as the history shows them, or as `2 days ago`.
 
 use std::str::FromStr;
 
 use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
+use itertools::Itertools;
 
-use crate::{Result, bail};
+use super::time;
+use crate::{Result, bail, error};
 
 /// Parses a date, a date and time, or RFC 3339. The time is in UTC unless it names a zone.
 pub fn parse(text: &str) -> Result<i64> {
@@ -22,6 +24,47 @@ pub fn parse(text: &str) -> Result<i64> {
             "`{text}` is not a time.",
             hint = "Write 2026-03-01, 2026-03-01 14:30:00 or 2026-03-01T14:30:00+02:00."
         ),
+    }
+}
+
+/// Parses a length of time such as `7d`, `1h30min` or `7 days` into milliseconds. Table properties take only the last.
+pub fn length(text: &str) -> Result<i64> {
+    if words_of(text).iter().any(|word| word == "m") {
+        bail!(Invalid, "`{text}` could mean minutes or months.", hint = "Write 6min, or 180d.");
+    }
+    length_with_minutes(text)
+        .ok_or_else(|| error!(Invalid, "`{text}` is not a length of time.", hint = "Write it like 7d, 36h or 2 weeks."))
+}
+
+/// Like [`length`], and takes `m` for minutes. That suits looking back, but not a retention, where it would lose data.
+pub fn length_with_minutes(text: &str) -> Option<i64> {
+    let spelled = |word: &str| match word {
+        "a" | "an" => "1".into(),
+        "w" => "week".into(),
+        "d" => "day".into(),
+        "h" | "hr" | "hrs" => "hour".into(),
+        "m" | "min" | "mins" => "minute".into(),
+        "s" | "sec" | "secs" => "second".into(),
+        _ => word.to_owned(),
+    };
+    time::parse_interval(&words_of(text).iter().map(|word| spelled(word)).join(" ")).ok()
+}
+
+/// Splits a text such as `1d 12h` into its numbers and its units.
+fn words_of(text: &str) -> Vec<String> {
+    let runs = text.chars().chunk_by(|letter| letter.is_alphabetic());
+    let spaced = runs.into_iter().map(|(_, run)| String::from_iter(run)).join(" ");
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}
+
+/// Returns how many milliseconds ago `now`, `yesterday`, `last week` or `2 days ago` is. As in git, `yesterday` is 24
+/// hours ago, which means the same in every zone.
+pub fn age(text: &str) -> Option<i64> {
+    match text.trim().to_lowercase().as_str() {
+        "now" => Some(0),
+        "yesterday" => Some(time::DAY),
+        "last week" => Some(7 * time::DAY),
+        other => length_with_minutes(other.strip_suffix("ago")?),
     }
 }
 
@@ -57,6 +100,25 @@ impl PartialDate {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_length_is_read_in_short_and_in_full() {
+        for text in ["7d", "7D", " 7 d ", "7days", "1w", "168h", "6d 24h", "6d23h60min", "interval 7 days", "a week"] {
+            assert_eq!(length(text), Ok(7 * time::DAY), "{text}");
+        }
+        assert_eq!(length("1.5h"), Ok(90 * 60_000));
+        for text in ["", "7", "d", "-7d", "7x", "1mo", "1 month", "1,5h"] {
+            assert!(length(text).unwrap_err().message.contains("not a length"), "{text}");
+        }
+        assert!(length("6m").unwrap_err().message.contains("minutes or months"));
+    }
+
+    #[test]
+    fn an_age_counts_back_from_now() {
+        let ages = ["Yesterday", "2 days ago", "2d ago", "an hour ago", "90m ago", "now"].map(age);
+        assert_eq!(ages, [24.0, 48.0, 48.0, 1.0, 1.5, 0.0].map(|hours| Some((hours * 3.6e6) as i64)));
+        assert_eq!(["2 days", "ago", "tomorrow", "1 month ago"].map(age), [None; 4]);
+    }
 
     #[test]
     fn every_format_of_a_time_agrees() {

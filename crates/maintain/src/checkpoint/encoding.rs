@@ -120,7 +120,7 @@ fn compare_files(latest: &Snapshot, found: &[DataFile], format: Format) -> Resul
 fn mismatch(what: &str) -> Error {
     error!(
         Unsupported,
-        "the checkpoint was not published, since it reads back otherwise than the log on {}.",
+        "the checkpoint was not published, since it differs from the log in {}.",
         words::clipped(what, 200),
         hint = "Nothing was changed. Have the table's own writer make one."
     )

@@ -55,7 +55,7 @@ fn notes(plan: &Cloning) -> Vec<String> {
     left_behind.extend(source.property(gate::UNIFORM).map(|_| "UniForm"));
     left_behind.extend(source.is_on(manifest::PROPERTY).then_some("the symlink manifest"));
     if !left_behind.is_empty() {
-        notes.push(format!("It goes without {}.", left_behind.join(", ")));
+        notes.push(format!("The copy leaves out {}.", left_behind.join(", ")));
     }
     if plan.options.plain {
         notes.push(match copy.protocol.reader_feature_names() {
@@ -89,7 +89,7 @@ fn warnings(plan: &Cloning) -> Vec<String> {
             warnings.push(format!("The copy lacks {}, which can no longer be read.", words::versions(skipped)));
         }
         if plan.store.is_remote() {
-            warnings.push("A bucket dates files by their upload, so in Spark, travel in the copy by version.".into());
+            warnings.push("A bucket dates files by their upload, so use VERSION AS OF on the copy in Spark.".into());
         }
     }
     if plan.erasure.as_ref().is_some_and(|erasure| erasure.files.is_empty()) {

@@ -12,7 +12,7 @@ use super::new_table::NewTable;
 use super::{Edit, Work};
 use crate::definition::{phrases, protocol_warning};
 use crate::rewrite::Rewrite;
-use crate::{Plan, Summary, sql_comment};
+use crate::{Plan, STREAMS, Summary, sql_comment};
 
 const UNDO_NOTE: &str = "No file is deleted, so restoring the version before the edit undoes it.";
 
@@ -93,9 +93,7 @@ fn of_definition(edit: &Edit, rewrite: &Rewrite, summary: &mut Summary) {
     summary.notes.push(UNDO_NOTE.into());
     summary.warnings.extend(protocol_warning(&old.protocol, &new.protocol));
     if old.metadata.schema_text != new.metadata.schema_text {
-        summary
-            .warnings
-            .push("Streams that read this table stop at a change of its columns, and must be restarted.".into());
+        summary.warnings.push(format!("{STREAMS} stop at a change of its columns, and must be restarted."));
     }
 }
 

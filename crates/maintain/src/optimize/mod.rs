@@ -200,8 +200,8 @@ impl Plan for Optimize {
         let added = self.expected_sizes().len() as u64;
         let before = self.latest.totals().files;
         let after = before - removed.files + added;
-        let inputs = format!("{}, {}", count(removed.files, "file"), words::bytes(removed.bytes()));
-        summary.headline = format!("Optimize will rewrite {inputs}, as {}.", words::number(added));
+        let inputs = format!("{} ({})", count(removed.files, "file"), words::bytes(removed.bytes()));
+        summary.headline = format!("Optimize will rewrite {inputs} as {}.", count(added, "file"));
         summary.figures = vec![
             ("Files in the table", format!("{} → {}", words::number(before), words::number(after))),
             ("Rows rewritten", self.rows().map_or("unknown".into(), words::number)),

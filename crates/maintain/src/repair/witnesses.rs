@@ -60,7 +60,7 @@ impl Mender<'_> {
             let path = checksum::path_of(version);
             let at = self.table.index.index_of_version(version).and_then(|at| self.table.snapshot(at).ok());
             if Some(version) > real_end && at.is_none() {
-                self.set_wrong_checksum_aside(&path, "is of a version that the log does not reach");
+                self.set_wrong_checksum_aside(&path, "belongs to a version that the log does not reach");
             }
             let (Some(at), Some(sums)) = (at, self.read_checksum(&path)?) else { continue };
             let verdict = self.verdict_of_checksum(&at, &sums)?;

@@ -19,7 +19,7 @@ use crate::spark_job::{ExpectedEffect, age_caveat};
 use crate::write::actions::{Action, Remove};
 use crate::write::{CommitInfo, Transaction, gate, manifest, reload};
 use crate::{
-    FEW_BYTES, FEW_FILES, Intent, Outcome, Permit, Plan, Runner, SparkJob, Subject, Summary, spark_name,
+    FEW_BYTES, FEW_FILES, Intent, Outcome, Permit, Plan, Runner, STREAMS, SparkJob, Subject, Summary, spark_name,
     stream_position_note,
 };
 use definition::{Redefinition, restored_protocol};
@@ -98,7 +98,7 @@ impl Restore {
         };
         let mut warnings = Vec::from_iter(found.warning);
         if !diff.is_empty() {
-            warnings.push("Streams that read this table will see a change: they may stop, or repeat rows.".into());
+            warnings.push(format!("{STREAMS} will see a change: they may stop, or repeat rows."));
             warnings.extend(manifest::plan_warning(runner, &latest, &target.definition, target.files(), progress)?);
         }
         // Where files only come or only go, no row is merely copied.
@@ -196,17 +196,13 @@ impl Plan for Restore {
             };
         }
         let rows = |rows: Option<u64>| rows.map_or("an unknown number of rows".into(), |rows| count(rows, "row"));
-        let files = |totals: Totals| {
-            format!("{}, {}, {}", count(totals.files, "file"), words::bytes(totals.bytes()), rows(totals.rows()))
+        let files = |totals: Totals| match totals.files {
+            0 => "none".into(),
+            files => format!("{}, {}, {}", count(files, "file"), words::bytes(totals.bytes()), rows(totals.rows())),
         };
         let effect = match self.rows {
-            Some(rows) => {
-                format!("brings back {} and takes away {}", count(rows.restored, "row"), words::number(rows.removed))
-            }
-            None => {
-                let added = count(self.added.files, "file");
-                format!("brings back {added} and removes {}", words::number(self.removed.files))
-            }
+            Some(rows) => effect(rows.restored, rows.removed, "row"),
+            None => effect(self.added.files, self.removed.files, "file"),
         };
         let mut notes: Vec<String> = self.changes.iter().map(|change| format!("It {change}.")).collect();
         let table = &self.latest.table;
@@ -254,5 +250,15 @@ impl Plan for Restore {
         let version = transaction.commit(&self.info, progress)?;
         let message = format!("Restored version {} as version {version}.", self.target.version());
         Ok(Outcome { version: Some(version), message, ..Outcome::default() })
+    }
+}
+
+/// Returns a text such as `brings back 2 rows and takes away 3`.
+fn effect(restored: u64, removed: u64, noun: &str) -> String {
+    match (restored, removed) {
+        (0, 0) => format!("changes no {noun}"),
+        (_, 0) => format!("brings back {}", count(restored, noun)),
+        (0, _) => format!("takes away {}", count(removed, noun)),
+        _ => format!("brings back {} and takes away {}", count(restored, noun), words::number(removed)),
     }
 }

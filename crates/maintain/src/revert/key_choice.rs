@@ -185,5 +185,5 @@ fn made(edits: Edits, reason: &'static str) -> Result<KeyChoice> {
 
 fn made_of_a_guess(edits: Edits) -> Result<KeyChoice> {
     let has_key = !edits.changes.key.is_empty();
-    made(edits, if has_key { "with the same result as on whole rows" } else { "since no column looks like a key" })
+    made(edits, if has_key { "though whole rows give the same result" } else { "since no column looks like a key" })
 }

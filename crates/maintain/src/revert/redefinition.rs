@@ -271,7 +271,7 @@ pub fn spark_job(rewrite: &Rewrite) -> Result<SparkJob> {
             return Ok(SparkJob::new(latest, statement, ExpectedEffect::Redefines(operation)));
         }
     }
-    bail!(Unsupported, "Spark has no one statement that does this.")
+    bail!(Unsupported, "Spark has no single statement that does this.")
 }
 
 /// Returns a clause for each kind of difference between two definitions.

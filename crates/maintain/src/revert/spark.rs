@@ -126,7 +126,7 @@ fn insert_job(plan: &Revert) -> Result<SparkJob> {
     let has_same_columns = [before, after].iter().all(|own| own.definition.schema().is_ok_and(|own| own == *schema));
     let takes_all = options.filter.is_none() && counts.settled + counts.conflicts == 0;
     if is_unordered || !schema.columns.iter().all(is_plain) || !has_same_columns || !takes_all {
-        bail!(Unsupported, "no one statement of Spark's brings just these rows back.");
+        bail!(Unsupported, "no single statement in Spark brings just these rows back.");
     }
     let table = spark_name(commits.table());
     let [old, new] = [before, after].map(|own| format!("SELECT * FROM {table} VERSION AS OF {}", own.version()));

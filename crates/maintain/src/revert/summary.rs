@@ -29,13 +29,7 @@ pub fn of(plan: &Revert) -> Summary {
         summary.spark_sql = format!("-- {}", words::printable(&summary.headline));
         return summary;
     }
-    let key = plan.changes.key_names();
-    let matched_on = plan.changes.matched_on().unwrap_or_else(|| "whole rows".into());
-    summary.figures.push(("Matched on", format!("{matched_on}, {}", plan.key_reason)));
-    if plan.counts.matched_whole > 0 && !key.is_empty() {
-        let changes = count(plan.counts.matched_whole, "change");
-        summary.notes.push(format!("The key is not unique for {changes}, so those rows are matched whole."));
-    }
+    describe_matching(plan, &mut summary);
     if !plan.has_work() {
         summary.spark_sql = format!("-- {}", summary.headline);
         return summary;
@@ -70,6 +64,23 @@ pub fn of(plan: &Revert) -> Summary {
     summary.notes.push(UNDO_NOTE.into());
     summary.warnings.extend(plan.rewrite.stream_warning());
     summary
+}
+
+/// Rows that share their key, as after a double load, are matched on all their columns instead.
+fn describe_matching(plan: &Revert, summary: &mut Summary) {
+    let key = words::list(plan.changes.key_names());
+    let sharing = if plan.changes.key.is_empty() { 0 } else { plan.counts.matched_whole };
+    if sharing > 0 && sharing >= plan.changes.total() + plan.counts.conflicts + plan.counts.settled {
+        return summary.figures.push(("Matched on", format!("whole rows, since other rows have the same {key}")));
+    }
+    let matched_on = plan.changes.matched_on().unwrap_or_else(|| "whole rows".into());
+    summary.figures.push(("Matched on", format!("{matched_on}, {}", plan.key_reason)));
+    if sharing > 0 {
+        let rows = count(sharing, "row");
+        summary
+            .notes
+            .push(format!("Rows that share their {key} are matched on all their columns. That is so for {rows}."));
+    }
 }
 
 fn spark_sql(plan: &Revert) -> String {
@@ -121,7 +132,7 @@ fn request(question: &KeyQuestion) -> String {
 fn why_nothing(plan: &Revert) -> String {
     let name = plan.commits.name();
     if !plan.had_changes && plan.commits.sets_metadata() {
-        return format!("Nothing to revert: {name} changed no rows, and nothing else that is still as it left it.");
+        return format!("Nothing to revert: {name} changed no rows, and its other changes have been replaced.");
     }
     if !plan.had_changes {
         return format!("{} changed no rows, so there is nothing to revert.", words::capitalized(&name));
@@ -145,7 +156,7 @@ fn headline(plan: &Revert) -> String {
     let clauses = [
         (updated, format!("gets its old {cells} back"), format!("get their old {cells} back")),
         (inserted, "comes back".into(), "come back".into()),
-        (deleted, "goes".into(), "go".into()),
+        (deleted, "is deleted".into(), "are deleted".into()),
     ];
     let clauses = clauses.into_iter().filter(|(rows, ..)| *rows > 0);
     let effect = words::list(

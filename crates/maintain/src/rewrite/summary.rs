@@ -5,6 +5,7 @@ use deltaglass_query::diff::Changes;
 use itertools::Itertools;
 
 use super::Rewrite;
+use crate::STREAMS;
 
 /// A plan gives the net change of at most this many columns.
 const SUMS: usize = 4;
@@ -23,7 +24,7 @@ impl Rewrite {
         let mut parts = Vec::new();
         if !layout.rewritten.is_empty() {
             let totals = self.latest.totals_of(&layout.rewritten);
-            parts.push(format!("{} rewritten, {}", words::number(totals.files), words::bytes(totals.bytes())));
+            parts.push(format!("{} rewritten ({})", words::number(totals.files), words::bytes(totals.bytes())));
         }
         let others = [
             (layout.removed.len() - layout.rewritten.len(), "removed"),
@@ -33,18 +34,20 @@ impl Rewrite {
         for (files, fate) in others.into_iter().filter(|(files, _)| *files > 0) {
             parts.push(format!("{} {fate}", words::number(files as u64)));
         }
-        if layout.rewritten.is_empty() {
-            parts.push(if layout.writes_rows { "new ones for the rows" } else { "none rewritten" }.into());
+        if layout.rewritten.is_empty() && layout.writes_rows {
+            parts.push(if parts.is_empty() { "only new ones are written" } else { "new ones written" }.into());
+        } else if layout.rewritten.is_empty() {
+            parts.push("none rewritten".into());
         }
         if layout.writes_change_data {
-            parts.push("change data is written too".into());
+            parts.push("change data written too".into());
         }
-        parts.join("; ")
+        words::list(parts)
     }
 
     pub fn stream_warning(&self) -> Option<String> {
         let option = if self.layout.adds_files() { "skipChangeCommits" } else { "ignoreDeletes" };
-        let warning = format!("Streams that read this table will stop here unless {option} is on.");
+        let warning = format!("{STREAMS} will stop here unless {option} is on.");
         self.layout.removes_rows().then_some(warning)
     }
 }

@@ -274,7 +274,7 @@ impl Plan for Vacuum {
             warnings.push(format!("The anomaly at {} could no longer be undone: {headline}", anomaly.span()));
         }
         if let Some(more @ 1..) = self.lost_anomalies.len().checked_sub(MAX_NAMED_ANOMALIES) {
-            warnings.push(format!("Nor could {} more, which are older.", words::number(more as u64)));
+            warnings.push(format!("The same goes for {} more, which are older.", words::number(more as u64)));
         }
         if self.is_forced() {
             warnings.push(format!(

@@ -95,7 +95,7 @@ fn usage(snapshot: &Snapshot, name: &str) -> (Option<bool>, String) {
                 Some(true) => (None, String::new()),
             }
         }
-        "vacuumProtocolCheck" => (Some(false), "it asks nothing of readers but to know its name".into()),
+        "vacuumProtocolCheck" => (Some(false), "readers need only know its name".into()),
         "catalogManaged" => (Some(true), "the catalog holds the newest commits".into()),
         _ => (None, String::new()),
     }

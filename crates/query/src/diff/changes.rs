@@ -11,7 +11,7 @@ use deltaglass_core::{Progress, Result, words};
 use itertools::Itertools;
 use roaring::RoaringTreemap;
 
-use super::fingerprint;
+use super::{fingerprint, key};
 use crate::rows::{Filter, RowSource, Spool};
 
 pub const BLOCK_ROWS: usize = 4096;
@@ -93,10 +93,12 @@ impl Changes {
         Ok(picked)
     }
 
-    /// Returns the nonzero changes in the sums of the numeric columns. Key columns are not summed.
+    /// Returns the nonzero changes in the sums of the numeric columns. Keys and other labels are not summed.
     pub fn net(&self, progress: &Progress) -> Result<Vec<NetSum>> {
-        let is_summed =
-            |column: &usize| self.schema.field(*column).data_type().is_numeric() && !self.key.contains(column);
+        let is_summed = |column: &usize| {
+            let field = self.schema.field(*column);
+            field.data_type().is_numeric() && !self.key.contains(column) && !key::looks_like_label(field.name())
+        };
         let columns = self.column_order().into_iter().filter(is_summed);
         let mut sums: Vec<NetSum> = columns.map(|column| NetSum { column, change: Quantity::ZERO }).collect();
         let mut first = 0;

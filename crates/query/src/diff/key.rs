@@ -35,9 +35,16 @@ pub fn positions(key: &[String], schema: &Schema) -> Result<Vec<usize>> {
 
 /// Returns true for `order_id` and `orderId`, but not for `paid`.
 pub fn looks_like_id(name: &str) -> bool {
-    let lowered = name.to_lowercase();
-    let last_word = lowered.rsplit(['_', ' ', '-']).next().unwrap_or_default();
-    ["id", "key", "uuid", "guid"].contains(&last_word) || ["Id", "ID", "Key"].iter().any(|end| name.ends_with(end))
+    ends_with_word(name, &["id", "key", "uuid", "guid"]) || ["Id", "ID", "Key"].iter().any(|end| name.ends_with(end))
+}
+
+/// Whether a column's numbers name things, so that their sum and their mean say nothing.
+pub fn looks_like_label(name: &str) -> bool {
+    looks_like_id(name) || ends_with_word(name, &["sku", "code", "zip", "postcode", "phone", "number", "no", "year"])
+}
+
+fn ends_with_word(name: &str, words: &[&str]) -> bool {
+    words.contains(&name.to_lowercase().rsplit(['_', ' ', '-']).next().unwrap_or_default())
 }
 
 /// Returns the chosen key, falling back to the suggested one, which may have no columns.
@@ -86,7 +93,7 @@ pub fn suggest(
     }
     Ok(best.map(|(.., column)| KeySuggestion {
         columns: vec![names[column.0].to_owned()],
-        reason: "unique among the changed rows",
+        reason: "which looks like the key",
     }))
 }
 

@@ -83,6 +83,20 @@ pub fn explain(failure: &object_store::Error, url: &ObjectUrl, client: &Client) 
     }
 }
 
+/// Explains the failure of a request that is about no bucket.
+pub fn of_service(failure: &object_store::Error, client: &Client) -> Error {
+    if let Some(ours) = find::<Error>(failure) {
+        ours.clone()
+    } else if let Some(refusal) = find::<Refusal>(failure) {
+        let advice = "A login can be allowed to read a bucket and not to list them all, so try the bucket's name.";
+        of_access(refusal, &client.advice).append_hint(advice)
+    } else if let Some(unanswered) = find::<TransportError>(failure) {
+        of_transport(unanswered)
+    } else {
+        of_library(failure, &client.secrets).with_hint("Check the connection's endpoint and options.")
+    }
+}
+
 /// Explains a failure to get credentials, before any request to the bucket. `advice` is the hint for their source.
 pub fn of_sign_in(failure: &object_store::Error, advice: &str, secrets: &[String]) -> Error {
     if let Some(ours) = find::<Error>(failure) {

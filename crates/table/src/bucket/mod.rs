@@ -1,5 +1,6 @@
 //! S3, Azure and GCS: connections, requests and their faults. Nothing here knows of tables.
 
+mod account;
 mod azure_host;
 mod cache;
 mod clients;
@@ -34,6 +35,7 @@ use clients::{Client, ClientSetup};
 use registry::Shared;
 use vending::VendedCredentials;
 
+pub use account::list_buckets;
 pub use cache::{Cache, DEFAULT_CACHE_LIMIT};
 pub use clients::Objects;
 pub use clients::aws_profile::profile_names;

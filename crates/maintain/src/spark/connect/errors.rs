@@ -49,7 +49,9 @@ impl Failure {
         };
         match status.code() {
             Code::Unauthenticated => refusal("does not accept the login", "Give a valid token, as with `/;token=T`."),
-            Code::PermissionDenied => refusal("denies it", "Check the token, and ask to be let attach to the cluster."),
+            Code::PermissionDenied => {
+                refusal("denies it", "Check the token, and ask for permission to attach to the cluster.")
+            }
             Code::Unimplemented => refusal("lacks a call", "It needs Spark Connect from Spark 3.5 or later."),
             Code::InvalidArgument | Code::NotFound | Code::FailedPrecondition => {
                 refusal("refuses it", "Check that the cluster is running, and on Databricks its id.")

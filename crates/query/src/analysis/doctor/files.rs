@@ -81,7 +81,7 @@ impl Findings {
         }
         let absent = if table.store.is_remote() { "not in the bucket" } else { "not on disk" };
         self.broken_files("missing-file", absent, &missing);
-        self.broken_files("wrong-size", "of another size than logged", &wrong_size);
+        self.broken_files("wrong-size", "with a size that differs from the log's", &wrong_size);
         self.broken_files("bad-vector", "with an unreadable deletion vector", &bad_vector);
         if let Some(first) = unreadable.first() {
             let message = format!("The rows of {} cannot be read: {first}", count(unreadable.len(), "live file"));
@@ -101,7 +101,7 @@ impl Findings {
         if !found.is_empty() {
             finding.message += &format!(
                 " But first look at {}: the name and the size are the same, so the folder may only be spelled \
-                 otherwise, or have moved.",
+                 differently, or have moved.",
                 words::list(found)
             );
         }

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use deltaglass_core::Result;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredential};
+use object_store::client::HttpClient;
 
 use super::aws_profile::Profiles;
 use super::options::Options;
+use super::service::{Service, Signer};
 use super::{
     ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, ClientSetup, Explained, RETRIES, built,
     client_options, no_credentials,
@@ -31,7 +33,7 @@ pub async fn build(setup: ClientSetup<'_>) -> Result<Client> {
     for (key, value) in &options.0 {
         builder = builder.with_config(*key, value);
     }
-    builder = builder.with_bucket_name(&setup.url.authority).with_retry(RETRIES).with_http_connector(transport);
+    builder = builder.with_bucket_name(&setup.url.authority).with_retry(RETRIES).with_http_connector(transport.clone());
     let own_region = builder.get_config_value(&Key::Region).unwrap_or("us-east-1".into());
     let has_endpoint = options.has_any(&ENDPOINTS);
     let region = setup.region.unwrap_or(&own_region);
@@ -40,12 +42,16 @@ pub async fn build(setup: ClientSetup<'_>) -> Result<Client> {
         builder = on_amazon(builder, &setup.url.authority, region);
     }
 
+    let endpoint = [Key::S3Endpoint, Key::Endpoint].iter().find_map(|key| builder.get_config_value(key));
+    let service_url = endpoint.unwrap_or_else(|| format!("https://s3.{region}.amazonaws.com"));
+    let service_region = region.to_owned();
+    let is_anonymous = setup.connection.sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature);
     let advice = match (setup.vending, setup.connection.sign_in) {
         (Some(vending), _) => {
             builder = builder.with_skip_signature(false).with_credentials(vending.provider(vended));
             ADVICE_ON_CATALOG.into()
         }
-        (_, sign_in) if sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature) => {
+        _ if is_anonymous => {
             builder = builder.with_skip_signature(true);
             ADVICE_ON_NONE.into()
         }
@@ -65,7 +71,9 @@ pub async fn build(setup: ClientSetup<'_>) -> Result<Client> {
     };
     let credentials = Explained::new(built(builder.clone().build(), &options)?.credentials(), &advice, &options);
     let objects = Arc::new(built(builder.with_credentials(credentials).build(), &options)?);
+    let signer = Signer::Aws { credentials: objects.credentials().clone(), region: service_region };
     Ok(Client {
+        service: (!is_anonymous).then(|| Service { url: service_url, signer, http: HttpClient::new(transport) }),
         server: options.joined(&ENDPOINTS),
         has_endpoint,
         secrets: options.secrets(),

@@ -13,6 +13,7 @@ use url::Url;
 
 use super::azure_blobs::Blobs;
 use super::options::Options;
+use super::service::{Service, Signer};
 use super::{
     ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, ClientSetup, Explained, RETRIES, built,
     client_options, no_credentials,
@@ -66,13 +67,26 @@ pub fn build(setup: ClientSetup<'_>) -> Result<Client> {
     builder = builder.with_skip_signature(!is_signed);
     let credentials = Explained::new(built(builder.clone().build(), &options)?.credentials(), advice, &options);
     let objects = Arc::new(built(builder.with_credentials(credentials).build(), &options)?);
+    let service = Service {
+        url: format!("{}?comp=list", container_url(&options, host.account(), "")?),
+        signer: Signer::Azure { credentials: objects.credentials().clone(), account: host.account().into() },
+        http: HttpClient::new(transport.clone()),
+    };
     let blobs = Blobs {
         container: container_url(&options, host.account(), container)?,
         host,
         credentials: is_signed.then(|| objects.credentials().clone()),
         http: HttpClient::new(transport),
     };
-    Ok(Client { objects, server, has_endpoint, blobs: Some(blobs), secrets: options.secrets(), advice: advice.into() })
+    Ok(Client {
+        objects,
+        server,
+        has_endpoint,
+        blobs: Some(blobs),
+        service: is_signed.then_some(service),
+        secrets: options.secrets(),
+        advice: advice.into(),
+    })
 }
 
 /// The account is the URL's, or else the connection's, or else the environment's.

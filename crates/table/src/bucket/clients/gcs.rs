@@ -6,10 +6,12 @@ use std::{env, fs};
 
 use deltaglass_core::{Result, bail};
 use object_store::StaticCredentialProvider;
+use object_store::client::HttpClient;
 use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder, GoogleConfigKey as Key};
 use serde_json::Value;
 
 use super::options::Options;
+use super::service::{Service, Signer};
 use super::{
     ADVICE_ON_CATALOG, ADVICE_ON_MACHINE, ADVICE_ON_NONE, Client, ClientSetup, Explained, RETRIES, built,
     client_options, no_credentials,
@@ -39,11 +41,12 @@ pub fn build(setup: ClientSetup<'_>) -> Result<Client> {
     for (key, value) in &options.0 {
         builder = builder.with_config(*key, value);
     }
-    builder = builder.with_bucket_name(&setup.url.authority).with_retry(RETRIES).with_http_connector(transport);
+    builder = builder.with_bucket_name(&setup.url.authority).with_retry(RETRIES).with_http_connector(transport.clone());
+    let is_anonymous = sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature);
     let advice = if let Some(vending) = setup.vending {
         builder = builder.with_skip_signature(false).with_credentials(vending.provider(vended));
         ADVICE_ON_CATALOG
-    } else if sign_in == SignIn::Anonymous || options.is_on(Key::SkipSignature) {
+    } else if is_anonymous {
         // The client looks for credentials for a PUT even so, and would end at the metadata address.
         let none = StaticCredentialProvider::new(GcpCredential { bearer: String::new() });
         builder = builder.with_skip_signature(true).with_credentials(Arc::new(none));
@@ -57,7 +60,12 @@ pub fn build(setup: ClientSetup<'_>) -> Result<Client> {
     };
     let credentials = Explained::new(built(builder.clone().build(), &options)?.credentials(), advice, &options);
     let objects = Arc::new(built(builder.with_credentials(credentials).build(), &options)?);
+    let url = options.get(Key::BaseUrl).or(key["gcs_base_url"].as_str()).unwrap_or("https://storage.googleapis.com");
+    let project_of_key = key["project_id"].as_str().or(key["quota_project_id"].as_str()).map(String::from);
+    let project = env::var("GOOGLE_CLOUD_PROJECT").ok().or(project_of_key);
+    let signer = Signer::Google { credentials: objects.credentials().clone(), project };
     Ok(Client {
+        service: (!is_anonymous).then(|| Service { url: url.into(), signer, http: HttpClient::new(transport) }),
         server: options.joined(&[Key::BaseUrl, Key::ServiceAccount]),
         has_endpoint: options.has_any(&[Key::BaseUrl]) || key["gcs_base_url"].is_string(),
         secrets: options.secrets(),

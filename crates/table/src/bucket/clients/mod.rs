@@ -7,6 +7,7 @@ mod azure_blobs;
 mod gcs;
 mod http;
 mod options;
+mod service;
 
 use std::fmt;
 use std::sync::Arc;
@@ -49,6 +50,8 @@ pub struct Client {
     pub has_endpoint: bool,
     /// Only Azure has this client.
     pub blobs: Option<azure_blobs::Blobs>,
+    /// Only a client that signs in has an account whose buckets it can list.
+    pub service: Option<service::Service>,
     pub secrets: Vec<String>,
     /// The hint to show if the credentials are refused, which depends on their source.
     pub advice: String,
@@ -57,7 +60,7 @@ pub struct Client {
 impl Client {
     pub fn new(objects: Arc<dyn Objects>) -> Self {
         let (server, advice) = Default::default();
-        Self { objects, server, has_endpoint: true, blobs: None, secrets: Vec::new(), advice }
+        Self { objects, server, has_endpoint: true, blobs: None, service: None, secrets: Vec::new(), advice }
     }
 }
 

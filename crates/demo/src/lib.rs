@@ -1,8 +1,8 @@
 //! The sample tables: a shop's small lakehouse, and the tables of two lessons.
 
-mod backdate;
 mod lakehouse;
 mod orders;
+mod sample_table;
 
 use std::fs;
 use std::path::Path;
@@ -12,9 +12,9 @@ use deltaglass_core::{Error, Progress, Result, STACK_BYTES, bail};
 use deltaglass_table::discovery::location;
 use rayon::prelude::*;
 
-use crate::lesson::LESSONS;
-use crate::sandbox::Sandbox;
-use crate::sandbox::progress::Standing;
+use deltaglass_learn::lesson::LESSONS;
+use deltaglass_learn::sandbox::Sandbox;
+use deltaglass_learn::sandbox::progress::Standing;
 
 /// These have what the shop lacks: deletion vectors, a change feed, and a stream between two tables.
 const SHOWN_LESSONS: [&str; 2] = ["feed_and_vectors", "bronze_to_silver"];
@@ -52,7 +52,7 @@ pub fn write_shop(folder: &Path, progress: &Progress) -> Result<()> {
     let layer =
         |layer: &&str| create_atomically(&folder.join(layer), |draft| lakehouse::write(layer, draft, now, progress));
     let orders = || create_atomically(&folder.join("orders"), |draft| orders::write(draft, progress));
-    let (orders, layers) = own_pool()?.join(orders, || lakehouse::LAYERS.par_iter().try_for_each(layer));
+    let (orders, layers) = rayon::join(orders, || lakehouse::LAYERS.par_iter().try_for_each(layer));
     orders.and(layers)
 }
 
@@ -61,7 +61,7 @@ pub fn write_lessons(folder: &Path, progress: &Progress) -> Result<()> {
     own_pool()?.install(|| create_atomically(&folder.join("lessons"), |draft| finish_lessons(draft, progress)))
 }
 
-/// The writers wait for deltalake, which must not hold up the threads that read.
+/// The lessons wait for deltalake, which must not hold up the threads that read.
 fn own_pool() -> Result<rayon::ThreadPool> {
     rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|cause| Error::internal(cause))
 }

@@ -1,19 +1,16 @@
 //! Six weeks of a shop's daily jobs in bronze, silver and gold, with four faults to find.
 
-use std::fmt::Write;
 use std::path::Path;
+use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use deltaglass_core::model::time::{self, DAY, HOUR};
+use arrow::array::{ArrayRef, Date32Array, Decimal128Array, Float64Array, Int64Array, StringArray};
+use arrow::datatypes::DataType;
+use deltaglass_core::model::time::{DAY, HOUR};
 use deltaglass_core::{Progress, Result};
-use deltaglass_table::log::actions::decode_path;
-use deltaglass_table::log::names::commit_path;
-use deltalake::kernel::Action;
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::backdate::{backdate, set_file_time};
-use crate::sandbox_writer::{SandboxWriter, rows};
+use super::sample_table::{DataFile, SampleTable, commit_info};
 
 pub const LAYERS: [&str; 3] = ["bronze", "silver", "gold"];
 const DAYS: i64 = 42;
@@ -30,8 +27,8 @@ struct Feed {
     columns: &'static str,
     /// The job runs this many minutes after the first of the night.
     delay: i64,
-    /// Returns one day's rows as CSV.
-    load: fn(&Day) -> String,
+    /// Returns the columns of one day's rows.
+    load: fn(&Day) -> [ArrayRef; 4],
 }
 
 const PAYMENTS: &str = "payment_id long, paid_at timestamp, method string, amount decimal(10,2)";
@@ -83,7 +80,7 @@ struct Day {
 
 struct Event {
     id: i64,
-    time: String,
+    time: i64,
     category: &'static str,
     /// A number around 1, with a long tail.
     size: f64,
@@ -98,7 +95,7 @@ impl Day {
         let count = (usual_rows * if is_weekend { 0.55 } else { 1.0 } * (0.95 + 0.1 * random.f64())) as i64;
         let event = |nth: i64| Event {
             id: self.number * 1000 + nth,
-            time: time::rfc3339(self.start + nth * 86_400 / count * 1000),
+            time: self.start + nth * 86_400 / count * 1000,
             category: categories[random.usize(..categories.len())],
             size: (random.f64() + random.f64() - 1.0).exp(),
         };
@@ -106,13 +103,21 @@ impl Day {
     }
 }
 
-fn csv(events: &[Event], last_field: impl Fn(&Event) -> String) -> String {
-    let mut text = String::new();
-    for event in events {
-        // Writing to a string cannot fail.
-        let _ = writeln!(text, "{},{},{},{}", event.id, event.time, event.category, last_field(event));
-    }
-    text
+/// Every table of events has an id, a time and a category, and then a column of its own.
+fn columns(events: &[Event], last: ArrayRef) -> [ArrayRef; 4] {
+    [
+        Arc::new(Int64Array::from_iter_values(events.iter().map(|event| event.id))),
+        Arc::new(Int64Array::from_iter_values(events.iter().map(|event| event.time * 1000))),
+        Arc::new(StringArray::from_iter_values(events.iter().map(|event| event.category))),
+        last,
+    ]
+}
+
+/// The last column is a measurement, which is rounded to so many decimal `places`.
+fn measured(events: &[Event], places: i32, measure: impl Fn(&Event) -> Option<f64>) -> [ArrayRef; 4] {
+    let scale = 10_f64.powi(places);
+    let values = events.iter().map(|event| Some((measure(event)? * scale).round() / scale));
+    columns(events, Arc::new(Float64Array::from_iter(values)))
 }
 
 fn payments(day: &Day) -> Vec<Event> {
@@ -123,16 +128,17 @@ fn payments(day: &Day) -> Vec<Event> {
     events
 }
 
-fn cents(payment: &Event) -> u64 {
-    (payment.size * 5500.0) as u64
+fn cents(payment: &Event) -> i128 {
+    (payment.size * 5500.0) as i128
 }
 
-fn money(cents: u64) -> String {
-    format!("{}.{:02}", cents / 100, cents % 100)
+fn money(cents: impl Iterator<Item = i128>) -> ArrayRef {
+    Arc::new(Decimal128Array::from_iter_values(cents).with_data_type(DataType::Decimal128(12, 2)))
 }
 
-fn raw_payments(day: &Day) -> String {
-    csv(&payments(day), |payment| money(cents(payment)))
+fn raw_payments(day: &Day) -> [ArrayRef; 4] {
+    let payments = payments(day);
+    columns(&payments, money(payments.iter().map(cents)))
 }
 
 /// Every fiftieth payment is a test, which silver drops.
@@ -140,35 +146,38 @@ fn real_payments(day: &Day) -> Vec<Event> {
     payments(day).into_iter().filter(|payment| payment.id % 50 != 49).collect()
 }
 
-fn clean_payments(day: &Day) -> String {
-    csv(&real_payments(day), |payment| money(cents(payment)))
-}
-
-fn daily_payments(day: &Day) -> String {
+fn clean_payments(day: &Day) -> [ArrayRef; 4] {
     let payments = real_payments(day);
-    let line = |method: &str| {
-        let own = || payments.iter().filter(|payment| payment.category == method);
-        format!("{},{method},{},{}\n", time::utc(day.start).format("%F"), own().count(), money(own().map(cents).sum()))
-    };
-    ["card", "transfer", "wallet"].map(line).concat()
+    columns(&payments, money(payments.iter().map(cents)))
 }
 
-fn clicks(day: &Day) -> String {
-    csv(&day.events(2, 240.0, &["/", "/search", "/item", "/cart"]), |click| format!("{:.0}", click.size * 320.0))
+fn daily_payments(day: &Day) -> [ArrayRef; 4] {
+    let payments = real_payments(day);
+    let methods = ["card", "transfer", "wallet"];
+    let groups = methods.map(|method| Vec::from_iter(payments.iter().filter(|payment| payment.category == method)));
+    [
+        Arc::new(Date32Array::from_value((day.start / DAY) as i32, methods.len())),
+        Arc::new(StringArray::from_iter_values(methods)),
+        Arc::new(Int64Array::from_iter_values(groups.iter().map(|group| group.len() as i64))),
+        money(groups.iter().map(|group| group.iter().copied().map(cents).sum())),
+    ]
 }
 
-fn sensors(day: &Day) -> String {
-    let celsius =
-        |reading: &Event| if day.number >= FIRST_NULLS { String::new() } else { format!("{:.1}", 3.0 + reading.size) };
-    csv(&day.events(3, 120.0, &["Leeds", "Lyon", "Austin"]), celsius)
+fn clicks(day: &Day) -> [ArrayRef; 4] {
+    measured(&day.events(2, 240.0, &["/", "/search", "/item", "/cart"]), 0, |click| Some(click.size * 320.0))
 }
 
-fn shipments(day: &Day) -> String {
-    csv(&day.events(4, 160.0, &["DHL", "UPS", "FedEx"]), |shipment| format!("{:.2}", shipment.size * 1.8))
+fn sensors(day: &Day) -> [ArrayRef; 4] {
+    let celsius = |reading: &Event| (day.number < FIRST_NULLS).then_some(3.0 + reading.size);
+    measured(&day.events(3, 120.0, &["Leeds", "Lyon", "Austin"]), 1, celsius)
 }
 
-fn tickets(day: &Day) -> String {
-    csv(&day.events(5, 90.0, &["delivery", "refund", "account"]), |ticket| format!("{:.0}", ticket.size * 95.0))
+fn shipments(day: &Day) -> [ArrayRef; 4] {
+    measured(&day.events(4, 160.0, &["DHL", "UPS", "FedEx"]), 2, |shipment| Some(shipment.size * 1.8))
+}
+
+fn tickets(day: &Day) -> [ArrayRef; 4] {
+    measured(&day.events(5, 90.0, &["delivery", "refund", "account"]), 0, |ticket| Some(ticket.size * 95.0))
 }
 
 /// Writes one layer's tables. The last night's jobs end before `now`.
@@ -180,59 +189,37 @@ pub fn write(layer: &str, folder: &Path, now: i64, progress: &Progress) -> Resul
 
 impl Feed {
     fn write(&self, root: &Path, last_night: i64, progress: &Progress) -> Result<()> {
-        let writer = SandboxWriter::create(root, self.columns, &[], &[])?;
-        backdate(root, 0, last_night - DAYS * DAY)?;
-        let mut log =
-            Log { root, user: format!("etl-{}", self.name.replace('_', "-")), writer, version: 0, live: Vec::new() };
+        let user = format!("etl-{}", self.name.replace('_', "-"));
+        let table = SampleTable::create(root, self.columns, None, &user, last_night - DAYS * DAY)?;
+        let mut job = Job { table, user, live: Vec::new() };
         for number in 0..DAYS {
             progress.check()?;
             let day = Day { number, start: last_night - (DAYS - number) * DAY };
             let time = day.start + DAY + (20 + self.delay + number * 7 % 5) * MINUTE;
-            let batch = rows(self.columns, &(self.load)(&day))?;
-            log.commit(batch.clone(), time, (self.name, number) == ("clicks", OVERWRITE))?;
+            let columns = (self.load)(&day);
+            job.load(&columns, time, (self.name, number) == ("clicks", OVERWRITE))?;
             if (self.name, number) == ("shipments", DOUBLE_LOAD) {
-                log.commit(batch, time + 9 * HOUR, false)?;
+                job.load(&columns, time + 9 * HOUR, false)?;
             }
         }
         Ok(())
     }
 }
 
-/// Writes commit files directly, since the `deltalake` crate would replay the log three times for each.
-struct Log<'a> {
-    root: &'a Path,
+struct Job {
+    table: SampleTable,
     user: String,
-    writer: SandboxWriter,
-    version: u64,
-    /// The path and the size of each live file.
-    live: Vec<(String, i64)>,
+    live: Vec<DataFile>,
 }
 
-impl Log<'_> {
-    fn commit(&mut self, batch: RecordBatch, time: i64, overwrites: bool) -> Result<()> {
-        let mut actions = vec![json!({ "commitInfo": {
-            "timestamp": time,
-            "userName": self.user,
-            "operation": "WRITE",
-            "operationParameters": { "mode": if overwrites { "Overwrite" } else { "Append" } },
-            "operationMetrics": { "numOutputRows": batch.num_rows().to_string() },
-        } })];
-        for (path, size) in self.live.extract_if(.., |_| overwrites) {
-            actions.push(
-                json!({ "remove": { "path": path, "size": size, "dataChange": true, "deletionTimestamp": time } }),
-            );
-        }
-        for mut action in self.writer.stage(vec![batch])? {
-            if let Action::Add(add) = &mut action {
-                add.modification_time = time;
-                set_file_time(&self.root.join(&*decode_path(&add.path)), time)?;
-                self.live.push((add.path.clone(), add.size));
-            }
-            actions.push(serde_json::to_value(action)?);
-        }
-        self.version += 1;
-        let path = self.root.join(commit_path(self.version));
-        std::fs::write(&path, actions.iter().map(|action: &Value| format!("{action}\n")).collect::<String>())?;
-        set_file_time(&path, time)
+impl Job {
+    fn load(&mut self, columns: &[ArrayRef; 4], time: i64, overwrites: bool) -> Result<()> {
+        let parameters = json!({ "mode": if overwrites { "Overwrite" } else { "Append" } });
+        let info = commit_info(&self.user, "WRITE", parameters, &[("numOutputRows", columns[0].len())]);
+        let mut actions = Vec::from_iter(self.live.extract_if(.., |_| overwrites).map(|old| old.remove(time, true)));
+        let file = self.table.write_file(None, columns, time)?;
+        actions.push(file.add(time, true));
+        self.live.push(file);
+        self.table.commit(info, actions, time)
     }
 }
