@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::Instant;
 
-use deltaglass::views::files::{FileList, FileQuery};
+use deltaglass::views::changes::files::{FileList, FileQuery};
 use deltaglass_core::{Error, Progress, Result};
 use deltaglass_table::log::names::{LOG, commit_path};
 use deltaglass_table::table::Update;
@@ -14,7 +14,7 @@ use serde_json::json;
 
 use crate::{median, percentile};
 
-/// Times the Files view's full listing at ten versions spread over the history.
+/// Times the file diff's full listing at ten versions spread over the history.
 pub fn scrub(tables: &Path) -> Result<()> {
     for name in ["long-log", "many-files"] {
         let table = Table::at(tables.join(name), &Config::default(), &Progress::default())?;

@@ -13,10 +13,11 @@ const TABLES: [&str; 4] = ["long-log", "many-files", "big-rows", "wide"];
 
 type Part = fn(&Path) -> Result<()>;
 
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 7] = [
     ("scrub", index::scrub),
     ("extend", index::extend),
     ("launch", window::launch),
+    ("demo", window::demo),
     ("frames", window::frames),
     ("anatomy", window::anatomy),
     ("lakehouse", window::lakehouse),

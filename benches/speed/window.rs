@@ -4,10 +4,13 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use deltaglass::app::{Command, Launch};
+use deltaglass::app::opening::PathAnswer;
+use deltaglass::app::{App, Command, Launch};
+use deltaglass::lake::Lake;
 use deltaglass::session::Session;
 use deltaglass::shell::Window;
 use deltaglass::views::View;
+use deltaglass::views::health::HealthPage;
 use deltaglass_core::{Error, Progress, Result};
 use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_query::analysis::anatomy::Anatomy;
@@ -30,6 +33,10 @@ struct Screen {
 
 impl Screen {
     fn open(table: &Path) -> Result<Self> {
+        Self::launch(table, false)
+    }
+
+    fn launch(table: &Path, is_demo: bool) -> Result<Self> {
         let home = tempfile::tempdir()?;
         let context = Context::default();
         let opened = Instant::now();
@@ -40,7 +47,7 @@ impl Screen {
             open,
             at: Default::default(),
             read_only: true,
-            is_demo: false,
+            is_demo,
             time_zone: None,
         };
         let window = Window::new(&context, launch, Ok((Settings::default(), None)));
@@ -66,11 +73,16 @@ impl Screen {
 
     /// Draws frames until the open table passes `test`, and returns the time since launch.
     fn until(&mut self, test: impl Fn(&Session) -> bool) -> Result<Duration> {
+        self.until_app(|app| app.session.as_ref().is_some_and(&test))
+    }
+
+    fn until_app(&mut self, test: impl Fn(&App) -> bool) -> Result<Duration> {
         loop {
             let drawn = self.opened.elapsed() + self.frame(Vec::new());
-            match (&self.window.app.session, &self.window.app.notice) {
-                (_, Some(notice)) => return Err(Error::internal(&notice.text)),
-                (Some(session), _) if test(session) => return Ok(drawn),
+            match (&self.window.app.notice, &self.window.app.path_answer) {
+                (Some(notice), _) => return Err(Error::internal(&notice.text)),
+                (_, Some(PathAnswer::Failure(error))) => return Err(error.clone()),
+                _ if test(&self.window.app) => return Ok(drawn),
                 _ => {}
             }
         }
@@ -108,13 +120,40 @@ pub fn launch(tables: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Times a first run of the demo, until the lakehouse is on screen and until its anomalies are.
+pub fn demo(_: &Path) -> Result<()> {
+    let mut open = Vec::new();
+    let mut judged = Vec::new();
+    for _ in 0..5 {
+        let folder = tempfile::tempdir()?;
+        let mut screen = Screen::launch(folder.path(), true)?;
+        open.push(screen.until_app(|app| app.lake.is_some())?);
+        judged.push(
+            screen
+                .until_app(|app| matches!(&app.lake, Some(Lake::Folder(tree)) if tree.watch.has_finished_a_round()))?,
+        );
+        screen.settle();
+    }
+    println!("demo: open {:.0?}, with all its anomalies {:.0?}", percentile(open, 50), percentile(judged, 50));
+    Ok(())
+}
+
+/// Every view, with each page of those that have several.
+fn pages() -> Vec<(&'static str, Command)> {
+    let plain = View::VARIANTS.iter().filter(|view| ![View::Changes, View::Health].contains(view));
+    let diffs =
+        [("Changes", false), ("Files", true)].map(|(name, shows_files)| (name, Command::ShowDiff { shows_files }));
+    let health = HealthPage::VARIANTS.iter().map(|&page| (page.into(), Command::ShowHealth(page)));
+    plain.map(|&view| (view.name(), Command::Show(view))).chain(diffs).chain(health).collect()
+}
+
 pub fn frames(tables: &Path) -> Result<()> {
     for name in TABLES {
         let mut screen = Screen::open(&tables.join(name))?;
         screen.until(is_loaded)?;
         let mut costs = Vec::new();
-        for &view in View::VARIANTS {
-            costs.push(format!("{} {:.1?}", view.name(), percentile(scrub_and_scroll(&mut screen, view), 99)));
+        for (page, command) in pages() {
+            costs.push(format!("{page} {:.1?}", percentile(scrub_and_scroll(&mut screen, command), 99)));
         }
         costs.push(format!("search and whole row {:.1?}", percentile(search_rows(&mut screen), 99)));
         println!("frames {name}, 99th percentile: {}", costs.join(", "));
@@ -177,9 +216,9 @@ pub fn lakehouse(_: &Path) -> Result<()> {
 }
 
 /// Scrubs from the first version to the latest, then scrolls the view down and sideways.
-fn scrub_and_scroll(screen: &mut Screen, view: View) -> Vec<Duration> {
+fn scrub_and_scroll(screen: &mut Screen, show: Command) -> Vec<Duration> {
     let app = &mut screen.window.app;
-    app.run(Command::Show(view));
+    app.run(show);
     if let Some(session) = &mut app.session {
         session.views.sql.submit(&mut app.settings);
     }

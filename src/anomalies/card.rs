@@ -4,104 +4,88 @@ use deltaglass_anomalies::{Anomaly, Kind, Report, Undo};
 use deltaglass_core::words;
 use deltaglass_table::Address;
 use deltaglass_table::settings::Dismissal;
-use egui::{Align, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
+use egui::{Align, Rect, Stroke, StrokeKind, Ui, vec2};
 
 use super::{chart, plan_undo, show_evidence};
 use crate::app::Command;
 use crate::shell::Scene;
 use crate::widgets::focus::one_stop;
-use crate::widgets::{CONTROL_HEIGHT, Face, Ink, card, colors, hotspot, ink};
+use crate::widgets::{CONTROL_HEIGHT, Face, card, colors, hotspot, ink};
 
 /// The width of *Show*, the undo and *It's fine*, and of the gaps between them.
 const BUTTONS: [f32; 3] = [58.0, 92.0, 72.0];
 const GAP: f32 = 6.0;
 const BUTTONS_WIDTH: f32 = BUTTONS[0] + BUTTONS[1] + BUTTONS[2] + 2.0 * GAP;
-/// A lower card has two lines instead of three.
-const TALL: f32 = 76.0;
+const CHART_HEIGHT: f32 = 36.0;
+/// From the first width, the chart and the buttons stand beside the text. From the second, they stand in a row.
+const WIDE: f32 = 560.0;
+const VERY_WIDE: f32 = 1000.0;
 
-/// An anomaly of a lakehouse, which may have spread to other tables.
 pub struct Card<'a> {
     pub table: &'a Address,
+    /// The name is empty in the table's own views.
     pub name: &'a str,
     pub anomaly: &'a Anomaly,
+    /// The other tables of a lakehouse that the anomaly has reached.
     pub spread: Option<String>,
     pub dismissals: Vec<Dismissal>,
 }
 
-/// Returns a text such as `v68 to now · Dec 27 · etl-sensors`.
-fn circumstances(anomaly: &Anomaly, scene: &Scene) -> String {
-    let writer = anomaly.writer.as_ref().map(|writer| format!(" · {}", words::clipped(writer, 40))).unwrap_or_default();
-    format!("{} · {}{writer}", anomaly.span(), scene.clock.day(anomaly.time))
-}
-
-/// Draws a card whose text wraps, for a table's own views.
-pub fn stacked(ui: &mut Ui, table: &Address, report: &Report, anomaly: &Anomaly, scene: &mut Scene) {
-    let palette = colors(ui);
-    let chart_id = ui.make_persistent_id("chart");
-    card(ui, palette.line, |ui| {
-        let whole = ui.available_rect_before_wrap();
-        let is_wide = whole.width() > 560.0;
-        let text_width = if is_wide { whole.width() - BUTTONS_WIDTH - 24.0 } else { whole.width() };
-        ui.vertical(|ui| {
-            ui.set_width(text_width);
-            ui.spacing_mut().item_spacing.y = 3.0;
-            ink("● ", Face::Tiny, palette.removed)
-                .and(&circumstances(anomaly, scene), Face::Small, palette.dim)
-                .line(ui);
-            ink(&anomaly.headline, Face::Body, palette.text).selectable(ui);
-            ink(&anomaly.detail, Face::Small, palette.dim).selectable(ui);
-        });
-        let size = vec2(BUTTONS_WIDTH.min(whole.width()), 44.0 + CONTROL_HEIGHT);
-        let place = match is_wide {
-            true => Rect::from_min_size(whole.right_top() - vec2(size.x, 0.0), size),
-            false => ui.allocate_space(size).1,
-        };
-        ui.expand_to_include_rect(place);
-        chart::show(ui, chart_id, place.with_max_y(place.top() + 36.0), &anomaly.chart);
-        let dismissals = vec![report.dismissal(anomaly)];
-        let own = Card { table, name: "", anomaly, spread: None, dismissals };
-        one_stop(ui, "buttons", || own.buttons(ui, place.with_min_y(place.bottom() - CONTROL_HEIGHT), scene));
-    });
-}
-
-impl Card<'_> {
-    /// Draws the card as a row of a list.
-    pub fn show(&self, ui: &Ui, rect: Rect, is_chosen: bool, scene: &mut Scene) {
-        let palette = colors(ui);
-        let edge = Stroke::new(1.0, if is_chosen { palette.link } else { palette.line });
-        ui.painter().rect(rect, 8, palette.panel, edge, StrokeKind::Inside);
-        let id = ui.make_persistent_id((self.name, self.anomaly.version(), &self.anomaly.headline));
-        let summary =
-            format!("{} {} {}", self.name, self.anomaly.summary(), self.spread.as_deref().unwrap_or_default());
-        ui.interact(rect, id, Sense::hover())
-            .widget_info(|| WidgetInfo::labeled(Role::Label, true, summary.trim_end()));
-
-        let inner = rect.shrink2(vec2(16.0, (rect.height() * 0.14).min(13.0)));
-        let (rest, buttons) = inner.split_left_right_at_x(inner.right() - BUTTONS_WIDTH);
-        let (text, drawn) = rest.split_left_right_at_x(rest.right() - (rest.width() * 0.22).min(260.0));
-        self.text(ui, text.with_min_x(text.left() + 18.0), rect.height() >= TALL, scene);
-        let drawn = Rect::from_center_size(drawn.center(), vec2(drawn.width() - 36.0, drawn.height().min(52.0)));
-        chart::show(ui, id.with("chart"), drawn, &self.anomaly.chart);
-        self.buttons(ui, Rect::from_center_size(buttons.center(), vec2(buttons.width(), CONTROL_HEIGHT)), scene);
+impl<'a> Card<'a> {
+    pub fn own(table: &'a Address, report: &Report, anomaly: &'a Anomaly) -> Self {
+        Self { table, name: "", anomaly, spread: None, dismissals: vec![report.dismissal(anomaly)] }
     }
 
-    fn text(&self, ui: &Ui, rect: Rect, is_tall: bool, scene: &Scene) {
-        let palette = colors(ui);
-        let name = ink(&format!("{}   ", self.name), Face::Bold, palette.text);
-        let headline = ink(&self.anomaly.headline, Face::Body, palette.text);
-        let circumstances = ink(&format!("{}   ", circumstances(self.anomaly, scene)), Face::Small, palette.dim);
-        let spread = self.spread.as_ref().map(|spread| format!("{spread} ")).unwrap_or_default();
-        let detail = ink(&spread, Face::Small, palette.link).and(&self.anomaly.detail, Face::Small, palette.dim);
-        let lines: Vec<Ink> = match is_tall {
-            true => vec![name.followed_by(circumstances), headline, detail],
-            false => vec![name.followed_by(headline), circumstances.followed_by(detail)],
-        };
-        let height = rect.height() / lines.len() as f32;
-        ui.painter().circle_filled(rect.left_top() + vec2(-14.0, height / 2.0), 4.0, palette.removed);
-        for (at, line) in lines.into_iter().enumerate() {
-            let place = Rect::from_min_size(rect.min + vec2(0.0, height * at as f32), vec2(rect.width(), height));
-            line.paint_whole(ui, place, Align::Min);
+    /// The text wraps, so that none of it is cut. Returns whether the pointer is on the card.
+    pub fn show(&self, ui: &mut Ui, is_chosen: bool, scene: &mut Scene) -> bool {
+        let chart_id = ui.make_persistent_id("chart");
+        let place = card(ui, if is_chosen { colors(ui).link } else { colors(ui).line }, |ui| {
+            let whole = ui.available_rect_before_wrap();
+            let size = match whole.width() {
+                VERY_WIDE.. => vec2(1.8 * BUTTONS_WIDTH, CHART_HEIGHT),
+                width => vec2(BUTTONS_WIDTH.min(width), CHART_HEIGHT + 8.0 + CONTROL_HEIGHT),
+            };
+            let is_wide = whole.width() >= WIDE;
+            ui.vertical(|ui| {
+                ui.set_width(if is_wide { whole.width() - size.x - 24.0 } else { whole.width() });
+                self.text(ui, scene);
+            });
+            let beside = Rect::from_min_size(whole.right_top() - vec2(size.x, 0.0), size);
+            let side = if is_wide { beside } else { ui.allocate_space(size).1 };
+            ui.expand_to_include_rect(side);
+            let (drawn, buttons) = if whole.width() >= VERY_WIDE {
+                let (drawn, buttons) = side.split_left_right_at_x(side.right() - BUTTONS_WIDTH);
+                let margin = (CHART_HEIGHT - CONTROL_HEIGHT) / 2.0;
+                (drawn.with_max_x(drawn.right() - 20.0), buttons.shrink2(vec2(0.0, margin)))
+            } else {
+                (side.with_max_y(side.top() + CHART_HEIGHT), side.with_min_y(side.bottom() - CONTROL_HEIGHT))
+            };
+            chart::show(ui, chart_id, drawn, &self.anomaly.chart);
+            one_stop(ui, "buttons", || self.buttons(ui, buttons, scene));
+            ui.min_rect()
+        });
+        ui.rect_contains_pointer(place.expand(10.0))
+    }
+
+    fn text(&self, ui: &mut Ui, scene: &Scene) {
+        let (palette, anomaly) = (colors(ui), self.anomaly);
+        let writer = anomaly.writer.as_ref().map(|writer| format!(" · {}", words::clipped(writer, 40)));
+        let when = format!("{} · {}{}", anomaly.span(), scene.clock.day(anomaly.time), writer.unwrap_or_default());
+        let dot = ink("● ", Face::Tiny, palette.removed);
+        ui.spacing_mut().item_spacing.y = 3.0;
+        if self.name.is_empty() {
+            dot.and(&when, Face::Small, palette.dim).line(ui);
+            ink(&anomaly.headline, Face::Body, palette.text).selectable(ui);
+            ink(&anomaly.detail, Face::Small, palette.dim).selectable(ui);
+            return;
         }
+        let name = dot.and(&format!("{}   ", self.name), Face::Bold, palette.text);
+        name.and(&anomaly.headline, Face::Body, palette.text).selectable(ui);
+        let spread = self.spread.as_ref().map(|spread| format!("{spread} ")).unwrap_or_default();
+        ink(&format!("{when}   "), Face::Small, palette.dim)
+            .and(&spread, Face::Small, palette.link)
+            .and(&anomaly.detail, Face::Small, palette.dim)
+            .selectable(ui);
     }
 
     fn buttons(&self, ui: &Ui, rect: Rect, scene: &mut Scene) {

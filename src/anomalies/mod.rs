@@ -1,8 +1,9 @@
-//! What a table's Anomalies view and a lakehouse's page share: the cards, the rules, and the commands behind them.
+//! What a table's Health view and a lakehouse's page share: the cards, the rules, and the commands behind them.
 
 pub mod card;
 mod chart;
 pub mod rules;
+pub mod search;
 
 use deltaglass_anomalies::{Anomaly, Evidence, Undo};
 use deltaglass_core::model::{At, time};
@@ -18,6 +19,7 @@ use crate::lake::Lake;
 use crate::operations::Operation;
 use crate::session::Session;
 use crate::views::View;
+use crate::views::health::HealthPage;
 
 /// A table is judged again this often even without a commit, since its job may have become late.
 pub const RESCAN_AFTER: i64 = time::HOUR / 6;
@@ -38,13 +40,13 @@ pub fn show_commit(table: &Address, version: Version) -> Command {
 
 fn show_evidence(table: &Address, anomaly: &Anomaly) -> Command {
     let (view, filter) = match &anomaly.evidence {
-        Evidence::Changes(filter) => (View::Changes, Some(filter.clone())),
-        Evidence::AllChanges => (View::Changes, Some(String::new())),
-        Evidence::Rows(filter) => (View::Rows, Some(filter.clone())),
-        Evidence::Schema => (View::Table, None),
-        Evidence::Commit => (View::Anomalies, None),
+        Evidence::Changes(filter) => (Some(View::Changes), Some(filter.clone())),
+        Evidence::AllChanges => (Some(View::Changes), Some(String::new())),
+        Evidence::Rows(filter) => (Some(View::Rows), Some(filter.clone())),
+        Evidence::Schema => (Some(View::Schema), None),
+        Evidence::Commit => (None, None),
     };
-    visit(table, anomaly.version(), Destination { view: Some(view), filter, ..Destination::default() })
+    visit(table, anomaly.version(), Destination { view, filter, ..Destination::default() })
 }
 
 /// Opens the plan that takes an anomaly back.
@@ -71,7 +73,7 @@ impl App {
         if let Some(session) =
             self.session.as_mut().filter(|session| !session.is_preview() && !session.cursor.table.is_partial)
         {
-            session.views.anomalies.follow(&session.cursor, expectations);
+            session.anomalies.follow(&session.cursor, expectations);
         }
         if let Some(Lake::Folder(tree)) = &mut self.lake {
             tree.follow(expectations, self.current.is_none(), &self.jobs);
@@ -82,8 +84,7 @@ impl App {
     pub fn anomalies_in_tab(&self, at: usize) -> usize {
         let tab = &self.tables[at];
         let shown = self.session.as_ref().filter(|_| self.current_position() == Some(at));
-        let own =
-            |session: &Session| session.views.anomalies.report.as_ref().map(|_| session.views.anomalies.open.len());
+        let own = |session: &Session| session.anomalies.report.as_ref().map(|_| session.anomalies.open.len());
         let in_lake = || match &self.lake {
             Some(Lake::Folder(tree)) => Some(tree.findings().tables.get(tree.position_of(&tab.address())?)?.open.len()),
             _ => None,
@@ -93,12 +94,12 @@ impl App {
 
     pub fn dismiss(&mut self, dismissals: Vec<Dismissal>) {
         self.settings.expectations.dismissed.extend(dismissals);
-        self.show_notice("Marked as fine. The table's Anomalies view can reopen it.");
+        self.show_notice("Marked as fine. The table's Health view can reopen it.");
     }
 
     pub fn read_all_rows(&mut self) {
         match (&mut self.session, &mut self.lake) {
-            (Some(session), _) => session.views.anomalies.reads_all_rows = true,
+            (Some(session), _) => session.anomalies.reads_all_rows = true,
             (None, Some(Lake::Folder(tree))) => tree.reads_all_rows = true,
             (None, _) => {}
         }
@@ -112,6 +113,6 @@ impl App {
     pub fn keep_rule(&mut self, rule: SavedRule) {
         self.settings.expectations.rules.insert(rule);
         self.dialog = None;
-        self.run(Command::Show(View::Anomalies));
+        self.run(Command::ShowHealth(HealthPage::Problems));
     }
 }

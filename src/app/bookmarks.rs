@@ -1,4 +1,4 @@
-//! The user's place in each open table, as `views.json` keeps it between runs.
+//! The user's place in each open table, as `tabs.json` keeps it between runs.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::opening::Destination;
 use crate::grid::column_choices::ColumnChoices;
 use crate::session::Session;
+use crate::views::health::HealthPage;
 use crate::views::{OldSql, SavedViews, View};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,9 @@ pub struct Bookmark {
     pub address: String,
     /// The folder that the table was opened from. Its query may name the other tables there.
     pub folder: Option<String>,
+    /// Whether the table was only glanced at, so that the next such table takes its tab.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_glance: bool,
     /// The table's id, since the versions mean nothing in another table at the same address.
     id: Option<String>,
     /// This is `None` at the latest version, so that the cursor follows new commits.
@@ -90,6 +94,13 @@ impl Bookmark {
         self.views.sql.draft(&self.in_datafusion)
     }
 
+    /// Whether the user has typed, sorted or hidden something since `earlier`. Moving about is not work.
+    pub fn has_work_since(&self, earlier: &Self) -> bool {
+        let (now, then) = (&self.views, &earlier.views);
+        let is_same = now.rows == then.rows && now.sql == then.sql && now.trace == then.trace;
+        !(is_same && now.changes.has_filter_of(&then.changes) && self.columns == earlier.columns)
+    }
+
     pub fn update(&mut self, session: &Session) {
         let cursor = &session.cursor;
         let mut in_datafusion = OldSql::new();
@@ -97,6 +108,7 @@ impl Bookmark {
         *self = Self {
             address: std::mem::take(&mut self.address),
             folder: self.folder.take(),
+            is_glance: self.is_glance,
             id: id_of(&cursor.table),
             version: (!cursor.is_latest()).then(|| cursor.version()),
             base: cursor.pinned_base.map(|commit_index| cursor.table.version(commit_index)),
@@ -112,7 +124,15 @@ impl Bookmark {
     pub fn restore(&self, session: &mut Session) -> Result<Option<String>> {
         session.views.restore(&self.views, &self.in_datafusion);
         session.history.search.clone_from(&self.history_search);
-        session.view = View::named(&self.view).unwrap_or(View::FIRST);
+        // Five views of earlier releases are now pages of others, or have another name.
+        match self.view.as_str() {
+            "Files" => session.show_diff(true),
+            "Anomalies" => session.show_health(HealthPage::Problems),
+            "Storage" => session.show_health(HealthPage::Storage),
+            "Layout" => session.show_health(HealthPage::Lookups),
+            "Table" => session.view = View::Schema,
+            name => session.view = View::named(name).unwrap_or(session.view),
+        }
         for (view, choices) in &self.columns {
             session.columns.extend(View::named(view).map(|view| (view, choices.clone())));
         }

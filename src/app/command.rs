@@ -18,6 +18,7 @@ use crate::operations::edit::EditSource;
 use crate::operations::optimize::OptimizePreset;
 use crate::operations::revert::RevertScope;
 use crate::views::View;
+use crate::views::health::HealthPage;
 
 /// What the inspector shows.
 #[derive(Clone, Default)]
@@ -100,6 +101,8 @@ pub enum Command {
     Close,
     CloseTable(String),
     CloseOtherTables,
+    /// Makes the tab of a table that was only glanced at a lasting one.
+    KeepTable(String),
     Quit,
     Refresh,
     Back,
@@ -120,6 +123,13 @@ pub enum Command {
     PinBase,
     CompareWithTable,
     Show(View),
+    /// Shows the Changes view, with the files that differ or with the rows.
+    ShowDiff {
+        shows_files: bool,
+    },
+    ShowHealth(HealthPage),
+    /// Opens the SQL view on the start of a `DELETE`.
+    DraftDelete,
     /// Shows what a commit did to the rows that pass a filter, which may be empty.
     ShowChanges(CommitIndex, String),
     /// Shows the rows that pass a filter.

@@ -1,12 +1,13 @@
-//! What each command does, and why one may not be available.
+//! What each command does.
 
 use deltaglass_core::error;
 use deltaglass_core::model::At;
 use deltaglass_query::report;
 use deltaglass_table::{CommitIndex, Settings};
 
-use super::opening::Destination;
-use super::{App, Command, Picture, Selection, WindowRequest};
+use super::opening::{Destination, PathAnswer};
+use super::{App, Command, Notice, Picture, Selection, Tone, WindowRequest};
+use crate::connections::bucket::account::BucketList;
 use crate::dialogs::memory::MemoryForm;
 use crate::dialogs::{CodeForm, Dialog, Payload, SaveForm};
 use crate::grid::export::Export;
@@ -15,98 +16,16 @@ use crate::lessons::lesson_file;
 use crate::operations::clone::CloneForm;
 use crate::operations::edit::EditForm;
 use crate::operations::form::Form;
-use crate::operations::{Maintenance, Operation, optimize, revert};
+use crate::operations::{Maintenance, optimize, revert};
 use crate::session::{Cursor, Session};
-use crate::views::View;
 use crate::views::changes::chosen_key;
 use crate::widgets::clock::Clock;
 
-impl Command {
-    fn needs_table(&self) -> bool {
-        use Command::*;
-        match self {
-            AskForPath | Browse | Open(_) | OpenDemo | Close | Quit | Refresh | Back | Forward => false,
-            Learn | Lesson(_) | AskForLesson | Present | Zoom(_) | Palette | Shortcuts => false,
-            SetTheme(_) | ToggleLocalTime | ToggleReadOnly | ToggleTimeAxis | ToggleStreamBreaks => false,
-            Connect(_) | UseConnection { .. } | ForgetConnection(_) | AlsoRead(_) | ClearCache => false,
-            AskForCatalog | UseCatalog | ForgetCatalog | AskForCluster | UseCluster => false,
-            AskForQueryMemory | SetQueryMemory(_) | UseOwnCredentials(_) | AcceptStale(_) => false,
-            AskForTimeZone | SetTimeZone(_) => false,
-            ShowLakehouse | OpenLakehouse(_) | MaintainFolder(_) | ApplyPlan => false,
-            ShowTable(_) | NextTable | PreviousTable | CloseTable(_) | CloseOtherTables => false,
-            ToggleHistory | ToggleInspector => false,
-            Visit(_) | Dismiss(_) | Reopen(_) | ReadAllRows | KeepRule(_) | RemoveRule(_) => false,
-            Erase(..) | FindEverywhere => false,
-            ClonePlain | TryOnCopy | OpenNewTable | ReadRemains => true,
-            InspectRow | Find | FilterByCell(_) | AskForRule(_) => true,
-            Older | Newer | First | Latest | AskForVersion | GoTo(_) | Select(_) | Scrub(_) => true,
-            CompareWith(_) | PinBase | Show(_) | Inspect(_) | ShowRowsOf(_) | ShowLogEntry(..) => true,
-            CompareWithTable | ShowChanges(..) | ToggleWrites | ListFiles | QueryOnSpark => true,
-            Maintain(_) | Revert(_) | Optimize(_) | PlanAgain | PlanUndo | ShowRows(_) | ToggleStatistics => true,
-            Export | Report | CopyCode | SavePicture(_) | CopyCells { .. } | Edit(_) => true,
-        }
-    }
-
-    /// Whether Back undoes the command.
-    fn is_jump(&self) -> bool {
-        use Command::*;
-        matches!(self, Open(_) | OpenDemo | Close | First | Latest | GoTo(_) | Select(_) | Show(_))
-            || matches!(self, CompareWith(_) | ShowChanges(..) | ShowRowsOf(_) | ShowLogEntry(..))
-            || matches!(self, ShowLakehouse | OpenLakehouse(_) | ShowRows(_) | ShowTable(_) | Visit(_) | Learn)
-    }
-
-    fn is_step(&self) -> bool {
-        matches!(self, Self::Older | Self::Newer | Self::First | Self::Latest)
-    }
-
-    /// Any other command could put one of the user's own tables or folders on the projector.
-    fn suits_presenting(&self) -> bool {
-        use Command::*;
-        self.is_step() || matches!(self, Lesson(_) | Present | Zoom(_) | SetTheme(_) | Palette | Shortcuts)
-    }
-
-    fn leads_to_write(&self) -> bool {
-        use Command::*;
-        matches!(self, Maintain(_) | Revert(_) | Edit(_) | Optimize(_) | MaintainFolder(_) | ApplyPlan)
-            || matches!(self, ClonePlain | Erase(..) | TryOnCopy)
-    }
-}
-
 impl App {
-    pub fn disabled_reason(&self, command: &Command) -> Option<String> {
-        use Command::*;
-        let session = self.session.as_ref().filter(|session| !session.is_preview());
-        let reason = match command {
-            Quit => return None,
-            _ if self.is_writing() => "Wait for the running operation, or cancel it.",
-            _ if self.is_presenting && !command.suits_presenting() => "Stop presenting first, with F9.",
-            _ if command.is_step() && self.lessons.is_some() => return None,
-            _ if command.needs_table() && session.is_none() => "Open a table first.",
-            Back if self.back.is_empty() => "There is nowhere to go back to.",
-            Forward if self.forward.is_empty() => "There is nowhere to go forward to.",
-            NextTable | PreviousTable | CloseOtherTables if self.tables.is_empty() => "Open a table first.",
-            ToggleReadOnly if self.launched_read_only => "deltaglass was started with --read-only.",
-            ToggleWrites if !session?.cursor.table.store.is_remote() => "The table is not in a bucket.",
-            Lesson(_) if self.lessons.is_none() => "Open the lessons first.",
-            FindEverywhere if session.is_none() && self.lake.is_none() => "Open a table or a folder of them first.",
-            ShowLakehouse if self.lake.is_none() => "Open a folder of tables first.",
-            _ if command.leads_to_write() && self.is_read_only() => "Read-only mode is on.",
-            Maintain(operation) => return session?.refusal(*operation),
-            Revert(_) => return session?.refusal(Operation::Revert),
-            Optimize(_) => return session?.refusal(Operation::Optimize),
-            MaintainFolder(_) if !matches!(&self.lake, Some(Lake::Folder(tree)) if !tree.chosen.is_empty()) => {
-                "First choose some tables of a folder."
-            }
-            Export if session?.shown.is_none() => "Show some rows first, in Rows, Changes, SQL or Trace.",
-            _ => return None,
-        };
-        Some(reason.into())
-    }
-
     pub fn run(&mut self, command: Command) {
         if let Some(reason) = self.disabled_reason(&command) {
             if command.leads_to_write() || matches!(command, Command::Export) {
-                self.show_notice(reason);
+                self.notice = Some(Notice::new(reason, Tone::Refusal));
             }
             return;
         }
@@ -126,7 +45,10 @@ impl App {
         use Command::*;
         let jobs = self.jobs.clone();
         match command {
-            AskForPath => self.dialog = Some(Dialog::Open),
+            AskForPath => {
+                self.path_answer = None;
+                self.dialog = Some(Dialog::Open);
+            }
             Browse => self.browse(),
             Open(text) => self.open_typed(text),
             Connect(url) => self.offer_connection(url.as_deref()),
@@ -163,6 +85,7 @@ impl App {
                 let current = self.current.clone();
                 self.close_tables(|table| Some(&table.bookmark.address) != current.as_ref());
             }
+            KeepTable(address) => self.keep_tab(&address),
             Quit => self.requests.push(WindowRequest::Quit),
             Refresh => self.refresh(),
             Back => self.go_back(),
@@ -188,6 +111,9 @@ impl App {
             CompareWithTable => self.in_session(Session::compare_with_table),
             ShowChanges(commit_index, filter) => self.in_session(|session| session.show_changes(commit_index, &filter)),
             Show(view) => self.in_session(|session| session.show(view)),
+            ShowDiff { shows_files } => self.in_session(|session| session.show_diff(shows_files)),
+            ShowHealth(page) => self.in_session(|session| session.show_health(page)),
+            DraftDelete => self.session.iter_mut().for_each(|session| session.draft_delete(&mut self.settings)),
             ShowRows(filter) => self.in_session(|session| session.show_rows(&filter)),
             Inspect(selection) => self.in_session(|session| session.selection = selection),
             InspectRow => {
@@ -267,6 +193,9 @@ impl App {
         if let Some(Dialog::MaintainFolder(form)) = &mut self.dialog {
             return form.apply(&self.jobs);
         }
+        if let Some(address) = self.current.clone() {
+            self.keep_tab(&address);
+        }
         let is_on_spark = matches!(&self.dialog, Some(Dialog::Maintain(maintenance)) if maintenance.is_on_spark);
         let cluster = if is_on_spark { self.choose_cluster() } else { None };
         let jobs = self.jobs.clone();
@@ -297,6 +226,10 @@ impl App {
     }
 
     fn open_typed(&mut self, text: String) {
+        self.path_answer = BucketList::of_bare_scheme(&text, &self.jobs).map(|list| PathAnswer::Buckets(list.into()));
+        if self.path_answer.is_some() {
+            return;
+        }
         if let Some(path) = lesson_file(&text) {
             return self.load_lesson(Some(path));
         }
@@ -359,7 +292,7 @@ impl App {
 
     fn take_picture(&mut self, picture: Picture) {
         if picture == Picture::Files {
-            self.in_session(|session| session.show(View::Files));
+            self.in_session(|session| session.show_diff(true));
         }
         self.requests.push(WindowRequest::Capture(picture));
     }

@@ -3,6 +3,7 @@
 mod bookmarks;
 mod command;
 mod dispatch;
+mod guards;
 mod open_tables;
 pub mod opening;
 mod rescue;
@@ -26,9 +27,10 @@ use crate::lessons::{LessonsState, lesson_file};
 use crate::session::Session;
 use bookmarks::Bookmarks;
 use open_tables::OpenTable;
-use opening::{Destination, Opening, Place};
+use opening::{Destination, Opening, PathAnswer, Place};
 use saver::Saver;
 
+pub use bookmarks::Bookmark;
 pub use command::{Command, Picture, Selection, ZoomChange};
 
 pub struct Launch {
@@ -43,12 +45,25 @@ pub struct Launch {
     pub time_zone: Option<Zone>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Done,
+    Refusal,
+    /// A warning or an error stays until it is dismissed.
+    Warning,
+}
+
 pub struct Notice {
     pub text: String,
-    /// A warning or an error stays until it is dismissed.
-    pub is_warning: bool,
+    pub tone: Tone,
     pub remedy: Option<Remedy>,
     pub since: Instant,
+}
+
+impl Notice {
+    fn new(text: String, tone: Tone) -> Self {
+        Self { text, tone, remedy: None, since: Instant::now() }
+    }
 }
 
 /// What only the window itself can do.
@@ -81,6 +96,7 @@ pub struct App {
     pub notice: Option<Notice>,
     pub requests: Vec<WindowRequest>,
     pub typed_path: String,
+    pub path_answer: Option<PathAnswer>,
     pub time_axis: bool,
     launched_read_only: bool,
     back: Vec<Place>,
@@ -120,6 +136,7 @@ impl App {
             notice: None,
             requests: Vec::new(),
             typed_path: String::new(),
+            path_answer: None,
             time_axis: false,
             launched_read_only: launch.read_only,
             back: Vec::new(),
@@ -163,6 +180,12 @@ impl App {
         self.dialog.as_ref().is_some_and(Dialog::is_writing)
     }
 
+    /// Whether the open table has a known stream, or the user has asked about streams.
+    pub fn minds_streams(&self) -> bool {
+        let has_sign = |session: &Session| session.overview.has_stream || session.history.search.contains("stream");
+        self.settings.mark_stream_breaks || self.session.as_ref().is_some_and(has_sign)
+    }
+
     /// The open folder of tables, or the open table's schema.
     pub fn folder_of_tables(&self) -> Option<Address> {
         match &self.lake {
@@ -175,20 +198,19 @@ impl App {
     }
 
     pub fn show_notice(&mut self, text: impl Into<String>) {
-        self.notice = Some(Notice { text: text.into(), is_warning: false, remedy: None, since: Instant::now() });
+        self.notice = Some(Notice::new(text.into(), Tone::Done));
     }
 
     pub fn show_error(&mut self, error: &Error) {
         if error.kind != ErrorKind::Cancelled {
             let text = words::sentence(&error.to_string());
             let remedy = error.remedy.as_deref().cloned();
-            self.notice = Some(Notice { text, is_warning: true, remedy, since: Instant::now() });
+            self.notice = Some(Notice { remedy, ..Notice::new(text, Tone::Warning) });
         }
     }
 
     fn warn(&mut self, text: &str) {
-        self.notice =
-            Some(Notice { text: words::sentence(text), is_warning: true, remedy: None, since: Instant::now() });
+        self.notice = Some(Notice::new(words::sentence(text), Tone::Warning));
     }
 
     /// Collects the results of finished jobs.

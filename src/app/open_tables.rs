@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::bookmarks::{Bookmark, Bookmarks};
 use super::opening::Destination;
 use super::{App, Command};
+use crate::dialogs::Dialog;
 use crate::jobs::finished;
 use crate::lake::Lake;
 use crate::lake::folder::FolderTree;
@@ -21,13 +22,15 @@ const MAX_PARKED: usize = 5;
 pub struct OpenTable {
     pub bookmark: Bookmark,
     pub parked: Option<Session>,
+    /// A glance as it was when the user came to it, or when a link last set it up.
+    on_arrival: Bookmark,
     /// The table that was shown last has the highest number.
     last_shown: u64,
 }
 
 impl OpenTable {
     pub fn new(bookmark: Bookmark) -> Self {
-        Self { bookmark, parked: None, last_shown: 0 }
+        Self { on_arrival: bookmark.clone(), bookmark, parked: None, last_shown: 0 }
     }
 
     pub fn address(&self) -> Address {
@@ -62,7 +65,23 @@ impl App {
         if let Some(at) = self.current_position()
             && let Some(session) = self.session.as_ref().filter(|session| !session.is_preview())
         {
-            self.tables[at].bookmark.update(session);
+            let OpenTable { bookmark, on_arrival, .. } = &mut self.tables[at];
+            bookmark.update(session);
+            let has_work = || bookmark.has_work_since(on_arrival) || !session.views.rows.edits.is_empty();
+            bookmark.is_glance = bookmark.is_glance && !has_work() && !session.is_querying();
+        }
+    }
+
+    /// Call this once a link has set the table up, since a filter that it brings is not the user's work.
+    pub fn note_arrival(&mut self) {
+        if let Some((at, session)) = self.current_position().zip(self.session.as_ref()) {
+            self.tables[at].on_arrival.update(session);
+        }
+    }
+
+    pub fn keep_tab(&mut self, address: &str) {
+        if let Some(at) = self.position_of(address) {
+            self.tables[at].bookmark.is_glance = false;
         }
     }
 
@@ -97,8 +116,15 @@ impl App {
         let text = address.to_string();
         self.end_lessons();
         remember(&mut self.settings.recent, &text);
+        // A click in a lakehouse is a glance. A table whose path the user gave is meant to stay.
+        let is_typed = matches!(self.dialog, Some(Dialog::Open));
         let at = self.position_of(&text).unwrap_or_else(|| {
-            self.tables.push(OpenTable::new(Bookmark::new(text.clone())));
+            let mut bookmark = Bookmark::new(text.clone());
+            bookmark.is_glance = !is_typed && self.lake.as_ref().is_some_and(|lake| lake.holds(address));
+            if bookmark.is_glance {
+                self.tables.retain(|table| !table.bookmark.is_glance);
+            }
+            self.tables.push(OpenTable::new(bookmark));
             self.tables.len() - 1
         });
         self.tables[at].last_shown = self.tables.iter().map(|table| table.last_shown + 1).max().unwrap_or(1);

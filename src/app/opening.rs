@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use deltaglass_core::model::At;
 use deltaglass_core::runtime::network;
-use deltaglass_core::{Progress, Result, Version};
+use deltaglass_core::{Error, ErrorKind, Progress, Result, Version};
 use deltaglass_demo as demo;
 use deltaglass_table::discovery::lakehouse::{self, Lakehouse};
 use deltaglass_table::discovery::location;
-use deltaglass_table::log::names::LogListing;
+use deltaglass_table::log::names::{LogListing, commit_path};
 use deltaglass_table::settings::remember;
 use deltaglass_table::unity::{CatalogName, Child};
 use deltaglass_table::{Address, Config, FileId, LogRange, Store, Table, plain};
 use parking_lot::Mutex;
 
 use super::{App, Command, Selection};
+use crate::connections::bucket::account::BucketList;
 use crate::dialogs::Dialog;
 use crate::jobs::{Job, finished};
 use crate::lake::Lake;
@@ -23,12 +24,15 @@ use crate::lake::catalog_tree::CatalogTree;
 use crate::lake::folder::FolderTree;
 use crate::operations::Operation;
 use crate::operations::form::Form;
+use crate::session::overview::Outline;
 use crate::session::{Cursor, Session};
 use crate::views::View;
 
 /// A log this long shows its newest commits first.
 const LONG_LOG: usize = 2000;
 const PREVIEW_COMMITS: usize = 200;
+/// So does a log with this many bytes of commits, for which the preview has a tenth of them.
+const HEAVY_LOG: u64 = 10 << 20;
 /// One round of requests fetches this many commits.
 const BUCKET_PREVIEW: usize = 48;
 
@@ -52,14 +56,20 @@ pub struct Place {
 }
 
 pub enum Opened {
-    Table { table: Arc<Table>, inside: Option<String>, file: Option<FileId> },
+    Table { outline: Outline, inside: Option<String>, file: Option<FileId> },
     Lake(Address, Lakehouse),
     Catalog(CatalogName, Vec<Child>),
 }
 
+/// What shows under the field for a path, once that has been entered.
+pub enum PathAnswer {
+    Failure(Error),
+    Buckets(Box<BucketList>),
+}
+
 pub struct Opening {
     pub job: Option<Job<Opened>>,
-    preview: Arc<Mutex<Option<Arc<Table>>>>,
+    preview: Arc<Mutex<Option<Outline>>>,
     destination: Destination,
     pub(super) dialog: DialogAfterwards,
 }
@@ -83,7 +93,7 @@ impl Opening {
 fn read(
     text: &str,
     wants_past: impl Fn(&Address) -> bool,
-    show_preview: impl FnOnce(Arc<Table>),
+    show_preview: impl FnOnce(Outline),
     config: &Config,
     progress: &Progress,
 ) -> Result<Opened> {
@@ -95,18 +105,16 @@ fn read(
         let found = lakehouse::find_tables(&address, config, progress)?;
         if found.tables.is_empty() {
             let table = plain::open(&address, config, progress)?.ok_or_else(|| location::not_a_table(&address))?;
-            return Ok(Opened::Table { table, inside: None, file: None });
+            return Ok(Opened::Table { outline: Outline::of(table), inside: None, file: None });
         }
         return Ok(Opened::Lake(address, found));
     };
     let store = Store::of(&root, config, progress)?;
-    let (long_log, shown) =
-        if store.is_remote() { (BUCKET_PREVIEW, BUCKET_PREVIEW) } else { (LONG_LOG, PREVIEW_COMMITS) };
     let preview = |listing: &LogListing| {
-        if listing.commits.len() > long_log {
+        if let Some(shown) = preview_length(&store, listing, progress) {
             let commits = listing.commits[listing.commits.len() - shown..].to_vec();
             let newest = LogListing { commits, is_ratified: listing.is_ratified, ..LogListing::default() };
-            show_preview(Table::from_listing(store.clone(), newest, &progress.silent())?.into());
+            show_preview(Outline::of(Table::from_listing(store.clone(), newest, &progress.silent())?.into()));
         }
         Ok(())
     };
@@ -116,7 +124,21 @@ fn read(
     let files = &table.index.files;
     let file =
         inside.as_ref().and_then(|inside| FileId::FIRST.until(files.end()).rfind(|&id| *files[id].path == **inside));
-    Ok(Opened::Table { table, inside, file })
+    Ok(Opened::Table { outline: Outline::of(table), inside, file })
+}
+
+/// Returns how many of the newest commits to show first, if the whole log takes long to read.
+fn preview_length(store: &Store, listing: &LogListing, progress: &Progress) -> Option<usize> {
+    let commits = listing.commits.len();
+    if store.is_remote() {
+        return (commits > BUCKET_PREVIEW).then_some(BUCKET_PREVIEW);
+    }
+    if commits > LONG_LOG {
+        return Some(PREVIEW_COMMITS);
+    }
+    // The newest commit stands for the others, since asking for the size of each would take time too.
+    let size = store.stat(&commit_path(*listing.commits.last()?), progress).ok()??.size;
+    Some(commits / 10).filter(|shown| *shown > 0 && size.saturating_mul(commits as u64) > HEAVY_LOG)
 }
 
 impl App {
@@ -129,8 +151,8 @@ impl App {
         let preview = Arc::<Mutex<_>>::default();
         let slot = preview.clone();
         let jobs = self.jobs.clone();
-        let show_preview = move |table| {
-            *slot.lock() = Some(table);
+        let show_preview = move |outline| {
+            *slot.lock() = Some(outline);
             jobs.wake();
         };
         let is_dated = destination.at.is_some_and(|at| at != At::Latest);
@@ -174,9 +196,9 @@ impl App {
         let Some(opening) = &mut self.opening else { return };
         let Some(outcome) = finished(&mut opening.job) else {
             let preview = opening.preview.lock().take();
-            if let Some(table) = preview {
-                self.enter_tab(&table.address());
-                self.session = Some(Session::preview(table, &self.jobs));
+            if let Some(outline) = preview {
+                self.enter_tab(&outline.table.address());
+                self.session = Some(Session::preview(outline, &self.jobs));
             }
             return;
         };
@@ -186,8 +208,16 @@ impl App {
         self.session.take_if(|session| session.is_preview());
         let opened = match outcome {
             Ok(opened) => opened,
+            Err(error) if self.shows_path_field() && error.kind != ErrorKind::Cancelled => {
+                self.path_answer = Some(PathAnswer::Failure(error));
+                return;
+            }
             Err(error) => return self.show_error(&error),
         };
+        self.path_answer = None;
+        if let Opened::Table { outline, .. } = &opened {
+            self.enter_tab(&outline.table.address());
+        }
         self.dialog.take_if(|_| !matches!(dialog, DialogAfterwards::Kept));
         match opened {
             Opened::Lake(folder, found) => {
@@ -197,29 +227,28 @@ impl App {
             Opened::Catalog(folder, children) => {
                 self.show_lake(Lake::Catalog(CatalogTree::new(folder, Some(children))))
             }
-            Opened::Table { table, inside, file } => {
-                let at = self.enter_tab(&table.address());
+            Opened::Table { outline, inside, file } => {
+                let table = outline.table.clone();
+                let Some(at) = self.current_position() else { return };
                 self.tables[at].parked = None;
-                let mut session = Session::new(table.clone(), &self.jobs);
-                if table.store.purpose().is_some() {
-                    session.show(View::Rows);
-                }
+                let mut session = Session::new(outline, &self.jobs);
                 let restored = self.tables[at].bookmark.restore(&mut session);
                 if inside.is_some() {
-                    destination.view = Some(View::Files);
+                    session.show_diff(true);
                 }
                 if destination.at.is_none()
                     && let Some(id) = file
                 {
                     destination.at = Some(At::Version(table.version(table.index.lives[id].born())));
                 } else if let Some(inside) = inside {
-                    session.views.files.search = inside;
-                    session.views.files.with_kept = true;
+                    session.views.changes.files.search = inside;
+                    session.views.changes.files.with_kept = true;
                 }
                 let found = session.go_to(&destination);
                 session.selection = file.map_or(Selection::Commit, Selection::File);
                 session.seeks_sound_version = destination.at.is_none();
                 self.session = Some(session);
+                self.note_arrival();
                 if let DialogAfterwards::Plan(form) = dialog {
                     self.start_maintenance(|_, _| form);
                 }
@@ -229,6 +258,12 @@ impl App {
                 self.warn_about(if destination.at.is_some() { found } else { restored });
             }
         }
+    }
+
+    /// Whether the Open dialog or the first screen is showing.
+    fn shows_path_field(&self) -> bool {
+        let is_at_start = self.current.is_none() && self.lake.is_none() && self.lessons.is_none();
+        matches!(self.dialog, Some(Dialog::Open)) || is_at_start && self.dialog.is_none()
     }
 
     fn show_lake(&mut self, lake: Lake) {
@@ -306,6 +341,7 @@ impl App {
         {
             self.opening = None;
             self.dialog.take_if(|dialog| matches!(dialog, Dialog::Search(_)));
+            self.note_arrival();
             if let Some(operation) = destination.operation {
                 self.run(Command::Maintain(operation));
             }

@@ -9,6 +9,7 @@ use super::opening::{Destination, DialogAfterwards, Opened, Opening};
 use crate::dialogs::Dialog;
 use crate::operations::form::Form;
 use crate::session::Session;
+use crate::session::overview::Outline;
 use crate::views::View;
 
 fn at_latest() -> Destination {
@@ -40,7 +41,7 @@ impl App {
     pub(super) fn open_remains(&mut self) {
         let Some(table) = self.session.as_ref().map(|session| session.cursor.table.clone()) else { return };
         let job = self.jobs.start(move |progress| {
-            Ok(Opened::Table { table: repair::remains(&table, progress)?, inside: None, file: None })
+            Ok(Opened::Table { outline: Outline::of(repair::remains(&table, progress)?), inside: None, file: None })
         });
         self.opening = Some(Opening::new(job, Destination { view: Some(View::Rows), ..at_latest() }));
     }

@@ -11,7 +11,7 @@ use crate::lake::batch;
 use crate::operations;
 use crate::shell::{Scene, palette, start};
 use crate::widgets::{
-    Face, callout, colors, dim, entered, error_box, field, filled_button, focus_all, ink, remedy_button, row_from_right,
+    Face, callout, colors, dim, entered, error_box, field, filled_button, focus_all, ink, row_from_right,
 };
 
 pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene) {
@@ -43,10 +43,6 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
             Dialog::Open => {
                 title(ui, "Open a table");
                 focus(&start::ways_to_open(ui, app, scene));
-                if let Some(notice) = &app.notice {
-                    callout(ui, colors(ui).warning, &notice.text);
-                    remedy_button(ui, notice.remedy.as_ref(), scene);
-                }
             }
             Dialog::Connect(form) => bucket::draw::show(ui, form, app, scene),
             Dialog::Catalog(form) => catalog::draw::show(ui, form, app, scene),
@@ -73,7 +69,7 @@ pub fn show(context: &Context, app: &mut App, grid: &mut Grid, scene: &mut Scene
     });
     if dialog.is_writing() || !(response.inner || response.should_close()) {
         app.dialog = Some(dialog);
-    } else if matches!(dialog, Dialog::Open | Dialog::GoTo(_)) {
+    } else if matches!(dialog, Dialog::GoTo(_)) {
         app.notice = None;
     }
 }
@@ -99,16 +95,14 @@ pub fn focus(field: &Response) {
 
 fn go_to(ui: &mut Ui, text: &mut String, app: &App, scene: &mut Scene) {
     title(ui, "Go to a version or a time");
-    let typed = field(ui, text, "Version or time", "12, or Mar 1, 14:30, or 2026-03-01 14:30:00", ui.available_width());
+    let typed = field(ui, text, "Version or time", "12, yesterday, 2 days ago, or Mar 1, 14:30", ui.available_width());
     if entered(&typed) {
         scene.run(Command::GoTo(text.clone()));
     }
     focus(&typed);
-    dim(
-        ui,
-        "A time means the newest version committed by then. Spelled as in the history, it is in the history's zone. \
-         In digits, it is UTC unless it names a zone.",
-    );
+    let zones =
+        if scene.clock.is_local { " “Mar 1, 14:30” is local time, and “2026-03-01 14:30” is UTC." } else { "" };
+    dim(ui, &format!("A time takes you to the table as it was then.{zones}"));
     if let Some(notice) = &app.notice {
         callout(ui, colors(ui).warning, &notice.text);
     }

@@ -141,7 +141,7 @@ impl SaveForm {
                 }
                 Payload::Report(report) => report.save(&path, progress)?,
                 Payload::Picture(_) if export::extension(&path) != "png" => {
-                    bail!(Invalid, "{shown} is no name for a PNG picture.", hint = "End it with .png.")
+                    bail!(Invalid, "{shown} is not a name for a PNG picture.", hint = "End it with .png.")
                 }
                 Payload::Picture(image) => export::save(&path, |mut out| {
                     image.write_to(&mut out, image::ImageFormat::Png).map_err(|cause| Error::internal(cause))?;

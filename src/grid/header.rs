@@ -1,7 +1,7 @@
 //! Draws the columns' names and types, with each column's menu.
 
 use deltaglass_query::rows::{Direction, Sort};
-use egui::{Align, CursorIcon, Popup, Rect, Role, Sense, Stroke, Ui, WidgetInfo, vec2};
+use egui::{Align, Align2, CursorIcon, Popup, Rect, Response, Role, Sense, Stroke, Ui, WidgetInfo, vec2};
 
 use super::Viewport;
 use super::columns::{ARROW, Columns, PADDING};
@@ -9,7 +9,7 @@ use super::sheet::Sheet;
 use crate::app::{Command, Selection};
 use crate::shell::Scene;
 use crate::widgets::focus::one_stop;
-use crate::widgets::{Face, colors, ink, list_row, sort_arrow};
+use crate::widgets::{Face, colors, hotspot, ink, list_row, sort_arrow};
 
 pub fn show(
     ui: &Ui,
@@ -46,29 +46,24 @@ fn names(
             continue;
         }
         let response = list_row(ui, ("header", column), uncovered, &format!("Column {name}"), false);
-        let popup = match sort.as_deref_mut() {
+        let (upper, lower) = place.shrink2(vec2(PADDING, 4.0)).split_top_bottom_at_fraction(0.55);
+        let align = if field.data_type().is_numeric() { Align::Max } else { Align::Min };
+        match sort.as_deref_mut().filter(|_| response.clicked()) {
+            Some(_) if sheet.has_profiles => scene.run(Command::Inspect(Selection::Column(name.clone()))),
             // A column that has no profile to open sorts on a click.
-            Some(sort) if !sheet.has_profiles => {
-                if response.clicked() {
-                    *sort = next_sort(sort.take(), name);
-                    ui.ctx().request_repaint();
-                }
-                response.clone().on_hover_text("Click to sort, right-click to pin, fit or hide");
-                Popup::context_menu(&response)
+            Some(sort) => {
+                *sort = next_sort(sort.take(), name);
+                ui.ctx().request_repaint();
             }
-            Some(_) if response.clicked() => {
-                scene.run(Command::Inspect(Selection::Column(name.clone())));
-                Popup::menu(&response)
-            }
-            _ => Popup::menu(&response),
-        };
+            None => {}
+        }
+        let button = menu_button(ui, column, name, uncovered, align);
+        Popup::menu(&button).show(|ui| menu(ui, columns, name, sort.as_deref_mut()));
+        Popup::context_menu(&response).show(|ui| menu(ui, columns, name, sort.as_deref_mut()));
         let arrow = match sort.as_deref() {
             Some(Some(sort)) if sort.column == *name => sort_arrow(sort.direction),
             _ => "",
         };
-        popup.show(|ui| menu(ui, columns, name, sort.as_deref_mut()));
-        let (upper, lower) = place.shrink2(vec2(PADDING, 4.0)).split_top_bottom_at_fraction(0.55);
-        let align = if field.data_type().is_numeric() { Align::Max } else { Align::Min };
         let arrow_width = if arrow.is_empty() { 0.0 } else { ARROW };
         let title_place = upper.with_max_x(upper.right() - arrow_width);
         let title = ink(field.name(), Face::Bold, palette.text).paint(&painter, title_place, align);
@@ -76,6 +71,18 @@ fn names(
         ink(arrow, Face::Bold, palette.link).paint(&painter, arrow_place, Align::Min);
         ink(&sheet.captions[column], Face::Tiny, palette.dim).paint(&painter, lower, align);
     }
+}
+
+/// The arrow stands in the lower corner that the column's type leaves free, and shows while its header is pointed at.
+fn menu_button(ui: &Ui, column: usize, name: &str, header: Rect, align: Align) -> Response {
+    let corner = if align == Align::Max { Align2::LEFT_BOTTOM } else { Align2::RIGHT_BOTTOM };
+    let place = corner.align_size_within_rect(vec2(20.0, 20.0), header.shrink2(vec2(4.0, 1.0))).intersect(header);
+    let response = hotspot(ui, ("menu", column), place, &format!("Menu of {name}"), false);
+    if ui.rect_contains_pointer(header) || response.has_focus() {
+        let color = if response.hovered() { colors(ui).link } else { colors(ui).text };
+        ink("▾", Face::Body, color).paint(ui.painter(), place, Align::Center);
+    }
+    response
 }
 
 /// Dragging a grip resizes its column, and a double click fits the column to its content.

@@ -32,6 +32,7 @@ use sheet::{CellBlocks, Sheet};
 
 const ROW: f32 = 26.0;
 const HEADER: f32 = 42.0;
+const BAR: f32 = 11.0;
 
 #[derive(Default)]
 pub struct Grid {
@@ -119,7 +120,7 @@ impl Grid {
         self.scroll.bar(ui, ui.make_persistent_id("rows bar"), viewport.area);
         let room = rect.right() - viewport.left;
         let total = viewport.layout.width();
-        let track = Rect::from_x_y_ranges(rect.left()..=rect.right() - 11.0, rect.bottom() - 11.0..=rect.bottom());
+        let track = Rect::from_x_y_ranges(rect.left()..=rect.right() - BAR, rect.bottom() - BAR..=rect.bottom());
         let position = f64::from(self.scroll_x / (total - room));
         let dragged_to = scroll_bar(ui, ui.make_persistent_id("columns bar"), track, position, f64::from(room / total));
         if is_readable && let Some(share) = dragged_to {
@@ -129,10 +130,12 @@ impl Grid {
     }
 
     fn place(&self, sheet: &Sheet, rect: Rect) -> Viewport {
-        let area =
-            RowArea { rect: rect.with_min_y((rect.top() + HEADER).min(rect.bottom())), count: sheet.rows, height: ROW };
         let gutter = 22.0 + 6.7 * deltaglass_core::words::number(sheet.rows.max(10)).len() as f32;
         let layout = self.columns.layout(sheet, rect.width() - gutter);
+        // The scroll bar of the columns has a strip of its own, or it would cover the last row.
+        let bottom = rect.bottom() - if layout.width() > rect.width() - gutter { BAR } else { 0.0 };
+        let rows = rect.with_min_y((rect.top() + HEADER).min(bottom)).with_max_y(bottom);
+        let area = RowArea { rect: rows, count: sheet.rows, height: ROW };
         Viewport { area, layout, left: rect.left() + gutter, scroll_x: self.scroll_x }
     }
 

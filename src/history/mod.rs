@@ -37,7 +37,7 @@ impl History {
 }
 
 fn matching(table: &Table, search: &str, clock: Clock, progress: &Progress) -> Result<Vec<CommitIndex>> {
-    let spans = clock.spans(search, table);
+    let spans = clock.spans(clock.named_day(search).as_deref().unwrap_or(search), table);
     if !spans.is_empty() {
         let is_within = |&index: &CommitIndex| spans.iter().any(|span| span.contains(&table.commit(index).time));
         return Ok(table.commit_indexes().filter(is_within).collect());

@@ -1,49 +1,66 @@
 //! What lies around the selected commit: its anomalies, the table's others, and what other tables did then.
 
-use deltaglass_anomalies::Activity;
+use deltaglass_anomalies::{Activity, Incident, Member};
 use deltaglass_core::model::time::HOUR;
 use deltaglass_core::words::{self, count};
 use egui::{Align, Ui, vec2};
 use itertools::Itertools;
 
-use crate::anomalies::{card, looks_wrong, show_commit};
+use crate::anomalies::card::Card;
+use crate::anomalies::{looks_wrong, show_commit};
 use crate::app::Command;
 use crate::lake::Lake;
 use crate::session::{Cursor, Session};
 use crate::shell::Scene;
-use crate::views::View;
+use crate::views::health::HealthPage;
 use crate::widgets::charts::anomaly_flag;
 use crate::widgets::focus::one_stop;
-use crate::widgets::{Face, colors, ink, link, list_row, section};
+use crate::widgets::{Face, colors, fold, ink, link, list_row, section};
 
 const MAX_CARDS: usize = 2;
 const MAX_COMMITS: usize = 5;
 const NEARBY: u64 = 3 * HOUR as u64;
 
 pub fn own_anomalies(ui: &mut Ui, session: &Session, scene: &mut Scene) {
-    let view = &session.views.anomalies;
-    let Some(report) = view.report.as_ref().filter(|_| session.view != View::Anomalies) else { return };
+    let view = &session.anomalies;
+    let Some(report) = view.report.as_ref().filter(|_| !session.shows_problems()) else { return };
     for (at, anomaly) in view.at(session.cursor.version()).take(MAX_CARDS).enumerate() {
-        ui.push_id(("own", at), |ui| card::stacked(ui, &session.cursor.table.address(), report, anomaly, scene));
+        ui.push_id(("own", at), |ui| {
+            Card::own(&session.cursor.table.address(), report, anomaly).show(ui, false, scene)
+        });
     }
 }
 
 /// These are shown at a sound commit, so that a table says what is wrong with it as soon as it opens.
 pub fn other_anomalies(ui: &mut Ui, session: &Session, scene: &mut Scene) {
-    let view = &session.views.anomalies;
+    let view = &session.anomalies;
     let is_told =
-        view.open.is_empty() || session.view == View::Anomalies || view.at(session.cursor.version()).next().is_some();
+        view.open.is_empty() || session.shows_problems() || view.at(session.cursor.version()).next().is_some();
     let Some(report) = view.report.as_ref().filter(|_| !is_told) else { return };
     section(ui, &format!("{} in this table", looks_wrong(view.open.len())));
-    for (at, anomaly) in view.open.iter().take(MAX_CARDS).enumerate() {
-        ui.push_id(("other", at), |ui| card::stacked(ui, &session.cursor.table.address(), report, anomaly, scene));
-    }
-    if view.open.len() > MAX_CARDS && link(ui, "See them all").clicked() {
-        scene.run(Command::Show(View::Anomalies));
+    let Some(newest) = view.open.first() else { return };
+    ui.push_id("other", |ui| Card::own(&session.cursor.table.address(), report, newest).show(ui, false, scene));
+    if view.open.len() > 1 && link(ui, "See them all").clicked() {
+        scene.run(Command::ShowHealth(HealthPage::Problems));
     }
 }
 
-pub fn other_tables(ui: &mut Ui, cursor: &Cursor, lake: Option<&Lake>, scene: &mut Scene) {
+/// Links to the commit in another table that the lakehouse takes for the cause of this commit's anomaly.
+pub fn likely_cause(ui: &mut Ui, cursor: &Cursor, lake: Option<&Lake>, scene: &mut Scene) {
+    let Some(Lake::Folder(tree)) = lake else { return };
+    let own = tree.position_of(&cursor.table.address());
+    let is_own = |member: &Member| Some(member.table) == own && member.anomaly.blames(cursor.version());
+    let mut incidents = tree.findings().incidents.iter();
+    let Some(cause) = incidents.find(|incident| incident.members[1..].iter().any(is_own)).map(Incident::cause) else {
+        return;
+    };
+    let (listed, version) = (&tree.found.tables[cause.table], cause.anomaly.version());
+    if link(ui, &format!("The likely cause is {} v{version}", listed.name)).clicked() {
+        scene.run(show_commit(&listed.root, version));
+    }
+}
+
+pub fn other_tables(ui: &mut Ui, cursor: &Cursor, lake: Option<&Lake>, is_unfolded: &mut bool, scene: &mut Scene) {
     let Some(Lake::Folder(tree)) = lake else { return };
     let time = cursor.table.commit(cursor.commit_index).time;
     let own = tree.position_of(&cursor.table.address());
@@ -61,10 +78,9 @@ pub fn other_tables(ui: &mut Ui, cursor: &Cursor, lake: Option<&Lake>, scene: &m
     let chosen =
         nearby.k_smallest_by_key(MAX_COMMITS, |(table, load)| (!is_odd(*table, load), load.time.abs_diff(time)));
     let chosen = chosen.sorted_by_key(|(_, load)| load.time).collect_vec();
-    if chosen.is_empty() {
+    if chosen.is_empty() || !fold(ui, "Other tables around then", is_unfolded) {
         return;
     }
-    section(ui, "Other tables around then");
     let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 38.0 * chosen.len() as f32));
     let palette = colors(ui);
     one_stop(ui, "other tables", || {
@@ -92,7 +108,7 @@ pub fn other_tables(ui: &mut Ui, cursor: &Cursor, lake: Option<&Lake>, scene: &m
     });
 }
 
-/// Returns a text such as `12 minutes later · 2,206 rows · Merge`.
+/// Returns a text such as `12 minutes later · 2,206 rows`.
 fn description(load: &Activity, time: i64) -> String {
     let when = match load.time.saturating_sub(time) {
         -999..=999 => "at the same time".into(),
@@ -100,5 +116,5 @@ fn description(load: &Activity, time: i64) -> String {
         lag => format!("{} later", words::span(lag)),
     };
     let rows = load.rows.map(|rows| format!(" · {}", count(rows, "row"))).unwrap_or_default();
-    format!("{when}{rows} · {}", load.title)
+    format!("{when}{rows}")
 }

@@ -1,6 +1,7 @@
 //! Draws a column's profile.
 
 use deltaglass_core::words::{self, count};
+use deltaglass_query::diff::key::looks_like_label;
 use egui::{Align, Ui, vec2};
 
 use crate::session::Session;
@@ -26,7 +27,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, name: &str, scene: &mut Scene) {
         if let Some(median) = &profile.median {
             fact(ui, "Median", &median.text);
         }
-        if let Some((sum, mean)) = profile.sum.zip(profile.mean()) {
+        if let Some((sum, mean)) = profile.sum.zip(profile.mean()).filter(|_| !looks_like_label(name)) {
             fact(ui, "Sum", &sum.to_string());
             fact(ui, "Mean", &mean.to_string());
         }

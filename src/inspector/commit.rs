@@ -1,17 +1,14 @@
-//! The selected commit: who made it, what it did, and every field of its `commitInfo`.
+//! The selected commit: who made it, what it did, and what looks wrong with it.
 
-use deltaglass_core::model::definition::plain_text;
-use deltaglass_core::secrets;
-use deltaglass_core::words::count;
+use deltaglass_core::words;
 use deltaglass_query::analysis::commit_summary;
 use deltaglass_query::analysis::stream::StreamOutcome;
+use deltaglass_table::Settings;
+use deltaglass_table::log::ActionSummary;
 use deltaglass_table::table::availability::VersionState;
-use deltaglass_table::{Settings, Table};
-use egui::{CollapsingHeader, Ui};
-use serde_json::{Map, Value};
+use egui::Ui;
 
-use super::around;
-use super::exact_json::exact_json;
+use super::{around, commit_fields};
 use crate::app::Command;
 use crate::lake::Lake;
 use crate::operations::Operation;
@@ -21,24 +18,8 @@ use crate::views::View;
 use crate::views::changes::ChangesView;
 use crate::views::changes::draw::net_sum;
 use crate::widgets::facts::fact_with;
-use crate::widgets::{
-    Face, callout, card, colors, dim, fact, guarded_button, ink, link, loaded, section, version_link, wrapped_row,
-};
+use crate::widgets::{Face, callout, card, colors, fold, guarded_button, ink, link, loaded, section, version_link};
 
-/// These fields say who did what. They come first, in this order, and the others follow by name.
-const LEADING_FIELDS: [&str; 9] = [
-    "/userName",
-    "/userId",
-    "/jobName",
-    "/job/jobName",
-    "/notebook/notebookId",
-    "/userMetadata",
-    "/operation",
-    "/operationParameters/predicate",
-    "/operationParameters/mergePredicate",
-];
-/// `commitInfo` is free-form, and could hold any number of entries. Those past this are folded away.
-const MAX_ENTRIES: usize = 60;
 const MAX_SUMS: usize = 3;
 
 pub fn show(ui: &mut Ui, session: &mut Session, lake: Option<&Lake>, settings: &Settings, scene: &mut Scene) {
@@ -51,11 +32,8 @@ pub fn show(ui: &mut Ui, session: &mut Session, lake: Option<&Lake>, settings: &
         .line(ui);
     let estimated = if commit.recorded_time().is_none() { ", estimated from the file's time" } else { "" };
     ink(&(scene.clock.full(commit.time) + estimated), Face::Body, palette.dim).wrap(ui);
-    let mut info = commit.raw_info().and_then(exact_json).unwrap_or_default();
-    info.sort_all_objects();
-    for (name, value) in take_leading(&mut info) {
-        fact(ui, name, &plain_text(&value));
-    }
+    commit_fields::leading(ui, commit);
+    ui.push_id("effect", |ui| effect(ui, cursor, scene));
     if let Some(target) = commit_summary::restore_target(table, cursor.commit_index) {
         fact_with(ui, "Goes back to", |ui| version_link(ui, table, target, "", scene));
     }
@@ -63,45 +41,57 @@ pub fn show(ui: &mut Ui, session: &mut Session, lake: Option<&Lake>, settings: &
         fact_with(ui, "Takes back", |ui| version_link(ui, table, target, "", scene));
     }
     around::own_anomalies(ui, session, scene);
+    around::likely_cause(ui, cursor, lake, scene);
     if session.view == View::Trace {
         section(ui, "What it changed");
         ui.push_id("changed", |ui| what_changed(ui, &mut session.views.changes, cursor, settings, scene));
     }
     warnings(ui, cursor);
-    wrapped_row(ui, |ui| {
-        let label = if cursor.pinned_base.is_some() { "Revert these…" } else { "Revert this commit…" };
-        if guarded_button(ui, label, scene.revert_refusal.as_deref()) {
-            scene.run(Command::Maintain(Operation::Revert));
-        }
-        if ui.button("Report…").clicked() {
-            scene.run(Command::Report);
-        }
-    });
+    stream_remark(ui, cursor, scene);
+    let label = if cursor.pinned_base.is_some() { "Revert these…" } else { "Revert this commit…" };
+    if guarded_button(ui, label, scene.revert_refusal.as_deref()) {
+        scene.run(Command::Maintain(Operation::Revert));
+    }
     around::other_anomalies(ui, session, scene);
-    around::other_tables(ui, cursor, lake, scene);
-    match (info, commit.raw_info()) {
-        (Value::Object(fields), Some(raw)) => {
-            other_fields(ui, fields, table, scene);
-            if link(ui, "Copy the commitInfo").clicked() {
-                ui.ctx().copy_text(secrets::redact_json(raw).into());
-            }
+    ui.add_space(4.0);
+    around::other_tables(ui, cursor, lake, &mut session.inspector.shows_other_tables, scene);
+    if fold(ui, "Metrics and other fields", &mut session.inspector.shows_fields) {
+        let verdict = StreamOutcome::of(table, cursor.commit_index);
+        if !(scene.minds_streams && verdict.breaks()) {
+            ink(verdict.sentence(), Face::Small, palette.dim).wrap(ui);
         }
-        _ if commit.effect.is_none() => {
-            dim(ui, "Its commit file was not read, so who made it is unknown.");
-        }
-        _ => {
-            dim(ui, "It has no commitInfo, so it does not say who made it.");
-        }
+        commit_fields::all(ui, commit, table, scene);
     }
 }
 
-fn take_leading(info: &mut Value) -> Vec<(&'static str, Value)> {
-    let take = |pointer: &'static str| {
-        let (parent, name) = pointer.rsplit_once('/')?;
-        info.pointer(pointer).filter(|value| !value.is_null())?;
-        Some((name, info.pointer_mut(parent)?.as_object_mut()?.shift_remove(name)?))
+/// Links to the rows and to the files that the commit changed.
+fn effect(ui: &mut Ui, cursor: &Cursor, scene: &mut Scene) {
+    let Some(did) = cursor.table.commit(cursor.commit_index).effect.filter(|did| did.adds + did.removes > 0) else {
+        return;
     };
-    LEADING_FIELDS.into_iter().filter_map(take).collect()
+    let rows = Some(commit_summary::effect(&cursor.table, cursor.commit_index)).filter(|text| !text.is_empty());
+    for (name, text, shows_files) in [("Rows", rows.unwrap_or("compare".into()), false), ("Files", files(did), true)] {
+        fact_with(ui, name, |ui| {
+            if link(ui, &text).clicked() {
+                scene.run(Command::CompareWith(None));
+                scene.run(Command::ShowDiff { shows_files });
+            }
+        });
+    }
+}
+
+/// Returns a text such as `3 added and 2 removed`.
+fn files(did: ActionSummary) -> String {
+    let parts = [(did.adds, "added"), (did.removes, "removed")].into_iter().filter(|(files, _)| *files > 0);
+    words::list(parts.map(|(files, verb)| format!("{} {verb}", words::number(files))))
+}
+
+/// Says that the commit stops a stream, where a stream is known or the user has asked about them.
+pub fn stream_remark(ui: &mut Ui, cursor: &Cursor, scene: &Scene) {
+    let verdict = scene.minds_streams.then(|| StreamOutcome::of(&cursor.table, cursor.commit_index));
+    if let Some(verdict) = verdict.filter(|verdict| verdict.breaks()) {
+        ink(verdict.sentence(), Face::Small, colors(ui).warning).wrap(ui);
+    }
 }
 
 fn warnings(ui: &mut Ui, cursor: &Cursor) {
@@ -113,45 +103,6 @@ fn warnings(ui: &mut Ui, cursor: &Cursor) {
             callout(ui, palette.warning, text)
         }
         _ => {}
-    }
-    let verdict = StreamOutcome::of(&cursor.table, cursor.commit_index);
-    ink(verdict.sentence(), Face::Small, if verdict.breaks() { palette.warning } else { palette.dim }).wrap(ui);
-}
-
-/// Draws the parameters, the metrics, any other group of fields, and then the single fields.
-fn other_fields(ui: &mut Ui, mut fields: Map<String, Value>, table: &Table, scene: &mut Scene) {
-    let mut groups = Vec::new();
-    for (name, title) in [("operationParameters", "Parameters"), ("operationMetrics", "Metrics")] {
-        if fields.get(name).is_some_and(Value::is_object) {
-            groups.extend(fields.shift_remove(name).map(|group| (title.to_owned(), group)));
-        }
-    }
-    let is_group = |(_, value): &(String, Value)| value.as_object().is_some_and(|group| !group.is_empty());
-    let (others, single): (Vec<_>, Vec<_>) = fields.into_iter().partition(is_group);
-    groups.extend(others);
-    groups.push(("Other fields".into(), Value::Object(single.into_iter().collect())));
-    for (at, (title, group)) in groups.iter().enumerate() {
-        let Some(entries) = group.as_object().filter(|entries| !entries.is_empty()) else { continue };
-        section(ui, title);
-        for (name, value) in entries.iter().take(MAX_ENTRIES) {
-            entry(ui, name, value, table, scene);
-        }
-        if entries.len() > MAX_ENTRIES {
-            CollapsingHeader::new(count(entries.len() - MAX_ENTRIES, "more field")).id_salt(at).show(ui, |ui| {
-                for (name, value) in entries.iter().skip(MAX_ENTRIES) {
-                    entry(ui, name, value, table, scene);
-                }
-            });
-        }
-    }
-}
-
-fn entry(ui: &mut Ui, name: &str, value: &Value, table: &Table, scene: &mut Scene) {
-    match value.as_u64().and_then(|version| table.index.index_of_version(version)) {
-        Some(commit_index) if name == "readVersion" => {
-            fact_with(ui, name, |ui| version_link(ui, table, commit_index, "", scene))
-        }
-        _ => fact(ui, name, &plain_text(value)),
     }
 }
 

@@ -12,7 +12,7 @@ use egui::Ui;
 use crate::app::Command;
 use crate::session::Session;
 use crate::shell::Scene;
-use crate::views::files::draw::short_path;
+use crate::views::changes::files::draw::short_path;
 use crate::widgets::facts::fact_with;
 use crate::widgets::{Face, colors, dim, error_box, fact, ink, loaded, section, version_link, wrapped_row};
 

@@ -4,7 +4,8 @@ mod around;
 mod cell;
 mod cell_diff;
 mod column;
-mod commit;
+pub mod commit;
+mod commit_fields;
 pub mod draw;
 pub mod exact_json;
 mod file;
@@ -53,6 +54,9 @@ pub struct FileLife {
 pub struct Inspector {
     /// Whether a selected cell shows with the rest of its row.
     pub shows_row: bool,
+    /// Whether a commit shows with all its fields, and with what the other tables did then.
+    shows_fields: bool,
+    shows_other_tables: bool,
     /// Narrows a row to the columns with this in their names.
     pub column_search: String,
     row: Task<(Same<Sheet>, u64, Vec<usize>), RowValues>,

@@ -12,7 +12,7 @@ use crate::anomalies::rules;
 use crate::app::{App, Command};
 use crate::jobs::Jobs;
 use crate::shell::Scene;
-use crate::views::storage::draw::severity_color;
+use crate::views::health::severity_color;
 use crate::widgets::focus::one_stop;
 use crate::widgets::{
     Face, Palette, callout, colors, dim, field, hotspot, ink, link, on_the_left, padded, row_from_right,
@@ -129,8 +129,12 @@ pub fn health(lake: &FolderTree, table: usize, palette: &Palette) -> (String, Co
         (Some(Ok(TableSummary { worst: Some(worst), .. })), _)
             if anomaly.is_none() || worst.severity == Severity::Error =>
         {
-            let kind = words::capitalized(&worst.code.replace('-', " "));
-            (format!("{kind}: {}", worst.message), severity_color(worst.severity, palette))
+            // The rest of a finding is advice, which the table's own Health view gives.
+            let first_sentence = worst.message.split_inclusive(". ").next().unwrap_or_default();
+            (first_sentence.trim_end().into(), severity_color(worst.severity, palette))
+        }
+        (_, Some(anomaly)) if anomaly.headline.starts_with(&anomaly.span()) => {
+            (anomaly.headline.clone(), palette.removed)
         }
         (_, Some(anomaly)) => (format!("{}: {}", anomaly.span(), anomaly.headline), palette.removed),
         (None, None) => ("Looking…".into(), palette.dim),

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use deltaglass_core::runtime::network;
 use deltaglass_core::{Progress, Result, catch_panic};
+use deltaglass_query::analysis::doctor::Severity;
 use deltaglass_query::rows::{Direction, Sort};
 use deltaglass_table::Address;
 use deltaglass_table::discovery::lakehouse::{Lakehouse, ListedTable};
@@ -72,6 +73,8 @@ pub struct FolderTree {
     filling: Option<Job<()>>,
     pub tab: LakeTab,
     pub shows_all_lanes: bool,
+    /// How often the user has asked for older incidents.
+    pub further_pages: usize,
     /// The position of the incident under the pointer.
     pub pointed: Option<usize>,
     pub watch: Watch,
@@ -96,6 +99,7 @@ impl FolderTree {
             filling: None,
             tab: LakeTab::default(),
             shows_all_lanes: false,
+            further_pages: 0,
             pointed: None,
             reads_all_rows: false,
             findings: Arc::default(),
@@ -185,6 +189,12 @@ impl FolderTree {
     pub fn summary(&self, table: usize) -> Option<&Result<TableSummary>> {
         let slot = &self.summaries[table];
         slot.examined.get().or(slot.from_log.get())
+    }
+
+    /// Whether the doctor has found an error in the table.
+    pub fn is_broken(&self, table: usize) -> bool {
+        let worst = self.summary(table).and_then(|summary| summary.as_ref().ok()?.worst.as_ref());
+        worst.is_some_and(|worst| worst.severity == Severity::Error)
     }
 
     /// Counts the tables whose summaries are not complete.

@@ -17,6 +17,8 @@ use crate::widgets::{
 
 pub const BATCH_BUTTONS: [(&str, BatchKind); 2] = [("Vacuum…", BatchKind::Vacuum), ("Optimize…", BatchKind::Optimize)];
 const ROW: f32 = 28.0;
+/// A table's row has room for a finding of two lines.
+const TWO_LINES: f32 = 34.0;
 const HEADINGS: [(&str, LakeColumn, Align); 7] = [
     ("Table", LakeColumn::Name, Align::Min),
     ("Live", LakeColumn::Live, Align::Max),
@@ -31,7 +33,7 @@ const HEADINGS: [(&str, LakeColumn, Align); 7] = [
 fn places(row: Rect) -> (Rect, [Rect; 7]) {
     let widths = match row.width() {
         ..1100.0 => [32.0, -0.56, 66.0, 80.0, 110.0, 58.0, 128.0, -0.44],
-        _ => [32.0, -0.34, 76.0, 86.0, 116.0, 76.0, 146.0, -0.66],
+        _ => [32.0, -0.3, 72.0, 80.0, 110.0, 66.0, 132.0, -0.7],
     };
     let [tick, name, live, disk, reclaimable, files, changed, mut finding] =
         cells(row.shrink2(vec2(14.0, 0.0)), widths);
@@ -64,7 +66,7 @@ pub fn show(ui: &mut Ui, lake: &mut FolderTree, shown: &[usize], refusals: [Opti
     }
     ui.spacing_mut().item_spacing.y = 0.0;
     headings(ui, lake, shown);
-    let list = List::new("tables", shown.len(), ROW);
+    let list = List::new("tables", shown.len(), TWO_LINES);
     list.show(ui, ui.available_height() - ROW - 4.0, |ui, at, rect| line(ui, lake, shown[at], rect, scene));
     let (_, band) = ui.allocate_space(vec2(ui.available_width(), ROW));
     ui.painter().hline(band.x_range().shrink(20.0), band.top(), Stroke::new(1.0, palette.line));
@@ -122,7 +124,9 @@ fn line(ui: &mut Ui, lake: &mut FolderTree, table: usize, rect: Rect, scene: &mu
     }
     text.paint(ui.painter(), name, Align::Min);
     let (finding, color) = health(lake, table, palette);
-    ink("●  ", Face::Tiny, color).and(&finding, Face::Small, palette.dim).paint_whole(ui, finding_place, Align::Min);
+    let (dot, sentence) = finding_place.split_left_right_at_x(finding_place.left() + 16.0);
+    ink("●", Face::Tiny, color).paint(ui.painter(), dot, Align::Min);
+    ink(&finding, Face::Small, palette.dim).paint_lines(ui, sentence, 2);
 }
 
 fn paint_figures(ui: &Ui, sums: &LakeTotals, face: Face, places: [Rect; 5], scene: &Scene) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use deltaglass_core::words;
 use deltaglass_maintain::spark_job::for_copying;
-use deltaglass_maintain::{Consent, Subject, Summary};
+use deltaglass_maintain::{Consent, STREAMS, Subject, Summary};
 use egui::{Button, Response, ScrollArea, Ui};
 
 use super::form::{Field, Input, Planned};
@@ -16,7 +16,7 @@ use crate::grid::tools::{column_menu, list_checkbox};
 use crate::jobs::{Jobs, Load, Same};
 use crate::shell::Scene;
 use crate::widgets::{
-    Face, body, callout, chip, colors, dim, error_box, fact, field, filled_button, ink, labelled, link, loaded,
+    Face, body, callout, chip, colors, dim, error_box, fact, field, filled_button, fold, ink, labelled, link, loaded,
     on_the_right, progress, row, row_from_right,
 };
 
@@ -107,11 +107,7 @@ fn form_and_plan(
     scene: &mut Scene,
 ) -> Load<Planned> {
     let is_applying = maintenance.applying.is_some();
-    ui.add_enabled_ui(!is_applying, |ui| {
-        for field in maintenance.form.fields() {
-            form_field(ui, field);
-        }
-    });
+    ui.add_enabled_ui(!is_applying, |ui| fields(ui, maintenance, jobs));
     ui.add_space(4.0);
     let load = maintenance.load(jobs);
     ui.push_id("plan", |ui| {
@@ -122,10 +118,23 @@ fn form_and_plan(
             }
             planned.preview.rows(ui, &mut *maintenance.form, grid, jobs, scene);
             ui.add_enabled_ui(!is_applying, |ui| skip_conflicts(ui, planned, maintenance));
-            plan(ui, planned, is_applying);
+            plan(ui, planned, is_applying, scene.minds_streams);
         })
     });
     load
+}
+
+/// Once the fields show, they stay. They show by themselves when the plan fails or has a question.
+fn fields(ui: &mut Ui, maintenance: &mut Maintenance, jobs: &Jobs) {
+    let answer = maintenance.load(jobs).answer;
+    let needs_them = answer.is_some_and(|answer| !answer.is_ok_and(|planned| planned.plan.open_question().is_none()));
+    let label = maintenance.form.fields_link().filter(|_| !maintenance.shows_fields && !needs_them);
+    maintenance.shows_fields = label.is_none_or(|label| link(ui, label).clicked());
+    if label.is_none() {
+        for field in maintenance.form.fields() {
+            form_field(ui, field);
+        }
+    }
 }
 
 pub fn form_field(ui: &mut Ui, Field { label, input }: Field<'_>) {
@@ -213,7 +222,7 @@ pub fn figures(ui: &mut Ui, summary: &Summary) {
     }
 }
 
-fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool) {
+fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool, minds_streams: bool) {
     let summary = &planned.summary;
     planned.preview.figures(ui, summary);
     if planned.examine.is_some() && !is_applying {
@@ -230,9 +239,19 @@ fn plan(ui: &mut Ui, planned: &Planned, is_applying: bool) {
             dim(ui, note);
         }
     });
-    for warning in &summary.warnings {
+    let (folded, shown): (Vec<_>, Vec<_>) =
+        summary.warnings.iter().partition(|warning| warning.starts_with(STREAMS) && !minds_streams);
+    for warning in shown {
         callout(ui, colors(ui).warning, warning);
     }
+    let id = ui.make_persistent_id("streams");
+    let mut is_asked = ui.data(|data| data.get_temp(id)).unwrap_or(false);
+    if !folded.is_empty() && fold(ui, "If a stream reads this table", &mut is_asked) {
+        for warning in folded {
+            dim(ui, warning);
+        }
+    }
+    ui.data_mut(|data| data.insert_temp(id, is_asked));
 }
 
 /// `has_runner` is false while a run on Spark has no cluster.
@@ -251,7 +270,7 @@ fn buttons(ui: &mut Ui, maintenance: &mut Maintenance, load: &Load<Planned>, has
             if response.on_disabled_hover_text(disabled_reason(planned, maintenance, has_runner)).clicked() {
                 scene.run(Command::ApplyPlan);
             }
-            if !maintenance.is_on_spark && planned.has_spark_sql() {
+            if !maintenance.is_on_spark && planned.has_spark_sql() && (scene.has_cluster || planned.suggests_spark()) {
                 maintenance.is_on_spark = spark_button(ui, planned).clicked();
             }
         }

@@ -30,6 +30,11 @@ pub trait Form: CloneForm + Send + Sync {
         Vec::new()
     }
 
+    /// The link that stands for the fields while none of them is set, if most plans need none.
+    fn fields_link(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Runs in the background, and again whenever a field changes.
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned>;
 
@@ -157,7 +162,7 @@ impl Planned {
     }
 
     pub fn has_spark_sql(&self) -> bool {
-        !self.summary.spark_sql.is_empty()
+        self.summary.spark_sql.lines().any(|line| !line.starts_with("--"))
     }
 
     /// Returns the place of the table that the plan makes, unless that is where `open` is.

@@ -16,6 +16,7 @@ use crate::jobs::{Job, Jobs, Load, Same, Task};
 pub struct Maintenance {
     pub table: Arc<Table>,
     pub form: Box<dyn Form>,
+    pub shows_fields: bool,
     pub typed_name: String,
     /// The plan for which the user has agreed to skip conflicts.
     pub consented: Option<Same<Planned>>,
@@ -39,6 +40,7 @@ impl Maintenance {
         form.forget();
         Self {
             table,
+            shows_fields: false,
             form,
             typed_name: String::new(),
             consented: None,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use deltaglass_core::model::time;
+use deltaglass_core::model::typed_time;
 use deltaglass_core::{Progress, Result};
 use deltaglass_maintain::Runner;
 use deltaglass_maintain::retention::{INTENT, Retention};
@@ -49,8 +49,8 @@ impl Form for RetentionForm {
     }
 
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
-        let log = time::parse_interval(&self.log)?;
-        let files = time::parse_interval(&self.files)?;
+        let log = typed_time::length(&self.log)?;
+        let files = typed_time::length(&self.files)?;
         let plan = Retention::plan_for(runner, table, log, files, progress)?;
         Ok(Planned::new(Arc::new(plan), "Set the retention"))
     }

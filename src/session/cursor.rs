@@ -39,6 +39,11 @@ impl Cursor {
         self.availability.state(&self.table, commit_index)
     }
 
+    /// Returns the oldest commit from which every later version can be read.
+    pub fn oldest_readable(&self) -> Option<CommitIndex> {
+        self.table.commit_indexes().rev().take_while(|&at| self.state(at) == VersionState::Readable).last()
+    }
+
     pub fn snapshot(&self) -> Result<Snapshot> {
         self.table.snapshot(self.commit_index)
     }

@@ -3,6 +3,7 @@
 pub mod cursor;
 mod follower;
 pub mod overview;
+mod showing;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,8 +12,9 @@ use deltaglass_core::model::At;
 use deltaglass_core::{Error, Progress, Result, Version};
 use deltaglass_table::table::Update;
 use deltaglass_table::table::availability::{self, Availability, VersionState};
-use deltaglass_table::{CommitIndex, FileId, Table};
+use deltaglass_table::{CommitIndex, Table};
 
+use crate::anomalies::search::AnomalySearch;
 use crate::app::Selection;
 use crate::app::opening::Destination;
 use crate::grid::cell_filter;
@@ -24,7 +26,7 @@ use crate::jobs::{Jobs, Same, Task};
 use crate::operations::Operation;
 use crate::views::{View, Views};
 use follower::Follower;
-use overview::Overview;
+use overview::{Outline, Overview};
 
 pub use cursor::Cursor;
 
@@ -42,6 +44,7 @@ pub struct Session {
     /// Whether to leave a broken latest version for the last sound one, once the files have been checked.
     pub seeks_sound_version: bool,
     pub history: History,
+    pub anomalies: AnomalySearch,
     pub views: Views,
     pub columns: HashMap<View, ColumnChoices>,
     /// Whether the grid on screen is to open its search.
@@ -56,14 +59,15 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(table: Arc<Table>, jobs: &Jobs) -> Self {
-        Self { follower: Some(Follower::new(table.clone(), jobs.clone())), ..Self::preview(table, jobs) }
+    pub fn new(outline: Outline, jobs: &Jobs) -> Self {
+        Self { follower: Some(Follower::new(outline.table.clone(), jobs.clone())), ..Self::preview(outline, jobs) }
     }
 
     /// Makes a session on the newest commits of a log that is still being read.
-    pub fn preview(table: Arc<Table>, jobs: &Jobs) -> Self {
+    pub fn preview(Outline { table, overview }: Outline, jobs: &Jobs) -> Self {
         let commit_index = table.last_index();
         Self {
+            view: View::first(&table),
             cursor: Cursor {
                 table,
                 commit_index,
@@ -73,14 +77,14 @@ impl Session {
                 files_generation: 0,
                 jobs: jobs.clone(),
             },
-            view: View::FIRST,
             selection: Selection::default(),
-            overview: Arc::default(),
+            overview,
             shown: None,
             follow_error: None,
             awaited: None,
             seeks_sound_version: false,
             history: History::default(),
+            anomalies: AnomalySearch::default(),
             views: Views::default(),
             columns: HashMap::new(),
             wants_find: false,
@@ -217,7 +221,8 @@ impl Session {
 
     /// Starts afresh, since commit indexes and file ids mean nothing in the new index. What the user typed stays.
     fn replace(&mut self, table: Arc<Table>) {
-        let old = std::mem::replace(self, Self::preview(table.clone(), &self.cursor.jobs.clone()));
+        let outline = Outline { table: table.clone(), overview: Arc::default() };
+        let old = std::mem::replace(self, Self::preview(outline, &self.cursor.jobs.clone()));
         if old.cursor.table.is_continued_by(&table) {
             let same_version =
                 |commit_index: CommitIndex| table.index.index_of_version(old.cursor.table.version(commit_index));
@@ -232,6 +237,7 @@ impl Session {
         self.awaited = old.awaited;
         self.history.search = old.history.search;
         self.columns = old.columns;
+        self.anomalies.reads_all_rows = old.anomalies.reads_all_rows;
         self.views = old.views.after_reload();
     }
 
@@ -275,23 +281,6 @@ impl Session {
         }
     }
 
-    pub fn show(&mut self, view: View) {
-        self.views.sql.wants_focus = view == View::Sql;
-        if self.view != view {
-            self.view = view;
-            self.selection = Selection::Commit;
-            self.shown = None;
-        }
-    }
-
-    /// Opens the search in the grid on screen, or else in the table's rows.
-    pub fn find(&mut self) {
-        if self.shown.is_none() || self.view == View::Trace {
-            self.show(View::Rows);
-        }
-        self.wants_find = true;
-    }
-
     pub fn select_older(&mut self) {
         self.select(self.cursor.commit_index.previous().unwrap_or(CommitIndex::FIRST));
     }
@@ -300,25 +289,6 @@ impl Session {
     pub fn compare_with(&mut self, base: Option<CommitIndex>) {
         self.cursor.pinned_base = base.filter(|&commit_index| commit_index <= self.cursor.table.last_index());
         self.views.changes.other = None;
-    }
-
-    pub fn compare_with_table(&mut self) {
-        self.show(View::Changes);
-        self.views.changes.use_feed = false;
-        self.views.changes.other.get_or_insert_default();
-    }
-
-    pub fn show_changes(&mut self, commit_index: CommitIndex, filter: &str) {
-        self.select(commit_index);
-        self.compare_with(None);
-        self.show(View::Changes);
-        self.filter_changes(filter);
-    }
-
-    fn filter_changes(&mut self, filter: &str) {
-        self.views.changes.other = None;
-        self.views.changes.use_feed = false;
-        self.views.changes.filter.set(filter);
     }
 
     /// Keeps the traced measure up to date wherever it is drawn.
@@ -331,37 +301,20 @@ impl Session {
         }
     }
 
-    pub fn show_rows(&mut self, filter: &str) {
-        self.show(View::Rows);
-        self.views.rows.file = None;
-        self.views.rows.filter.set(filter);
-    }
-
     /// Every answer but the doctor's may have relied on statistics, so the others are dropped.
     pub fn toggle_statistics(&mut self) {
         let store = &self.cursor.table.store;
         store.set_trusts_statistics(!store.trusts_statistics());
-        let storage = std::mem::take(&mut self.views.storage);
+        let storage = std::mem::take(&mut self.views.health.storage);
         self.forget_results();
-        self.views.storage = storage;
+        self.views.health.storage = storage;
     }
 
     /// Has the views compute their answers again, after a change to a setting that those depend on.
     pub fn forget_results(&mut self) {
         self.views = std::mem::take(&mut self.views).after_reload();
+        self.anomalies.start_again();
         self.inspector = Inspector::default();
-    }
-
-    pub fn show_rows_of(&mut self, id: FileId) {
-        self.show(View::Rows);
-        self.views.rows.file = Some(id);
-        self.selection = Selection::File(id);
-    }
-
-    pub fn show_log_entry(&mut self, commit_index: CommitIndex, id: FileId) {
-        self.select(commit_index);
-        self.show(View::Log);
-        self.views.log.find_file(&self.cursor.table.index.files[id].path);
     }
 
     /// Why an operation cannot run on this table, or at this version.

@@ -8,6 +8,7 @@ use crate::app::{App, Command, Picture, ZoomChange};
 use crate::lessons::LessonAction;
 use crate::operations::Operation;
 use crate::views::View;
+use crate::views::health::HealthPage;
 use crate::widgets::focus;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray, IntoStaticStr)]
@@ -84,9 +85,13 @@ impl Menu {
             }
             Self::View => {
                 for (at, &view) in View::VARIANTS.iter().enumerate() {
-                    let digit = Key::from_name(&((at + 1) % 10).to_string()).filter(|_| at < 10);
+                    let digit = Key::from_name(&(at + 1).to_string());
                     add(&format!("Show {}", view.name()), digit.and_then(bare), Show(view));
                 }
+                add("Show the changed files", bare(Key::F), ShowDiff { shows_files: true });
+                add("Show the storage", None, ShowHealth(HealthPage::Storage));
+                add("Show the partitions", None, ShowHealth(HealthPage::Partitions));
+                add("Show what a lookup reads", None, ShowHealth(HealthPage::Lookups));
                 add("History panel", control(Key::B), ToggleHistory);
                 add("Inspector panel", control(Key::I), ToggleInspector);
                 add("Time on the timeline's axis", bare(Key::T), ToggleTimeAxis);
@@ -103,6 +108,7 @@ impl Menu {
                 for &operation in Operation::VARIANTS {
                     add(operation.spec().menu_label, None, Maintain(operation));
                 }
+                add("Delete rows…", None, DraftDelete);
                 add("Add a rule…", None, AskForRule(Vec::new()));
                 add("Reload", bare(Key::F5), Refresh);
                 add("Ignore the files' statistics", None, ToggleStatistics);
@@ -161,6 +167,10 @@ impl MenuEntry {
             Refresh => "refresh",
             CompareWith(_) | CompareWithTable | PinBase => "diff",
             Show(view) => view.spec().synonyms,
+            ShowDiff { .. } => "diff parquet",
+            ShowHealth(HealthPage::Storage) => "size bytes disk",
+            ShowHealth(_) => "layout skipping",
+            DraftDelete => "remove",
             Connect(_) => "s3 azure gcs cloud",
             ToggleHistory | ToggleInspector => "fold hide collapse sidebar",
             NextTable | PreviousTable | Close | CloseOtherTables => "tab",

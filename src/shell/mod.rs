@@ -2,6 +2,7 @@
 
 mod capture;
 pub mod menus;
+mod notice;
 pub mod palette;
 mod side_panels;
 pub mod start;
@@ -67,6 +68,10 @@ pub struct Scene {
     pub is_read_only: bool,
     /// The bucket, or the table of a catalog, for which `ToggleWrites` allows writes.
     pub writing_scope: Option<String>,
+    /// Whether the table has a known stream, or the user has asked about streams.
+    pub minds_streams: bool,
+    /// Whether a Spark cluster is named anywhere, so that buttons may offer it.
+    pub has_cluster: bool,
     /// Whether the arrows move in a grid, and not along the timeline.
     pub grid_has_keys: bool,
 }
@@ -123,6 +128,8 @@ impl Window {
             revert_refusal,
             is_read_only: app.is_read_only(),
             writing_scope: app.session.as_ref().and_then(|session| session.cursor.table.store.writing_scope()),
+            minds_streams: app.minds_streams(),
+            has_cluster: app.session.is_some() && app.cluster.load(&app.jobs).latest().is_some(),
             grid_has_keys: false,
         };
         if app.is_presenting {
@@ -134,7 +141,7 @@ impl Window {
             status::show(ui, status_line, app, &mut scene);
         }
         dialogs::draw::show(&context, app, &mut self.panels.plan_grid, &mut scene);
-        status::notice(&context, app, &mut scene);
+        notice::show(&context, app, &mut scene);
         if !scene.commands.is_empty() {
             context.request_repaint();
         }

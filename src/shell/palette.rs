@@ -117,6 +117,7 @@ pub fn shortcuts(ui: &mut Ui) {
         (format!("{control}+Enter"), "Run the query"),
         ("Ctrl+Space".into(), "Complete in the query"),
         (format!("{control}+S"), "Save the query"),
+        ("Shift+click".into(), "Compare with that version"),
         ("Escape".into(), "Leave a field or a grid"),
         ("Tab".into(), "Next control or list"),
         ("Up, Down".into(), "Move in a list"),

@@ -5,10 +5,12 @@ use egui::{Align, ScrollArea, Ui, vec2};
 use itertools::Itertools;
 
 use super::Scene;
+use crate::app::opening::PathAnswer;
 use crate::app::{App, Command};
 use crate::widgets::focus::FocusGroup;
 use crate::widgets::{
-    Face, cells, colors, dim, entered, field, filled_button, ink, list_row, on_the_right, row, section, wrapped_row,
+    Face, cells, colors, dim, entered, error_box, field, filled_button, ink, list_row, on_the_right, remedy_button,
+    row, section, wrapped_row,
 };
 
 const MAX_RECENT: usize = 7;
@@ -66,7 +68,7 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
                 scene.run(Command::Browse);
             }
             let is_clicked = ui.button("Open").clicked();
-            let hint = "Path or URL of a table, or of a folder of tables";
+            let hint = "A table, a folder of tables, or s3:// to list your buckets";
             let path = field(ui, &mut app.typed_path, "Path", hint, ui.available_width());
             if is_clicked || entered(&path) {
                 scene.run(Command::Open(app.typed_path.clone()));
@@ -74,6 +76,8 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
             path
         })
     });
+    app.path_answer.take_if(|_| path.changed());
+    ui.push_id("answer", |ui| path_answer(ui, app, scene));
     wrapped_row(ui, |ui| {
         if ui.button("Connect to a bucket…").on_hover_text("S3, Azure or Google Cloud").clicked() {
             scene.run(Command::Connect(None));
@@ -117,6 +121,19 @@ pub fn ways_to_open(ui: &mut Ui, app: &mut App, scene: &mut Scene) -> egui::Resp
         }
     }
     path
+}
+
+fn path_answer(ui: &mut Ui, app: &mut App, scene: &mut Scene) {
+    match &mut app.path_answer {
+        Some(PathAnswer::Failure(error)) => {
+            error_box(ui, error);
+            remedy_button(ui, error.remedy.as_deref(), scene);
+        }
+        Some(PathAnswer::Buckets(list)) => {
+            scene.commands.extend(list.show(ui, &app.jobs).map(|bucket| Command::Connect(Some(bucket.to_string()))));
+        }
+        None => {}
+    }
 }
 
 /// Draws a line of a list, and returns whether it was clicked.

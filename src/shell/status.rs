@@ -1,22 +1,23 @@
-//! The status line, and the notice that floats above it.
+//! The status line: where the table is, whether it is watched, and what the selected version holds.
 
 use std::time::Duration;
 
-use deltaglass_core::Progress;
 use deltaglass_core::words::{self, count};
 use deltaglass_table::bucket::Bucket;
 use deltaglass_table::table::availability::VersionState;
-use egui::{Align2, Area, Color32, Context, Frame, Id, Order, Panel, Rect, Stroke, StrokeKind, Ui, vec2};
+use egui::{Color32, Frame, Panel, Rect, Stroke, StrokeKind, Ui, vec2};
 
 use super::Scene;
 use super::side_panels::{Side, within};
 use crate::app::{App, Command};
-use crate::dialogs::Dialog;
 use crate::lake::Lake;
 use crate::session::Session;
-use crate::widgets::{Face, colors, filled_button, hotspot, ink, on_the_left, on_the_right, remedy_button};
+use crate::widgets::{Face, colors, hotspot, ink, on_the_left, on_the_right};
 
-const NOTICE_DURATION: Duration = Duration::from_secs(4);
+/// A narrower line leaves out the hints on keys.
+const ROOMY: f32 = 1200.0;
+/// No letter of an address is much wider than this on average.
+const LETTER_WIDTH: f32 = 6.6;
 
 /// The line is drawn last, so that it can tell who has the keyboard, and so that Tab comes to it last.
 pub fn reserve(ui: &mut Ui) -> Rect {
@@ -43,15 +44,19 @@ pub fn show(ui: &mut Ui, place: Rect, app: &App, scene: &mut Scene) {
             }
             let key = ui.ctx().format_modifiers(egui::Modifiers::COMMAND);
             let key_hints = match session {
-                None => "",
-                Some(_) if scene.grid_has_keys => "Arrows move in the grid · Escape leaves it · ",
-                Some(_) => "← → step · Shift-click to compare · ",
+                Some(_) if place.width() < ROOMY => String::new(),
+                Some(_) if scene.grid_has_keys => "Arrows move in the grid · Escape leaves it  ·".into(),
+                Some(_) => format!("← → step · {key}+K commands  ·"),
+                None => format!("{key}+K commands  ·"),
             };
-            ink(&format!("{key_hints}{key}+K commands  ·"), Face::Small, palette.dim).word(ui);
+            ink(&key_hints, Face::Small, palette.dim).word(ui);
             if let Some(session) = session {
                 on_the_left(ui, |ui| {
                     fold_button(ui, Side::Left, app.settings.history_folded, scene);
-                    ink(&position(session), Face::Small, palette.dim).line(ui);
+                    watching(ui, session);
+                    let position = ink(&position(session), Face::Small, palette.dim);
+                    address(ui, session, ui.available_width() - position.clone().width(ui) - 24.0, scene);
+                    position.line(ui);
                 });
             } else if let (Some(Lake::Folder(tree)), None) = (&app.lake, &app.current) {
                 let watching = tree.watch.status(scene.clock);
@@ -61,6 +66,34 @@ pub fn show(ui: &mut Ui, place: Rect, app: &App, scene: &mut Scene) {
             }
         });
     });
+}
+
+fn watching(ui: &mut Ui, session: &Session) {
+    let palette = colors(ui);
+    let (color, state, hint) = match &session.follow_error {
+        Some(error) => (palette.removed, "Out of reach", words::sentence(&error.to_string())),
+        None => (palette.added, "Watching", "New commits appear as they are made.".into()),
+    };
+    ink("● ", Face::Tiny, color).and(state, Face::Small, palette.dim).word(ui).on_hover_text(hint);
+}
+
+/// An address that is too long loses its middle, since its start names the bucket and its end the table.
+fn address(ui: &mut Ui, session: &Session, room: f32, scene: &mut Scene) {
+    let address = session.cursor.table.address();
+    let whole = address.to_string();
+    let letters: Vec<char> = whole.chars().collect();
+    let half = ((room / LETTER_WIDTH / 2.0) as usize).max(8);
+    let shown = if letters.len() > 2 * half {
+        format!("{}…{}", String::from_iter(&letters[..half]), String::from_iter(&letters[letters.len() - half..]))
+    } else {
+        whole.clone()
+    };
+    let button = egui::Button::new(egui::WidgetText::from(ink(&shown, Face::Small, colors(ui).text)));
+    let hint = format!("{}\nClick for the tables in its folder.", words::printable(&whole));
+    if ui.add(button.frame(false).small()).on_hover_text(hint).clicked() {
+        scene.commands.extend(address.parent().map(|folder| Command::Open(folder.to_string())));
+    }
+    ui.add_space(4.0);
 }
 
 /// Draws an icon of a window, with one side filled in while that panel shows.
@@ -112,62 +145,4 @@ fn position(session: &Session) -> String {
         behind => format!("{} behind the latest", count(behind, "version")),
     };
     format!("v{} · {content} · {place}", commit.version)
-}
-
-/// Draws a box over the bottom of the window, and over any dialog.
-fn floating<R>(context: &Context, name: &str, is_warning: bool, add: impl FnOnce(&mut Ui) -> R) -> R {
-    let area = Area::new(Id::unique(name)).anchor(Align2::CENTER_BOTTOM, vec2(0.0, -42.0)).order(Order::Tooltip);
-    let shown = area.default_width(560.0).show(context, |ui| {
-        let edge = Stroke::new(1.0, if is_warning { colors(ui).warning } else { colors(ui).added });
-        let content = |ui: &mut Ui| {
-            ui.set_max_width(560.0);
-            add(ui)
-        };
-        Frame::popup(ui.style()).stroke(edge).inner_margin(12).show(ui, content).inner
-    });
-    shown.inner
-}
-
-/// Asks whether a job may go on downloading.
-fn download_prompt(ui: &mut Ui, job: &Progress, bytes: u64) {
-    let text = format!(
-        "This view has downloaded {}, and needs more. Your cloud may charge for it. A filter or fewer columns \
-         would read less.",
-        words::bytes(bytes)
-    );
-    ink(&text, Face::Body, colors(ui).text).wrap(ui);
-    ui.horizontal(|ui| {
-        if ui.add(filled_button(ui, "Read on", colors(ui).link)).clicked() {
-            job.download_budget().set_limit(None);
-        }
-        if ui.button("Stop").clicked() {
-            job.cancel();
-        }
-    });
-}
-
-pub fn notice(context: &Context, app: &mut App, scene: &mut Scene) {
-    if let Some((job, bytes)) = app.jobs.download_prompt() {
-        return floating(context, "question", true, |ui| download_prompt(ui, &job, bytes));
-    }
-    app.notice.take_if(|notice| !notice.is_warning && notice.since.elapsed() >= NOTICE_DURATION);
-    // These dialogs show the notice themselves.
-    if matches!(app.dialog, Some(Dialog::Open | Dialog::GoTo(_))) {
-        return;
-    }
-    let Some(notice) = &app.notice else { return };
-    if !notice.is_warning {
-        context.request_repaint_after(NOTICE_DURATION.saturating_sub(notice.since.elapsed()));
-    }
-    let is_dismissed = floating(context, "notice", notice.is_warning, |ui| {
-        ink(&notice.text, Face::Body, colors(ui).text).selectable(ui);
-        let buttons = |ui: &mut Ui| {
-            remedy_button(ui, notice.remedy.as_ref(), scene);
-            ui.button("Dismiss").clicked()
-        };
-        notice.is_warning && ui.horizontal(buttons).inner
-    });
-    if is_dismissed {
-        app.notice = None;
-    }
 }

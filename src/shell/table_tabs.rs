@@ -2,10 +2,11 @@
 
 use deltaglass_core::words;
 use deltaglass_table::Address;
+use deltaglass_table::bucket::Cloud;
 use egui::{Align, CornerRadius, Popup, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, vec2};
 
 use super::Scene;
-use crate::app::{App, Command};
+use crate::app::{App, Bookmark, Command};
 use crate::widgets::focus::FocusGroup;
 use crate::widgets::{Face, Ink, chip, colors, hotspot, ink};
 
@@ -16,14 +17,16 @@ const GAP: f32 = 5.0;
 const MORE: f32 = 74.0;
 
 /// A table's name, and the nearest folder that tells it from its namesakes.
-fn title(ui: &Ui, addresses: &[Address], at: usize, is_current: bool) -> Ink {
+fn title(ui: &Ui, addresses: &[Address], at: usize, is_current: bool, is_glance: bool) -> Ink {
     let palette = colors(ui);
     let names = |address: &Address| {
         Vec::from_iter(std::iter::successors(Some(address.clone()), Address::parent).filter_map(|part| part.name()))
     };
     let name = addresses[at].name();
     let color = if is_current { palette.text } else { palette.dim };
-    let title = ink(&words::clipped(name.as_deref().unwrap_or("table"), 28), Face::Bold, color);
+    let badge = ink(badge(&addresses[at]), Face::Tiny, palette.link);
+    let title = badge.and(&words::clipped(name.as_deref().unwrap_or("table"), 28), Face::Bold, color);
+    let title = if is_glance { title.slanted() } else { title };
     let others = addresses.iter().enumerate().filter(|(other, address)| *other != at && address.name() == name);
     let namesakes: Vec<Vec<String>> = others.map(|(_, address)| names(address)).collect();
     if namesakes.is_empty() {
@@ -34,6 +37,17 @@ fn title(ui: &Ui, addresses: &[Address], at: usize, is_current: bool) -> Ink {
     match own.get((1..own.len()).find(tells_apart).unwrap_or(1)) {
         Some(folder) => title.and(&format!("  {}", words::clipped(folder, 16)), Face::Small, palette.dim),
         None => title,
+    }
+}
+
+/// Marks a table that is not on this machine.
+fn badge(address: &Address) -> &'static str {
+    match address.as_url().map(|url| url.cloud) {
+        Some(Cloud::S3) => "S3  ",
+        Some(Cloud::Azure) => "Azure  ",
+        Some(Cloud::Gcs) => "GCS  ",
+        None if address.as_catalog_name().is_some() => "UC  ",
+        None => "",
     }
 }
 
@@ -54,7 +68,7 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
     let addresses: Vec<Address> = app.tables.iter().map(|table| table.address()).collect();
     let titles: Vec<Ink> = (0..addresses.len())
         .map(|at| {
-            let title = title(ui, &addresses, at, Some(at) == current);
+            let title = title(ui, &addresses, at, Some(at) == current, app.tables[at].bookmark.is_glance);
             match app.anomalies_in_tab(at) {
                 0 => title,
                 anomalies => title.and(&format!("  ● {anomalies}"), Face::Tiny, colors(ui).removed),
@@ -68,7 +82,7 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
     FocusGroup::begin(ui, "tables", 1, None).item(0, || {
         for at in shown.clone() {
             let (_, rect) = ui.allocate_space(vec2(widths[at], HEIGHT));
-            tab(ui, &app.tables[at].bookmark.address, titles[at].clone(), rect, Some(at) == current, scene);
+            tab(ui, &app.tables[at].bookmark, titles[at].clone(), rect, Some(at) == current, scene);
         }
     });
     if shown.len() < titles.len() {
@@ -87,7 +101,8 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
     ui.spacing_mut().item_spacing.x = 8.0;
 }
 
-fn tab(ui: &Ui, address: &str, title: Ink, rect: Rect, is_current: bool, scene: &mut Scene) {
+fn tab(ui: &Ui, bookmark: &Bookmark, title: Ink, rect: Rect, is_current: bool, scene: &mut Scene) {
+    let address = bookmark.address.as_str();
     let palette = colors(ui);
     let fill = if is_current { palette.background } else { palette.panel };
     ui.painter().rect(rect, 6, fill, Stroke::new(1.0, palette.hovered), StrokeKind::Inside);
@@ -105,7 +120,11 @@ fn tab(ui: &Ui, address: &str, title: Ink, rect: Rect, is_current: bool, scene: 
     ink("×", Face::Body, color).paint(ui.painter(), corner.with_max_x(corner.right() - 3.0), Align::Center);
     if close.clicked() || response.middle_clicked() {
         scene.run(Command::CloseTable(address.into()));
-    } else if response.on_hover_text(words::printable(address)).clicked() {
+    } else if response.double_clicked() {
+        scene.run(Command::KeepTable(address.into()));
+    } else if response.clicked() {
         scene.run(Command::ShowTable(address.into()));
     }
+    let advice = if bookmark.is_glance { "\nThe next table takes this tab. Double-click to keep it." } else { "" };
+    response.on_hover_text(format!("{}{advice}", words::printable(address)));
 }

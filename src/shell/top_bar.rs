@@ -1,7 +1,6 @@
-//! The open tables and their totals, the operations' buttons, and the menus.
+//! The open tables, the operations' buttons, and the menus.
 
 use deltaglass_core::words;
-use deltaglass_table::Address;
 use egui::{Button, Frame, Margin, Panel, Ui};
 use strum::VariantArray;
 
@@ -35,10 +34,11 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
                 if ui.add(Button::new("Learn").selected(app.lessons.is_some())).clicked() {
                     scene.run(Command::Learn);
                 }
+                ui.push_id("writing", |ui| writing_state(ui, app));
                 on_the_left(ui, |ui| {
                     ui.push_id("tabs", |ui| table_tabs::show(ui, app, scene));
                     if let Some(session) = &app.session {
-                        table_summary(ui, app, session, scene);
+                        table_totals(ui, session);
                     } else if let Some(open) = app.lessons.as_ref().and_then(|lessons| lessons.open.as_ref()) {
                         lesson_caption(ui, open);
                     } else if let Some(Lake::Folder(lake)) = app.lake.as_ref().filter(|_| app.current.is_none()) {
@@ -76,55 +76,29 @@ fn menus(ui: &mut Ui, app: &App, scene: &mut Scene) {
     }
 }
 
-/// Leaves out what a narrow window has no room for.
-fn table_summary(ui: &mut Ui, app: &App, session: &Session, scene: &mut Scene) {
-    let table = &session.cursor.table;
-    let palette = colors(ui);
-    if ui.available_width() > 560.0 {
-        ui.spacing_mut().item_spacing.x = 5.0;
-        ui.add_space(4.0);
-        let mut separators = ["in", if table.store.catalog_name().is_some() { "." } else { "/" }].into_iter();
-        let folders: Vec<_> = std::iter::successors(table.address().parent(), Address::parent).take(2).collect();
-        for folder in folders.into_iter().rev() {
-            let Some(name) = folder.name() else { continue };
-            ink(separators.next().unwrap_or_default(), Face::Body, palette.dim).word(ui);
-            let label = egui::WidgetText::from(ink(&words::clipped(&name, 16), Face::Body, palette.dim));
-            let button = Button::new(label).frame(false).sense(egui::Sense::CLICK);
-            if ui.add(button).on_hover_text("Show the tables in this folder").clicked() {
-                scene.run(Command::Open(folder.to_string()));
-            }
-        }
-        ui.spacing_mut().item_spacing.x = 8.0;
-        ui.add_space(8.0);
-    }
+fn writing_state(ui: &mut Ui, app: &App) {
+    let Some(store) = app.session.as_ref().map(|session| &session.cursor.table.store) else { return };
+    let (state, hint) = match store.writing_scope().filter(|_| store.may_write()) {
+        _ if app.is_read_only() => ("Read-only", "Nothing can change a table.".into()),
+        Some(scope) => ("Writes allowed", format!("A confirmed plan can change {scope}.")),
+        None => return,
+    };
+    ink(state, Face::Small, colors(ui).warning).word(ui).on_hover_text(hint);
+}
+
+/// These give way to the tabs. What must always show is in the status line.
+fn table_totals(ui: &mut Ui, session: &Session) {
     if session.is_preview() {
         return;
     }
-    let plain = |text: &str| ink(text, Face::Small, palette.text);
-    let (color, state, hint) = match &session.follow_error {
-        Some(error) => (palette.removed, "Out of reach", words::sentence(&error.to_string())),
-        None => (palette.added, "Watching", "New commits appear as they are made.".into()),
-    };
-    let status = (ink("● ", Face::Tiny, color).and(state, Face::Small, palette.text), hint);
+    let table = &session.cursor.table;
     let latest = table.commit(table.last_index());
-    let totals = latest.definition.is_ok().then_some(latest.totals);
-    let rows = totals.and_then(|totals| totals.rows());
-    let rows = rows.map(|rows| if rows == 1 { "1 row".into() } else { words::compact(rows) + " rows" });
-    let figures = [
-        (!table.is_partial).then(|| words::count(table.commit_count(), "version")),
-        rows,
-        totals.map(|totals| words::bytes(totals.bytes())),
-    ];
-    let figures = figures.into_iter().flatten().map(|text| (plain(&text), "At the latest version".into()));
-    let read_only = app
-        .is_read_only()
-        .then(|| (ink("Read-only", Face::Small, palette.warning), "Nothing can change a table.".into()));
-    let writable = table.store.writing_scope().filter(|_| table.store.may_write()).map(|scope| {
-        (ink("Writes allowed", Face::Small, palette.warning), format!("A confirmed plan can change {scope}."))
-    });
-    for (text, hint) in read_only.or(writable).into_iter().chain(figures).chain([status]) {
-        if ui.available_width() > text.text().chars().count() as f32 * 7.5 + 24.0 {
-            pill(ui, text).on_hover_text(hint);
+    let versions = (!table.is_partial).then(|| words::count(table.commit_count(), "version"));
+    let size = latest.definition.is_ok().then(|| words::bytes(latest.totals.bytes()));
+    ui.add_space(4.0);
+    for text in [versions, size].into_iter().flatten() {
+        if ui.available_width() > text.chars().count() as f32 * 7.5 + 24.0 {
+            pill(ui, ink(&text, Face::Small, colors(ui).dim)).on_hover_text("At the latest version");
         }
     }
 }

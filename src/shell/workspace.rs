@@ -17,7 +17,7 @@ use crate::{history, inspector, lake, lessons};
 /// What only drawing needs to remember.
 pub struct PanelState {
     /// The state of each table that is in memory, by address.
-    tables: HashMap<String, TableViews>,
+    tables: HashMap<String, SchemaViews>,
     /// The grid of a plan that shows rows.
     pub plan_grid: Grid,
     shows_tables: bool,
@@ -25,7 +25,7 @@ pub struct PanelState {
 }
 
 #[derive(Default)]
-struct TableViews {
+struct SchemaViews {
     lineage: u64,
     timeline: Timeline,
     grids: HashMap<View, Grid>,
@@ -46,11 +46,11 @@ impl PanelState {
     }
 
     /// Returns the current table's state, which starts afresh when its log is read again.
-    fn of_current(&mut self, app: &App) -> Option<&mut TableViews> {
+    fn of_current(&mut self, app: &App) -> Option<&mut SchemaViews> {
         let lineage = app.session.as_ref()?.cursor.table.lineage;
         let panels = self.tables.entry(app.current.clone()?).or_default();
         if panels.lineage != lineage {
-            *panels = TableViews { lineage, ..TableViews::default() };
+            *panels = SchemaViews { lineage, ..SchemaViews::default() };
         }
         Some(panels)
     }

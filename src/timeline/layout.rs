@@ -127,7 +127,8 @@ fn merge(earlier: Bar, later: Bar) -> Bar {
     Bar {
         added: earlier.added.max(later.added),
         removed: earlier.removed.max(later.removed),
-        rearranges: if earlier.added > later.added { earlier.rearranges } else { later.rearranges },
+        rearranges: earlier.rearranges || later.rearranges,
+        is_empty_load: earlier.is_empty_load || later.is_empty_load,
         has_checkpoint: earlier.has_checkpoint || later.has_checkpoint,
         changes_schema: earlier.changes_schema || later.changes_schema,
         changes_protocol: earlier.changes_protocol || later.changes_protocol,

@@ -20,10 +20,11 @@ impl LegendEntry {
 
 pub fn of_bars(buckets: &[Bucket], marks_breaks: bool, palette: &Palette) -> Vec<LegendEntry> {
     type Test = fn(&Bar) -> bool;
-    let kinds: [(&str, Color32, &str, Test); 7] = [
-        ("▮", palette.added, "bytes added", |bar| bar.added > 0 && !bar.rearranges),
-        ("▮", palette.removed, "bytes removed", |bar| bar.removed > 0 && !bar.rearranges),
-        ("▮", palette.rearranged, "same rows", |bar| bar.rearranges || (bar.added == 0 && bar.removed == 0)),
+    let kinds: [(&str, Color32, &str, Test); 8] = [
+        ("▮", palette.added, "bytes added", |bar| bar.added > 0),
+        ("▮", palette.removed, "bytes removed", |bar| bar.removed > 0),
+        ("▪", palette.rearranged, "same rows", |bar| bar.rearranges),
+        ("○", palette.warning, "empty load", |bar| bar.is_empty_load),
         ("◆", palette.warning, "checkpoint", |bar| bar.has_checkpoint),
         ("■", palette.link, "schema", |bar| bar.changes_schema),
         ("●", palette.warning, "protocol", |bar| bar.changes_protocol),

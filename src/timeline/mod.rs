@@ -120,7 +120,7 @@ fn tooltip(ui: &mut Ui, session: &Session, commit_index: CommitIndex, scene: &Sc
             .and(&commit_summary::effect(&session.cursor.table, commit_index), Face::Small, palette.text)
             .word(ui);
     }
-    for anomaly in session.views.anomalies.at(commit.version) {
+    for anomaly in session.anomalies.at(commit.version) {
         ink(&anomaly.headline, Face::Small, palette.removed).wrap(ui);
     }
     let bar = session.overview.bar(commit_index);
@@ -129,7 +129,8 @@ fn tooltip(ui: &mut Ui, session: &Session, commit_index: CommitIndex, scene: &Sc
         (bar.has_checkpoint, "◆ Has a checkpoint"),
         (bar.changes_schema, "■ Changes the schema"),
         (bar.changes_protocol, "● Changes the protocol"),
-        (bar.breaks_streams, "▼ Stops a stream"),
+        (bar.is_empty_load, "○ Loads no rows"),
+        (bar.breaks_streams && scene.minds_streams, "▼ Stops a stream"),
         (state == VersionState::DataMissing, "Some of its data files are gone"),
         (state == VersionState::LogOnly && !session.is_preview(), "The log cannot rebuild it"),
     ];

@@ -4,6 +4,7 @@ use deltaglass_core::model::time;
 use deltaglass_core::words;
 use deltaglass_query::chart::ticks::round_up;
 use deltaglass_query::trace::curve::Curve;
+use deltaglass_query::usual::median;
 use deltaglass_table::CommitIndex;
 use deltaglass_table::table::availability::VersionState;
 use egui::epaint::QuadraticBezierShape;
@@ -21,6 +22,9 @@ use crate::widgets::{Face, Palette, colors, ink, tint};
 
 /// Only the newest anomalies are flagged, so that a frame costs the same on any log.
 const MAX_FLAGS: usize = 200;
+/// A full bar is between so many times the usual size. A usual load is then neither loud, nor flattened by one rewrite.
+const FULL_BAR: [f64; 2] = [4.0, 9.0];
+const MARK_PITCH: f32 = 10.0;
 
 struct Canvas<'a> {
     painter: Painter,
@@ -86,30 +90,38 @@ impl Canvas<'_> {
     fn bars(&self) {
         let palette = self.palette;
         self.painter.hline(self.axis.pixels, self.ground + 0.5, Stroke::new(1.0, palette.line));
-        let most = self.buckets.iter().map(|bucket| bucket.bar.added.max(bucket.bar.removed)).max().unwrap_or(1) as f32;
+        let sizes = || self.buckets.iter().map(|bucket| bucket.bar.added.max(bucket.bar.removed) as f64);
+        let usual = median(sizes().filter(|bytes| *bytes > 0.0));
+        let full = sizes().fold(1.0, f64::max).max(usual * FULL_BAR[0]).min(usual * FULL_BAR[1]);
         let half = (self.axis.slot() * 0.27).clamp(1.3, 9.0);
         let rounding = if half > 3.0 { 2.5 } else { 0.0 };
         for Bucket { x, bar, state, .. } in self.buckets {
-            // The square root keeps a small commit visible beside a huge one.
-            let height = |bytes: u64, room: f32| 3.0 + (room - 3.0) * (bytes as f32 / most).sqrt();
+            // The square root keeps a small commit visible beside a large one.
+            let height = |bytes: u64, room: f32| 3.0 + (room - 3.0) * (bytes as f64 / full).min(1.0).sqrt() as f32;
             let draw = |from: f32, to: f32, color: Color32| {
                 let color = color.gamma_multiply(if *state == VersionState::Readable { 1.0 } else { 0.4 });
                 self.painter.rect_filled(Rect::from_x_y_ranges(x - half..=x + half, from..=to), rounding, color);
             };
-            let (up, down) = if bar.rearranges {
-                (palette.rearranged, palette.rearranged.gamma_multiply(0.5))
-            } else {
-                (palette.added, palette.removed)
-            };
             if bar.added > 0 {
-                draw(self.ground - height(bar.added, self.ground - self.plot.min - 6.0), self.ground, up);
+                draw(self.ground - height(bar.added, self.ground - self.plot.min - 16.0), self.ground, palette.added);
             }
             if bar.removed > 0 {
                 let top = self.ground + 2.0;
-                draw(top, top + height(bar.removed, self.plot.max - self.ground - 4.0), down);
+                draw(top, top + height(bar.removed, self.plot.max - self.ground - 4.0), palette.removed);
             }
-            if bar.added == 0 && bar.removed == 0 {
-                draw(self.ground - 3.0, self.ground, palette.rearranged);
+            if bar.added > 0 || bar.removed > 0 {
+                continue;
+            }
+            if bar.is_empty_load {
+                self.painter.circle_stroke(
+                    pos2(*x, self.ground - 5.0),
+                    half.min(4.0),
+                    Stroke::new(1.5, palette.warning),
+                );
+            } else if bar.rearranges {
+                draw(self.ground - 4.0, self.ground + 4.0, palette.rearranged);
+            } else {
+                draw(self.ground - 2.0, self.ground, palette.bar);
             }
         }
     }
@@ -157,7 +169,7 @@ impl Canvas<'_> {
         let color = self.palette.removed;
         let x =
             |version| self.axis.table.index.index_of_version(version).map(|commit_index| self.axis.x_of(commit_index));
-        let open = &session.views.anomalies.open;
+        let open = &session.anomalies.open;
         for anomaly in open.iter().take(MAX_FLAGS) {
             let last = if anomaly.blames(anomaly.through()) { anomaly.through() } else { anomaly.version() };
             let (Some(from), Some(to)) = (x(anomaly.version()), x(last)) else { continue };
@@ -198,18 +210,26 @@ impl Canvas<'_> {
 
     fn marks(&self, marks_breaks: bool) {
         let palette = self.palette;
-        let y = self.plot.max + 4.0;
+        let y = self.plot.max + 5.0;
         let mut last_diamond = f32::MIN;
         for Bucket { x, bar, .. } in self.buckets {
-            if bar.has_checkpoint && x - last_diamond > 9.0 {
-                self.painter.add(diamond(pos2(*x, y), 4.0, palette.warning));
+            let has_diamond = bar.has_checkpoint && x - last_diamond > 9.0;
+            // The marks stand side by side under the bars, which would hide them.
+            let marks = [has_diamond, bar.changes_schema, bar.changes_protocol].into_iter().filter(|has| *has).count();
+            let mut place = pos2(x - MARK_PITCH * (marks as f32 + 1.0) / 2.0, y);
+            let mut next_place = || {
+                place.x += MARK_PITCH;
+                place
+            };
+            if has_diamond {
+                self.painter.add(diamond(next_place(), 4.0, palette.warning));
                 last_diamond = *x;
             }
             if bar.changes_schema {
-                self.painter.rect_filled(Rect::from_center_size(pos2(*x, y - 11.0), vec2(7.0, 7.0)), 1, palette.link);
+                self.painter.rect_filled(Rect::from_center_size(next_place(), vec2(8.0, 8.0)), 1, palette.link);
             }
             if bar.changes_protocol {
-                self.painter.circle_filled(pos2(*x, y - 21.0), 3.5, palette.warning);
+                self.painter.circle_filled(next_place(), 3.5, palette.warning);
             }
             if bar.breaks_streams && marks_breaks {
                 let corners = [(-4.5, 0.0), (4.5, 0.0), (0.0, 7.0)]

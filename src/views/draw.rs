@@ -72,38 +72,33 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let (_, band) = ui.allocate_space(vec2(ui.available_width(), 40.0));
     let palette = colors(ui);
     ui.painter().hline(band.x_range(), band.bottom(), Stroke::new(1.0, palette.line));
-    let (face, gap) = match band.width() {
-        ..480.0 => (Face::Tiny, 6.0),
-        ..650.0 => (Face::Small, 8.0),
-        ..820.0 => (Face::Body, 11.0),
-        _ => (Face::Body, 17.0),
-    };
+    let gap = if band.width() < 560.0 { 12.0 } else { 22.0 };
     let mut inner = ui.new_child(UiBuilder::new().id_salt("strip").max_rect(band.shrink2(vec2(20.0 - gap / 2.0, 0.0))));
     let compares = session.view.spec().compares;
     let has_room = on_the_left(&mut inner, |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
         FocusGroup::begin(ui, "tabs", 1, None).item(0, || {
             for &view in View::VARIANTS {
-                let width = ui.painter().layout_no_wrap(view.name().into(), face.font(), palette.text).size().x;
+                let width = ui.painter().layout_no_wrap(view.name().into(), Face::Body.font(), palette.text).size().x;
                 let (_, rect) = ui.allocate_space(vec2(width + gap, band.height()));
                 let is_open = view == session.view;
                 let response = hotspot(ui, view.name(), rect, &format!("{} tab", view.name()), is_open);
                 let color = if is_open || response.hovered() { palette.text } else { palette.dim };
-                ink(view.name(), face, color).paint(ui.painter(), rect, Align::Center);
-                if view == View::Anomalies && !session.views.anomalies.open.is_empty() {
+                ink(view.name(), Face::Body, color).paint(ui.painter(), rect, Align::Center);
+                if view == View::Health && !session.anomalies.open.is_empty() {
                     ui.painter().circle_filled(rect.right_center() + vec2(4.0 - gap / 2.0, -7.0), 3.0, palette.removed);
                 }
                 if is_open {
                     let underline = Stroke::new(2.0, palette.link);
                     ui.painter().hline(rect.x_range().shrink(gap / 2.0), rect.bottom() - 1.0, underline);
                 }
-                if response.clicked() {
+                if response.on_hover_text(view.spec().question).clicked() {
                     scene.run(Command::Show(view));
                 }
             }
         });
         ui.spacing_mut().item_spacing.x = 6.0;
-        let has_room = ui.available_width() > 56.0;
+        let has_room = ui.available_width() > if session.view == View::Changes { 290.0 } else { 160.0 };
         if compares && has_room {
             on_the_right(ui, |ui| comparison(ui, session, scene));
         }
@@ -112,7 +107,7 @@ fn strip(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     if compares && !has_room {
         ui.add_space(-4.0);
         padded(ui, |ui| row(ui, |ui| on_the_right(ui, |ui| comparison(ui, session, scene))));
-        ui.add_space(-14.0);
+        ui.add_space(-6.0);
     }
 }
 
@@ -120,13 +115,13 @@ fn comparison(ui: &mut Ui, session: &Session, scene: &mut Scene) {
     let cursor = &session.cursor;
     let table = &session.cursor.table;
     ui.add_space(8.0);
-    let previous = if ui.available_width() > 90.0 { "previous ▾" } else { "vs ▾" };
-    let label = cursor.pinned_base.map_or(previous.into(), |base| format!("v{} ▾", table.version(base)));
+    let label =
+        cursor.pinned_base.map_or("since the previous ▾".into(), |base| format!("since v{} ▾", table.version(base)));
     let has_other = session.view == View::Changes && session.views.changes.other.is_some();
-    let label = if has_other { "a table ▾" } else { &label };
+    let label = if has_other { "with a table ▾" } else { &label };
     egui::Popup::menu(&chip(ui, label, has_other || cursor.pinned_base.is_some())).show(|ui| {
         ui.spacing_mut().button_padding = vec2(8.0, 3.0);
-        let oldest = super::storage::oldest_readable(cursor);
+        let oldest = cursor.oldest_readable();
         for (label, base) in
             [("The previous version", None), ("The oldest readable", oldest), ("The latest", Some(table.last_index()))]
         {
@@ -139,7 +134,13 @@ fn comparison(ui: &mut Ui, session: &Session, scene: &mut Scene) {
         }
         ink("Or Shift-click any version.", Face::Small, colors(ui).dim).word(ui);
     });
-    if ui.available_width() > 96.0 {
-        ink("Compare with", Face::Body, colors(ui).dim).word(ui);
+    if session.view == View::Changes {
+        ui.add_space(8.0);
+        for (label, shows_files) in [("Files", true), ("Rows", false)] {
+            let chip = chip(ui, label, session.views.changes.shows_files == shows_files);
+            if chip.accessible_name(format!("{label} that changed")).clicked() {
+                scene.run(Command::ShowDiff { shows_files });
+            }
+        }
     }
 }

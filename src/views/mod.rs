@@ -1,22 +1,19 @@
 //! The views of a table. Each has a folder with its state and its drawing, and a line in the list below.
 
-pub mod anomalies;
 mod banner;
 pub mod changes;
 pub mod draw;
-pub mod files;
-mod layout;
+pub mod health;
 pub mod log;
-mod rows;
+pub mod rows;
+mod schema;
 pub mod sql;
-pub mod storage;
-mod table;
 pub mod trace;
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 
-use deltaglass_table::{Address, Settings};
+use deltaglass_table::{Address, Settings, Table};
 use egui::Ui;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -26,10 +23,12 @@ use crate::grid::Grid;
 use crate::session::Session;
 use crate::shell::Scene;
 
+const MAX_FILES_TO_COUNT: u64 = 64;
+
 pub trait ViewState: Default {
     const SPEC: ViewSpec;
 
-    /// What `views.json` keeps of the view between runs, or `()`. All views' fields share one JSON object.
+    /// What `tabs.json` keeps of the view between runs, or `()`. All views' fields share one JSON object.
     type Saved: Debug + Clone + Default + PartialEq + Serialize + DeserializeOwned;
 
     fn save(&self, _: &mut OldSql) -> Self::Saved {
@@ -50,6 +49,8 @@ pub type OldSql = BTreeSet<String>;
 pub struct ViewSpec {
     /// Stored tabs refer to the view by this name.
     pub name: &'static str,
+    /// The question that the view answers.
+    pub question: &'static str,
     /// Other words by which the command palette finds the view.
     pub synonyms: &'static str,
     /// Whether the view compares two versions, so that the strip offers a choice of the base.
@@ -110,21 +111,22 @@ macro_rules! views {
 
 // The strip, the View menu and the digit keys follow this order.
 views! {
-    Files: files::FilesView,
     Rows: rows::RowsView,
     Changes: changes::ChangesView,
-    Log: log::LogView,
-    Table: table::TableView,
-    Storage: storage::StorageView,
-    Sql: sql::SqlView,
+    Health: health::HealthView,
     Trace: trace::TraceView,
-    Layout: layout::LayoutView,
-    Anomalies: anomalies::AnomaliesView,
+    Sql: sql::SqlView,
+    Schema: schema::SchemaView,
+    Log: log::LogView,
 }
 
 impl View {
-    /// The view that a table opens on.
-    pub const FIRST: Self = Self::VARIANTS[0];
+    /// The view that a table opens on. Rows that the log does not count would cost a bucket a request for each file.
+    pub fn first(table: &Table) -> Self {
+        let totals = table.commit(table.last_index()).totals;
+        let is_costly = table.store.is_remote() && totals.rows().is_none() && totals.files > MAX_FILES_TO_COUNT;
+        if is_costly { Self::Schema } else { Self::Rows }
+    }
 
     pub fn name(self) -> &'static str {
         self.spec().name

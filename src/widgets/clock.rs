@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use chrono::{Datelike, Local, NaiveDate, NaiveDateTime, TimeDelta};
 use deltaglass_core::model::time;
-use deltaglass_core::model::typed_time::PartialDate;
+use deltaglass_core::model::typed_time::{self, PartialDate};
 use deltaglass_table::{CommitIndex, Table};
 
 /// The zone that commit times are shown in.
@@ -54,6 +54,12 @@ impl Clock {
             Some(self.instants(start)?[0]..self.instants(start + date.length - TimeDelta::milliseconds(1))?[1] + 1)
         };
         years.rev().filter_map(span).collect()
+    }
+
+    /// Writes `today`, `yesterday` or `2 days ago` as the day that it means here, such as `Mar 1 2026`.
+    pub fn named_day(self, text: &str) -> Option<String> {
+        let age = if text == "today" { 0 } else { typed_time::age(text)? };
+        Some(self.format(time::now().saturating_sub(age), "%b %-d %Y"))
     }
 
     /// The last moment of the newest of [`Self::spans`] that has a commit, or else of the newest that has begun.

@@ -140,6 +140,12 @@ pub fn link(ui: &mut Ui, text: &str) -> Response {
     ui.link(words::printable(text))
 }
 
+/// Draws a link that folds and unfolds what follows it. Returns whether that is to be drawn.
+pub fn fold(ui: &mut Ui, label: &str, is_open: &mut bool) -> bool {
+    *is_open ^= link(ui, &format!("{label} {}", if *is_open { "▾" } else { "▸" })).clicked();
+    *is_open
+}
+
 /// Draws `v12`, with `more` after it, as a link to that version.
 pub fn version_link(ui: &mut Ui, table: &Table, commit_index: CommitIndex, more: &str, scene: &mut Scene) {
     if link(ui, format!("v{} {more}", table.version(commit_index)).trim_end()).clicked() {

@@ -73,6 +73,10 @@ impl Ink {
         self
     }
 
+    pub fn slanted(self) -> Self {
+        self.restyle(|format| format.italics = true)
+    }
+
     pub fn struck(self) -> Self {
         self.restyle(|format| format.strikethrough = Stroke::new(1.0, format.color))
     }
@@ -153,6 +157,17 @@ impl Ink {
             });
         }
         self.paint(ui.painter(), rect, align);
+    }
+
+    /// Paints like [`Self::paint_whole`], on up to so many lines.
+    pub fn paint_lines(self, ui: &Ui, rect: Rect, lines: usize) {
+        let mut job = self.0.clone();
+        job.wrap = TextWrapping { max_width: rect.width(), max_rows: lines, ..TextWrapping::default() };
+        let galley = ui.painter().layout_job(job);
+        if galley.elided || bidi::is_needed(&self.0.text) {
+            return self.paint_whole(ui, rect, Align::Min);
+        }
+        ui.painter().galley(pos2(rect.left(), rect.center().y - galley.size().y / 2.0), galley, Color32::PLACEHOLDER);
     }
 
     pub fn wrap(self, ui: &mut Ui) -> Response {

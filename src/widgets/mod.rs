@@ -18,8 +18,8 @@ mod waiting;
 
 pub use controls::{
     CONTROL_HEIGHT, callout, card, chip, choice, code_block, command_button, empty, entered, entry_field, field,
-    filled_button, focus_all, guarded_button, labelled, link, on_the_left, on_the_right, padded, pill, rest_of_row,
-    row, row_from_right, secret_field, version_link, wrapped_row,
+    filled_button, focus_all, fold, guarded_button, labelled, link, on_the_left, on_the_right, padded, pill,
+    rest_of_row, row, row_from_right, secret_field, version_link, wrapped_row,
 };
 pub use facts::fact;
 pub use ink::{Ink, body, dim, headline, ink, section, sort_arrow};

@@ -167,7 +167,7 @@ fn the_window_connects_to_a_catalog_and_browses_joins_and_follows_its_tables() {
     driver.wait_for("v6 · 4 rows");
     driver.run(Command::Show(View::Log));
     driver.shows(&["6.Flo.json"]);
-    driver.key(Key::Num7);
+    driver.key(Key::Num5);
     driver.fill("Query", "SELECT id FROM main.sales.people EXCEPT SELECT id FROM hr.people");
     driver.click("Run");
     driver.shows(&["1 row at v6"]);

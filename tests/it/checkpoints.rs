@@ -147,7 +147,7 @@ fn the_doctors_finding_of_a_long_log_leads_to_a_checkpoint() {
         fixture.commit([info("WRITE", days_ago(0))]);
     }
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(View::Storage));
+    driver.run(Command::Show(View::Health));
     driver.node("Plan a checkpoint…").click_accesskit();
     driver.settle();
     driver.click("Write the checkpoint");

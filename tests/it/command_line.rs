@@ -1,5 +1,6 @@
 //! Tests the command line's formats, exit statuses and demo.
 
+mod as_people_type;
 mod closed_pipes;
 mod environment;
 mod output_files;
@@ -36,7 +37,7 @@ fn reading_never_changes_the_table() {
 #[test]
 fn bad_usage_exits_2() {
     assert_eq!(run(&["rows"]).status, 2);
-    assert_eq!(run(&["rows", ".", "--at", "yesterday"]).status, 2);
+    assert_eq!(run(&["rows", ".", "--at", "soon"]).status, 2);
     assert_has(&output(&["--version"]), &[env!("CARGO_PKG_VERSION")]);
     assert_has(&output(&["completions", "bash"]), &["--retain-hours"]);
 }

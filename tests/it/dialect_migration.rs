@@ -59,7 +59,7 @@ fn a_date_without_quotes_is_refused() {
 fn the_window_reads_spark_sql_in_the_filter_the_query_and_the_copied_code() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num2);
+    driver.key(Key::Num1);
     driver.enter("Filter", "name = \"Cy\"");
     driver.shows(&["The filter matches 1 row"]);
     driver.run(Command::CopyCode);
@@ -67,7 +67,7 @@ fn the_window_reads_spark_sql_in_the_filter_the_query_and_the_copied_code() {
     driver.click("Polars");
     driver.shows(&[r#"filter(pl.col("name") == pl.lit("Cy"))"#]);
     driver.key(Key::Escape);
-    driver.key(Key::Num7);
+    driver.key(Key::Num5);
     driver.fill("Query", "SELECT \"Cy\"");
     driver.press(Modifiers::COMMAND, Key::Enter);
     driver.shows(&["1 row at v4"]);
@@ -146,7 +146,7 @@ fn a_rows_history_is_headed_by_a_filter_that_finds_it() {
     let fixture = Fixture::defined("note string");
     fixture.commit([fixture.add("a.parquet", "note string", "it's a\\n ${x}\nother")]);
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num2);
+    driver.key(Key::Num1);
     let filter = r"note = 'it\'s a\\n $\{x}'";
     driver.enter("Filter", filter);
     driver.click_cell(0);

@@ -6,6 +6,7 @@ use std::fs;
 
 use deltaglass::app::Command;
 use deltaglass::views::View;
+use deltaglass::views::health::HealthPage;
 use deltaglass_query::analysis::doctor::{self, Finding};
 use deltaglass_query::analysis::inventory::{Depth, Inventory, Role};
 use deltaglass_query::analysis::lookups::Lookups;
@@ -136,7 +137,7 @@ fn wrong_statistics_are_found_and_a_filter_can_do_without_them() {
     let mut driver = Driver::open(&fixture.root);
     driver.run(Command::ShowRows("id = 50".into()));
     driver.shows(&["matches 0 rows", "Read 0 of 1 file, 0 B. Skipped 7"]);
-    driver.run(Command::Show(View::Storage));
+    driver.run(Command::Show(View::Health));
     for label in ["Check every row", "Ignore the statistics in filters"] {
         driver.node(label).click_accesskit();
         driver.settle();
@@ -234,10 +235,10 @@ fn a_lookup_reads_the_files_whose_ranges_hold_its_value() {
 }
 
 #[test]
-fn the_layout_view_shows_that_a_zorder_would_help_and_then_that_it_did() {
+fn the_lookups_page_shows_that_a_zorder_would_help_and_then_that_it_did() {
     let fixture = ordered_by_id();
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(View::Layout));
+    driver.run(Command::ShowHealth(HealthPage::Lookups));
     driver.shows(&["Column x. Reads up to 16 of 16 files"]);
     assert!(!driver.text().contains("Z-order by id"));
     driver.click("Z-order by x");
@@ -252,7 +253,7 @@ fn the_layout_view_shows_that_a_zorder_would_help_and_then_that_it_did() {
 fn a_partition_sorts_and_leads_to_its_rows_or_its_optimize() {
     let fixture = by_city([(json!("O'Hare"), 2), (Value::Null, 1), (json!("O'Hare"), 3), (json!("Lima"), 40)]);
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(View::Layout));
+    driver.run(Command::ShowHealth(HealthPage::Partitions));
     driver.shows(&["Version 0 has 3 partitions by city"]);
     driver.click("Sort by Files");
     assert!(driver.node("Partition city=O'Hare").rect().top() < driver.node("Partition city=Lima").rect().top());

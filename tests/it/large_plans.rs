@@ -42,7 +42,7 @@ fn a_large_plan_opens_no_data_file() {
     };
     let table = fixture.intercepted(count);
     let restore = Restore::plan(&table, At::Version(1), &quiet()).unwrap();
-    assert_has(&restore.summary().headline, &["brings back 200 files and removes 200"]);
+    assert_has(&restore.summary().headline, &["brings back 200 files and takes away 200"]);
     let options = Options { zorder: vec!["id".into()], target_size: Some(50_000), filter: None };
     let optimize = Optimize::plan(&table, &options, &quiet()).unwrap();
     assert_has(&optimize.summary().headline, &["rewrite 200 files"]);

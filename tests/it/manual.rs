@@ -21,7 +21,7 @@ const MASKS: [(&str, &str); 10] = [
     // Times and the order of rows change how well a file compresses.
     (r"\b\d[\d.]* [KM]?B\b", "SIZE"),
     (r"^sizeInBytes +\d+", "sizeInBytes SIZE"),
-    // A revert lists its conflicts in the order of the rows, which the demo's threads decide.
+    // A revert lists its conflicts in no fixed order.
     (r"^order_id = \d+", "ROW"),
     // The deltalake crate writes the two rows of an update to the feed in either order.
     (r"^42 +(click +update_preimage|purchase +update_postimage) +2 +TIME", "FEED"),

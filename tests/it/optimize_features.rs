@@ -98,9 +98,9 @@ fn an_overwrite_that_gives_equal_rows_new_ids_changes_nothing() {
 fn a_rows_history_follows_its_id_through_a_change_of_every_column() {
     let fixture = with_updates();
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num3);
-    driver.shows(&["1 row updated", "row ids"]);
     driver.key(Key::Num2);
+    driver.shows(&["1 row updated", "row ids"]);
+    driver.key(Key::Num1);
     driver.click_cell(1);
     driver.shows(&["name Rob → Bo", "id 2 → 7", "+ inserted"]);
 }

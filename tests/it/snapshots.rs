@@ -141,7 +141,7 @@ fn optimize_and_retention() {
 fn refusals() {
     assert_snapshot!(transcript(&[
         &["rows"],
-        &["rows", "TABLE", "--at", "yesterday"],
+        &["rows", "TABLE", "--at", "soon"],
         &["rows", "TABLE", "--at", "9"],
         &["rows", "TABLE", "--at", "2020-01-01"],
         &["changes", "TABLE", "1", "2", "--feed"],

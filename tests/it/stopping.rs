@@ -73,5 +73,5 @@ fn leaving_a_view_cancels_its_query() {
     driver.harness.run_steps(4);
     assert!(!driver.app().jobs.are_idle());
     // This returns only once no job runs, and the query never would end.
-    driver.click("Files tab");
+    driver.click("Rows tab");
 }

@@ -17,6 +17,8 @@ use crate::flags::{
     RevertArguments, STYLE, Spark, Split, Style, StyleFormat, TableAt, VersionRange, WriteArguments,
 };
 
+const EVERYWHERE: &str = "For every command";
+
 /// A desktop explorer for Delta Lake tables.
 ///
 /// With no command, opens the window. A table is a folder, a URL that starts with s3://, az://, abfss:// or gs://, or
@@ -32,16 +34,16 @@ pub struct Arguments {
     #[arg(long, value_name = "V", requires = "table")]
     pub at: Option<At>,
     /// Refuse to change any table
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = EVERYWHERE)]
     pub read_only: bool,
     /// Let no filter or query rely on the statistics of files, which may be wrong
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = EVERYWHERE)]
     pub ignore_statistics: bool,
     /// The zone of the times in SQL that name none, such as Europe/Oslo or +02:00 [default: UTC]
-    #[arg(long, global = true, value_name = "ZONE", env = "DELTAGLASS_TIME_ZONE")]
+    #[arg(long, global = true, help_heading = EVERYWHERE, value_name = "ZONE", env = "DELTAGLASS_TIME_ZONE")]
     pub time_zone: Option<Zone>,
     /// Say on standard error what is being read and written, and why something failed
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = EVERYWHERE)]
     pub verbose: bool,
     #[command(flatten)]
     pub buckets: BucketFlags,

@@ -19,7 +19,7 @@ pub struct Style {
     /// One JSON object per line
     #[arg(long, default_value_ifs([(STYLE, "json", "true"), (STYLE, "jsonl", "true")]))]
     pub json: bool,
-    /// With jsonl as --json, and with json one array of those objects [default: table]
+    /// json is one array, and jsonl is the same as --json [default: table]
     #[arg(id = STYLE, long = "format", value_name = "F", value_enum, conflicts_with = "json")]
     pub format: Option<StyleFormat>,
 }
@@ -214,7 +214,7 @@ pub struct RevertArguments {
     /// Do not set back the rows that the commit updated
     #[arg(long)]
     no_set_back: bool,
-    /// Take an overwrite for an append: bring the old rows back, and keep all the new ones
+    /// Treat an overwrite as an append: bring the old rows back, and keep all the new ones
     #[arg(long, conflicts_with_all = ["no_bring_back", "no_delete", "no_set_back"])]
     keep_new_rows: bool,
     /// Only bring back these columns, which the commit dropped, with their values

@@ -9,8 +9,8 @@ use super::{BrowsedFolder, ConnectForm, OptionField, Service};
 use crate::app::{App, Command};
 use crate::shell::Scene;
 use crate::widgets::{
-    Face, List, callout, cells, choice, colors, dim, entered, error_box, field, filled_button, ink, labelled, list_row,
-    on_the_right, progress, rest_of_row, row, secret_field,
+    Face, List, callout, cells, choice, colors, dim, entered, error_box, field, filled_button, guarded_button, ink,
+    labelled, list_row, on_the_right, progress, rest_of_row, row, secret_field,
 };
 
 pub const LABEL_WIDTH: f32 = 100.0;
@@ -28,6 +28,10 @@ pub fn show(ui: &mut Ui, form: &mut ConnectForm, app: &App, scene: &mut Scene) {
     if let Some(error) = checked.as_ref().err().filter(|_| !form.place.trim().is_empty()) {
         error_box(ui, error);
     }
+    if let Some(bucket) = form.buckets().and_then(|list| list.show(ui, &app.jobs)) {
+        form.go_to(bucket);
+        form.test();
+    }
     let mut is_table = false;
     if let Some(load) = form.browsed(&app.jobs) {
         ui.separator();
@@ -43,7 +47,12 @@ pub fn show(ui: &mut Ui, form: &mut ConnectForm, app: &App, scene: &mut Scene) {
     }
     ui.add_space(4.0);
     row(ui, |ui| {
-        if ui.add_enabled(checked.is_ok(), egui::Button::new("Test")).clicked() || is_entered {
+        if form.place.trim().is_empty() {
+            let refusal = form.connection().err().map(|error| words::sentence(&error.to_string()));
+            if guarded_button(ui, "List the buckets", refusal.as_deref()) || is_entered {
+                form.list_buckets();
+            }
+        } else if ui.add_enabled(checked.is_ok(), egui::Button::new("Test")).clicked() || is_entered {
             form.test();
         }
         buttons(ui, checked.ok(), is_table, app, scene);
@@ -58,7 +67,7 @@ fn place(ui: &mut Ui, form: &mut ConnectForm) -> bool {
         }
     });
     let label = if form.service == Service::Azure { "Container" } else { "Bucket" };
-    let hint = "Its name, and a prefix if you like";
+    let hint = "Its name and any prefix, or nothing to list them";
     let bucket = labelled(ui, label, LABEL_WIDTH, |ui| field(ui, &mut form.place, label, hint, rest_of_row(ui)));
     let is_entered = entered(&bucket);
     if form.place.is_empty() {

@@ -1,5 +1,6 @@
 //! The dialog that sets up a connection to a bucket, tests it and browses its folders.
 
+pub mod account;
 pub mod draw;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use strum::VariantArray;
 use crate::app::{App, Command};
 use crate::dialogs::Dialog;
 use crate::jobs::{Jobs, Load, Same, Task};
+use account::BucketList;
 
 /// Telling a table from a folder costs a request, so only this many are marked.
 const MARKED_FOLDERS: usize = 64;
@@ -119,6 +121,8 @@ pub struct ConnectForm {
     /// The connection that is being tested, and the folder that the dialog shows.
     tested: Option<(Same<Bucket>, ObjectUrl)>,
     browsing: Task<(Same<Bucket>, ObjectUrl), BrowsedFolder>,
+    /// The buckets to choose from while none is named.
+    buckets: Option<BucketList>,
     profiles: Task<(), Vec<String>>,
     registry: Arc<Registry>,
 }
@@ -147,6 +151,7 @@ impl ConnectForm {
             base,
             tested: None,
             browsing: Task::default(),
+            buckets: None,
             profiles: Task::default(),
         }
     }
@@ -196,6 +201,18 @@ impl ConnectForm {
         let (Ok(url), Ok(connection)) = (self.url(), self.connection()) else { return };
         self.browsing = Task::default();
         self.tested = Some((Same(Bucket::new(&url, connection, &self.registry)), url));
+    }
+
+    pub fn list_buckets(&mut self) {
+        self.buckets = self.connection().ok().map(|connection| BucketList::new(self.service.cloud(), connection));
+    }
+
+    /// Returns `None` unless the buckets have been asked for with the form's current values.
+    pub fn buckets(&mut self) -> Option<&mut BucketList> {
+        let typed = (self.service.cloud(), self.connection());
+        let is_named = !self.place.trim().is_empty();
+        self.buckets.take_if(|list| is_named || typed != (list.cloud, Ok(list.connection.clone())));
+        self.buckets.as_mut()
     }
 
     pub fn go_to(&mut self, folder: ObjectUrl) {

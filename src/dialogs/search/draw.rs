@@ -12,11 +12,12 @@ use crate::dialogs::draw::{close_button, focus, title};
 use crate::shell::Scene;
 use crate::views::View;
 use crate::widgets::{
-    Face, callout, card, choice, colors, command_button, dim, entry_field, ink, labelled, link, loaded, on_the_right,
-    row, row_from_right,
+    Face, callout, card, choice, colors, command_button, dim, entry_field, ink, link, loaded, on_the_right, row,
+    row_from_right,
 };
 
 const MAX_SHOWN: usize = 50;
+const LABEL_WIDTH: f32 = 140.0;
 
 pub fn show(ui: &mut Ui, form: &mut SearchForm, app: &App, scene: &mut Scene) {
     title(ui, "Find everywhere");
@@ -56,7 +57,7 @@ fn results(ui: &mut Ui, findings: &Findings, app: &App, scene: &mut Scene) {
 }
 
 fn table_card(ui: &mut Ui, table: &TableMatches, app: &App, scene: &mut Scene) {
-    ui.spacing_mut().item_spacing.y = 0.0;
+    ui.spacing_mut().item_spacing.y = 4.0;
     let root = &table.listed.root;
     row(ui, |ui| {
         ink(&table.listed.name, Face::Bold, colors(ui).text).word(ui);
@@ -64,15 +65,17 @@ fn table_card(ui: &mut Ui, table: &TableMatches, app: &App, scene: &mut Scene) {
         on_the_right(ui, |ui| command_button(ui, "Erase…", erase, app, scene));
     });
     for (&place, hit) in &table.matches.hits {
-        labelled(ui, &words::capitalized(place.name()), 140.0, |ui| {
-            let text = hit.description();
-            match destination(place, hit, table) {
+        let (name, text) = (words::capitalized(place.name()), hit.description());
+        ui.horizontal_top(|ui| {
+            let used = ink(&name, Face::Body, colors(ui).text).word(ui).rect.width();
+            ui.add_space((LABEL_WIDTH - used).max(0.0));
+            ui.vertical(|ui| match destination(place, hit, table) {
                 Some(destination) if link(ui, &text).clicked() => {
                     scene.run(Command::Visit(opening::Place { root: root.clone(), destination }.into()));
                 }
                 Some(_) => {}
                 None => drop(dim(ui, &text)),
-            }
+            });
         });
     }
 }

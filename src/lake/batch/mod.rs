@@ -5,7 +5,7 @@ pub mod draw;
 use std::sync::Arc;
 
 use deltaglass_core::model::file_size::parse_size;
-use deltaglass_core::model::time;
+use deltaglass_core::model::typed_time;
 use deltaglass_maintain::batch::{Batch, BatchOperation, BatchPlan};
 use deltaglass_maintain::optimize::Options;
 use deltaglass_maintain::{Consent, Consents, Runner};
@@ -79,7 +79,7 @@ impl BatchForm {
         self.task.get(jobs, self.setting.clone(), move |setting, progress| {
             let typed = if_typed(&setting);
             let operation = match kind {
-                BatchKind::Vacuum => BatchOperation::Vacuum { retention: typed.map(time::parse_interval).transpose()? },
+                BatchKind::Vacuum => BatchOperation::Vacuum { retention: typed.map(typed_time::length).transpose()? },
                 BatchKind::Optimize => BatchOperation::Optimize {
                     options: Options { target_size: typed.map(parse_size).transpose()?, ..Options::default() },
                     examine: false,

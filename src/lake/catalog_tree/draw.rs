@@ -33,7 +33,7 @@ pub fn heading(ui: &mut Ui, tree: &CatalogTree, jobs: &Jobs, scene: &mut Scene) 
             on_the_left(ui, |ui| ink(&title, Face::Headline, colors(ui).text).line(ui));
         });
         let host = jobs.config().catalog.host().map(|host| host + " · ").unwrap_or_default();
-        dim(ui, &format!("{host}Open a table. Its SQL tab can join any other by its three-part name."));
+        dim(ui, &format!("{host}Open a table. Its SQL view can join any other by its three-part name."));
     });
 }
 

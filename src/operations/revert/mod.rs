@@ -107,6 +107,12 @@ impl Form for RevertForm {
         true
     }
 
+    fn fields_link(&self) -> Option<&'static str> {
+        let has_condition = matches!(&self.chosen, RevertScope::Where(text) if !text.is_empty());
+        let has_key = self.matches_whole_rows || !self.key.is_empty();
+        (!has_condition && !has_key).then_some("Choose a key, or only some rows…")
+    }
+
     fn fields(&mut self) -> Vec<Field<'_>> {
         let when_empty = if self.matches_whole_rows { "whole rows" } else { "no key chosen" };
         let input = Input::Columns { chosen: &mut self.key, offered: &self.columns, when_empty };

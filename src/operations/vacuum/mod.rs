@@ -4,7 +4,7 @@ mod draw;
 
 use std::sync::Arc;
 
-use deltaglass_core::model::time;
+use deltaglass_core::model::typed_time;
 use deltaglass_core::{Progress, Result};
 use deltaglass_maintain::Runner;
 use deltaglass_maintain::vacuum::{self, INTENT, Vacuum};
@@ -19,7 +19,7 @@ use crate::session::Cursor;
 pub const SPEC: OperationSpec = OperationSpec {
     intent: INTENT,
     menu_label: "Vacuum the table…",
-    synonyms: "clean cleanup delete purge prune free space",
+    synonyms: "clean cleanup purge prune free space",
     button: |_| Some("Vacuum…".into()),
     disabled_reason: |_| None,
     new_form,
@@ -71,7 +71,7 @@ impl Form for VacuumForm {
     }
 
     fn plan(&self, runner: Runner, table: &Arc<Table>, progress: &Progress) -> Result<Planned> {
-        let retention = if_typed(&self.retention).map(time::parse_interval).transpose()?;
+        let retention = if_typed(&self.retention).map(typed_time::length).transpose()?;
         let inventories = self.inventories(runner, table, progress)?;
         let plan = Arc::new(Vacuum::plan(&inventories.for_vacuum, retention, progress)?);
         let verb = format!("Delete {}", vacuum::amount(plan.to_delete.iter()));

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::FieldRef;
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_core::words::{self, count};
+use deltaglass_query::diff::key::looks_like_label;
 use deltaglass_query::diff::{Changes, NetSum, Show};
 use deltaglass_table::Settings;
 use egui::Ui;
 
-use super::{ChangesView, RowDiff, settings_key};
+use super::{ChangesView, RowDiff, chosen_key, settings_key};
 use crate::app::Command;
 use crate::grid::Grid;
 use crate::grid::sheet::Sheet;
@@ -29,7 +31,15 @@ const MAX_CHIPS: usize = 8;
 /// The most recent tables, net sums or schema differences that are listed.
 const MAX_LISTED: usize = 4;
 
-pub fn show(ui: &mut Ui, ViewContext { session, settings, grid, .. }: ViewContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, context: ViewContext<'_>, scene: &mut Scene) {
+    if context.session.views.changes.shows_files {
+        ui.push_id("files", |ui| super::files::draw::show(ui, context, scene));
+    } else {
+        rows(ui, context, scene);
+    }
+}
+
+fn rows(ui: &mut Ui, ViewContext { session, settings, grid, .. }: ViewContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
     let view = &mut session.views.changes;
     let definition = cursor.table.commit(cursor.commit_index).definition.as_ref();
@@ -146,7 +156,7 @@ fn heading(
                 let Some(diff) = load.latest().filter(|diff| diff.other.is_none() && diff.changes.total() > 0) else {
                     return;
                 };
-                let all = if filter.entered.is_empty() { "Revert all…" } else { "Revert what passes…" };
+                let all = if filter.entered.is_empty() { "Revert all…" } else { "Revert those that match…" };
                 let mut buttons = vec![(all.to_owned(), RevertScope::Where(filter.entered.clone()))];
                 if let Some((sheet, rows)) = sheet.and_then(|sheet| Some((sheet.clone(), grid.selected_rows(sheet)?))) {
                     let label = format!("Revert {} selected…", words::number(rows.end - rows.start));
@@ -179,14 +189,14 @@ fn headline(diff: &RowDiff) -> String {
 /// Formats a column's net change, such as `amount +4,612.40`.
 pub fn net_sum(sum: &NetSum, changes: &Changes, palette: &Palette) -> Ink {
     let name = format!("{} ", words::clipped(changes.column_name(sum.column), 24));
-    ink(&name, Face::Body, palette.dim).and(&sum.change.signed(), Face::Body, palette.warning)
+    ink(&name, Face::Body, palette.dim).and(&sum.change.signed(), Face::Body, palette.text)
 }
 
 fn net_change(ui: &mut Ui, changes: &Changes, sums: Option<&[NetSum]>) {
     let palette = colors(ui);
     let is_none = sums.is_some_and(<[NetSum]>::is_empty);
     let sums = sums.unwrap_or_default();
-    let mut line = ink("Net change", Face::Body, palette.text);
+    let mut line = ink("Net change", Face::Body, palette.dim);
     for sum in sums.iter().take(MAX_LISTED) {
         line = line.and("     ", Face::Body, palette.dim).followed_by(net_sum(sum, changes, palette));
     }
@@ -213,7 +223,8 @@ fn long_menu<T>(ui: &mut Ui, label: &str, items: &[T], mut show: impl FnMut(&mut
 
 fn remarks(ui: &mut Ui, diff: &Arc<RowDiff>, view: &mut ChangesView, cursor: &Cursor) {
     let palette = colors(ui);
-    if diff.changes.total() > 0 && diff.changes.schema.fields().iter().any(|field| field.data_type().is_numeric()) {
+    let has_sums = |field: &FieldRef| field.data_type().is_numeric() && !looks_like_label(field.name());
+    if diff.changes.total() > 0 && diff.changes.schema.fields().iter().any(has_sums) {
         // The line is drawn before its figures arrive, so that the grid does not jump.
         let sums = view.net(cursor, diff);
         row(ui, |ui| net_change(ui, &diff.changes, sums.as_deref().map(Vec::as_slice)));
@@ -230,8 +241,7 @@ fn remarks(ui: &mut Ui, diff: &Arc<RowDiff>, view: &mut ChangesView, cursor: &Cu
     let rows = view.repeated_keys(cursor, diff);
     if rows > 0 {
         let key = words::list(diff.all.key_names());
-        let text =
-            format!("The table already had the {key} of {}, so it now has duplicates.", count(rows, "inserted row"));
+        let text = format!("The table now has duplicates: the {key} of {} was there already.", count(rows, "new row"));
         callout(ui, palette.warning, &text);
     }
 }
@@ -276,6 +286,11 @@ fn chips(
             grid.reveal_column(changes.column_name(column));
         }
     };
+    // Rows that only came, or only went, have nothing to pair and nothing to choose among.
+    let is_of_one_kind = matches!(diff.all.counts(), [0, 0, _] | [0, _, 0]);
+    if is_of_one_kind && chosen_key(cursor, settings).is_none() {
+        return;
+    }
     wrapped_row(ui, |ui| {
         key_choice(ui, diff, cursor, settings);
         for (show, name, rows) in kinds.filter(|(_, _, rows)| *rows > 0).chain(columns.iter().copied().take(MAX_CHIPS))

@@ -1,6 +1,7 @@
-//! The Changes view: the row diff of two versions or of two tables, or the change data feed.
+//! The Changes view: the rows or the files that two versions differ by, the diff of two tables, or the change feed.
 
 pub mod draw;
+pub mod files;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use crate::grid::sheet::Sheet;
 use crate::jobs::{Load, Same, Task, VersionTask};
 use crate::session::Cursor;
 use crate::widgets::entry::Entry;
+use files::FileDiffPage;
 
 /// The inputs of a diff, other than the versions.
 #[derive(Clone, PartialEq)]
@@ -69,6 +71,8 @@ pub struct RowDiff {
 
 #[derive(Default)]
 pub struct ChangesView {
+    pub shows_files: bool,
+    pub files: FileDiffPage,
     pub use_feed: bool,
     pub show: Show,
     pub filter: Entry,
@@ -102,25 +106,44 @@ impl RowDiff {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Saved {
+    changes_shows_files: bool,
     changes_filter: String,
     changes_sort: Option<Sort<String>>,
 }
 
+impl Saved {
+    pub fn has_filter_of(&self, other: &Self) -> bool {
+        self.changes_filter == other.changes_filter
+    }
+}
+
 impl ViewState for ChangesView {
-    const SPEC: ViewSpec = ViewSpec { name: "Changes", synonyms: "diff", compares: true, show: draw::show };
+    const SPEC: ViewSpec = ViewSpec {
+        name: "Changes",
+        question: "Which rows and files did this commit change?",
+        synonyms: "diff",
+        compares: true,
+        show: draw::show,
+    };
     type Saved = Saved;
 
     fn save(&self, old_sql: &mut OldSql) -> Saved {
-        Saved { changes_filter: self.filter.save("changes_filter", old_sql), changes_sort: self.sort.clone() }
+        Saved {
+            changes_shows_files: self.shows_files,
+            changes_filter: self.filter.save("changes_filter", old_sql),
+            changes_sort: self.sort.clone(),
+        }
     }
 
     fn restore(&mut self, saved: &Saved, old_sql: &OldSql) {
+        self.shows_files = saved.changes_shows_files;
         self.filter.restore(&saved.changes_filter, old_sql.contains("changes_filter"));
         self.sort.clone_from(&saved.changes_sort);
     }
 
     fn after_reload(self) -> Self {
-        Self { use_feed: self.use_feed, filter: self.filter, sort: self.sort, other: self.other, ..Self::default() }
+        let Self { shows_files, files, use_feed, filter, sort, other, .. } = self;
+        Self { shows_files, files: files.after_reload(), use_feed, filter, sort, other, ..Self::default() }
     }
 }
 

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use deltaglass_core::words::{self, count};
-use deltaglass_query::analysis::stream::StreamOutcome;
 use deltaglass_query::analysis::{anatomy, explain};
 use deltaglass_table::log::names::{LOG, short_name};
 use egui::{Align, Color32, Rect, Stroke, StrokeKind, Ui, vec2};
 
 use super::{ActionLines, Card, LogPage, LogSource, LogView, picture, segment};
 use crate::app::{Command, Selection};
+use crate::inspector::commit::stream_remark;
 use crate::session::{Cursor, Session};
 use crate::shell::Scene;
 use crate::views::ViewContext;
@@ -34,8 +34,7 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
         let cursor = &session.cursor;
         let palette = colors(ui);
         ink(&explain::segment(&cursor.table, cursor.commit_index), Face::Headline, palette.text).line(ui);
-        let verdict = StreamOutcome::of(&cursor.table, cursor.commit_index);
-        ink(verdict.sentence(), Face::Body, if verdict.breaks() { palette.warning } else { palette.dim }).line(ui);
+        stream_remark(ui, cursor, scene);
         if let Some(overlap) = anatomy::overlap(&cursor.table, cursor.commit_index) {
             ink(&overlap, Face::Body, palette.link).wrap(ui);
         }

@@ -90,8 +90,13 @@ pub struct LogView {
 }
 
 impl ViewState for LogView {
-    const SPEC: ViewSpec =
-        ViewSpec { name: "Log", synonyms: "anatomy picture replay actions", compares: false, show: draw::show };
+    const SPEC: ViewSpec = ViewSpec {
+        name: "Log",
+        question: "How does the log build this version?",
+        synonyms: "anatomy picture replay actions",
+        compares: false,
+        show: draw::show,
+    };
     type Saved = ();
 }
 

@@ -14,7 +14,7 @@ use crate::jobs::Load;
 use crate::session::Cursor;
 use crate::shell::Scene;
 use crate::views::ViewContext;
-use crate::views::files::draw::{handle_file_click, short_path};
+use crate::views::changes::files::draw::{handle_file_click, short_path};
 use crate::widgets::{
     Face, List, cells, colors, empty, entry_field, ink, link, list_row, loaded, old_sql, on_the_left, on_the_right,
     padded, row, row_from_right,

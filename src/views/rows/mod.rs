@@ -62,7 +62,8 @@ pub struct Saved {
 impl ViewState for RowsView {
     const SPEC: ViewSpec = ViewSpec {
         name: "Rows",
-        synonyms: "data preview filter columns summary profile edit fix delete",
+        question: "What does this version hold?",
+        synonyms: "data preview filter columns summary profile edit fix",
         compares: false,
         show: draw::show,
     };

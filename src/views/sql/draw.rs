@@ -88,8 +88,8 @@ fn actions(
         view.submit(settings);
         ui.ctx().request_repaint();
     }
-    // A narrow window offers this command only in the SQL menu.
-    if ui.available_width() > 200.0 && ui.button("Run on Spark").clicked() {
+    // The SQL menu always has this command.
+    if scene.has_cluster && ui.available_width() > 200.0 && ui.button("Run on Spark").clicked() {
         scene.run(Command::QueryOnSpark);
     }
     if ui.push_id("explain", |ui| ui.button("Explain")).inner.on_hover_text("Show how the query would run").clicked() {

@@ -59,6 +59,13 @@ pub struct Submission {
     run: u64,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Presentation {
+    Rows,
+    Glance,
+    Chart,
+}
+
 pub struct SqlView {
     pub text: String,
     /// The name that the query is or will be saved under.
@@ -71,8 +78,7 @@ pub struct SqlView {
     /// The column is one of [`Sheet::names`].
     pub sort: Option<Sort<String>>,
     pub wants_focus: bool,
-    shows_glance: bool,
-    shows_chart: bool,
+    presentation: Presentation,
     /// The kind that the user has chosen for this query's chart, in place of the most fitting.
     chart_kind: Option<Kind>,
     pub vocabulary: VocabularyLoader,
@@ -95,8 +101,7 @@ impl Default for SqlView {
             edit_to_plan: None,
             sort: None,
             wants_focus: false,
-            shows_glance: false,
-            shows_chart: false,
+            presentation: Presentation::Rows,
             chart_kind: None,
             vocabulary: VocabularyLoader::default(),
             runs: 0,
@@ -127,6 +132,7 @@ impl Saved {
 impl ViewState for SqlView {
     const SPEC: ViewSpec = ViewSpec {
         name: "SQL",
+        question: "What do you want to ask, or to change?",
         synonyms: "query select insert update merge alter create",
         compares: false,
         show: draw::show,
@@ -149,8 +155,8 @@ impl ViewState for SqlView {
     }
 
     fn after_reload(self) -> Self {
-        let Self { text, name, is_datafusion, submitted, sort, shows_chart, chart_kind, runs, on_spark, .. } = self;
-        Self { text, name, is_datafusion, submitted, sort, shows_chart, chart_kind, runs, on_spark, ..Self::default() }
+        let Self { text, name, is_datafusion, submitted, sort, presentation, chart_kind, runs, on_spark, .. } = self;
+        Self { text, name, is_datafusion, submitted, sort, presentation, chart_kind, runs, on_spark, ..Self::default() }
     }
 }
 

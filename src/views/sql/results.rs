@@ -8,7 +8,7 @@ use deltaglass_query::chart::{Chart, Kind};
 use deltaglass_query::profile;
 use egui::Ui;
 
-use super::{QueryResult, SqlView, chart, explain_tree};
+use super::{Presentation, QueryResult, SqlView, chart, explain_tree};
 use crate::app::{Command, Picture};
 use crate::grid::sheet::Sheet;
 use crate::grid::tools::sort_button;
@@ -43,11 +43,11 @@ pub fn show(
             shown = Some(answer.sheet.clone());
             return explain_tree::show(ui, &answer.plans);
         }
-        if view.shows_chart && view.spark_progress().is_none() {
+        if view.presentation == Presentation::Chart && view.spark_progress().is_none() {
             shown = Some(answer.sheet.clone());
             return chart_with_choices(ui, answer, view, jobs, scene);
         }
-        if view.shows_glance && view.spark_progress().is_none() {
+        if view.presentation == Presentation::Glance && view.spark_progress().is_none() {
             shown = Some(answer.sheet.clone());
             let profile =
                 |Same(sheet): Same<Sheet>, progress: &Progress| profile::of_rows(&*sheet.source, &[], progress);
@@ -99,17 +99,16 @@ fn summary(ui: &mut Ui, answer: &QueryResult, view: &mut SqlView, grid: &mut Gri
     let place = answer.cluster.as_ref().map(|cluster| format!(" on {cluster}")).unwrap_or_default();
     let took = format!("   {} ms{place}", words::number(answer.took.as_millis() as u64));
     let text = text.and(&took, Face::Small, palette.dim);
-    let is_roomy = ui.available_width() > 600.0;
     on_the_right(ui, |ui| {
-        grid.buttons(ui, &answer.sheet, scene);
-        ui.push_id("glance", |ui| glance::toggle(ui, &mut view.shows_glance));
-        view.shows_chart &= !view.shows_glance;
-        if ui.push_id("chart", |ui| chip(ui, "Chart", view.shows_chart)).inner.clicked() {
-            view.shows_chart = !view.shows_chart;
-            view.shows_glance = false;
-        }
-        if is_roomy && !view.shows_chart {
-            ui.push_id("go to", |ui| grid.go_to_row_field(ui));
+        ui.push_id("tools", |ui| {
+            ui.add_enabled_ui(view.presentation == Presentation::Rows, |ui| grid.tools(ui, &answer.sheet, scene))
+        });
+        for (label, presentation) in [("At a glance", Presentation::Glance), ("Chart", Presentation::Chart)] {
+            let is_shown = view.presentation == presentation;
+            if chip(ui, label, is_shown).clicked() {
+                view.presentation = if is_shown { Presentation::Rows } else { presentation };
+                ui.ctx().request_repaint();
+            }
         }
         ui.push_id("sort", |ui| sort_button(ui, &mut view.sort));
         ui.push_id("count", |ui| on_the_left(ui, |ui| text.line(ui)));

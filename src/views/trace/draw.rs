@@ -8,6 +8,7 @@ use deltaglass_sql::sql_text;
 use deltaglass_table::{CommitIndex, Table};
 use egui::{Align, Rect, ScrollArea, Stroke, Ui, vec2};
 
+use super::presets::{ColumnMeasure, PRESETS, is_flat};
 use super::{COUNT_ROWS, TraceView, chart, searches};
 use crate::app::Command;
 use crate::dialogs::rule::Suggestion;
@@ -18,8 +19,8 @@ use crate::views::ViewContext;
 use crate::views::changes::chosen_key;
 use crate::widgets::focus::FocusGroup;
 use crate::widgets::{
-    Face, Ink, cells, chip, colors, dim, entry_field, filled_button, ink, link, list_row, loaded, old_sql, on_the_left,
-    on_the_right, padded, progress, row, wrapped_row,
+    Face, Ink, cells, chip, colors, dim, entry_field, filled_button, fold, ink, link, list_row, loaded, old_sql,
+    on_the_left, on_the_right, padded, progress, row, wrapped_row,
 };
 
 /// The most jumps that are listed.
@@ -27,32 +28,6 @@ const MAX_JUMPS: usize = 3;
 const ROW: f32 = 28.0;
 /// Below this width, the fields take two lines and the jumps lose their before and after values.
 const NARROW: f32 = 600.0;
-
-/// A measure of one column.
-struct ColumnMeasure {
-    label: &'static str,
-    suits: fn(&Column) -> bool,
-    measure: fn(&str) -> String,
-}
-
-const PRESETS: [ColumnMeasure; 4] = [
-    ColumnMeasure { label: "Nulls in… ▾", suits: |_| true, measure: |name| format!("count(*) - count({name})") },
-    ColumnMeasure {
-        label: "Duplicates of… ▾",
-        suits: is_flat,
-        measure: |name| format!("count({name}) - count(DISTINCT {name})"),
-    },
-    ColumnMeasure {
-        label: "Sum of… ▾",
-        suits: |column| column.kind.arrow().is_numeric(),
-        measure: |name| format!("sum({name})"),
-    },
-    ColumnMeasure { label: "Distinct… ▾", suits: is_flat, measure: |name| format!("count(DISTINCT {name})") },
-];
-
-fn is_flat(column: &Column) -> bool {
-    !column.kind.arrow().is_nested()
-}
 
 pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>, scene: &mut Scene) {
     let cursor = &session.cursor;
@@ -72,10 +47,10 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>,
                 Some(Err(_)) => "This cannot be traced.".into(),
             };
             ink(&headline, Face::Headline, colors(ui).text).wrap(ui);
-            question(ui, view, columns, scene);
+            question(ui, view, columns);
             presets(ui, view, columns, load.current().map(|curve| &*curve.method));
-            // The chart leaves room for the jumps and the two searches where it can.
-            let chart_height = (height - (ui.cursor().top() - top) - 290.0).clamp(190.0, 440.0);
+            // The chart leaves room for the jumps where it can.
+            let chart_height = (height - (ui.cursor().top() - top) - 230.0).clamp(190.0, 440.0);
             ui.push_id("curve", |ui| {
                 if view.is_waiting() {
                     return offer_to_start(ui, view);
@@ -85,7 +60,11 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>,
                     steps(ui, curve, cursor, scene);
                 });
             });
-            searches::show(ui, view, cursor, chosen_key(cursor, settings), scene);
+            ui.add_space(4.0);
+            if fold(ui, "Find the first version where something holds, or who changed a row", &mut view.shows_searches)
+            {
+                searches::show(ui, view, cursor, chosen_key(cursor, settings), scene);
+            }
             ui.add_space(10.0);
         });
     });
@@ -105,14 +84,14 @@ fn offer_to_start(ui: &mut Ui, view: &mut TraceView) {
     });
 }
 
-fn question(ui: &mut Ui, view: &mut TraceView, columns: &[Column], scene: &mut Scene) {
+fn question(ui: &mut Ui, view: &mut TraceView, columns: &[Column]) {
     if ui.available_width() < NARROW {
         row(ui, |ui| measure(ui, view, columns, 0.5));
-        row(ui, |ui| filter(ui, view, scene));
+        row(ui, |ui| filter(ui, view));
     } else {
         row(ui, |ui| {
             measure(ui, view, columns, 0.34);
-            filter(ui, view, scene);
+            filter(ui, view);
         });
     }
 }
@@ -120,9 +99,11 @@ fn question(ui: &mut Ui, view: &mut TraceView, columns: &[Column], scene: &mut S
 /// The field takes the fraction `share` of the row's width.
 fn measure(ui: &mut Ui, view: &mut TraceView, columns: &[Column], share: f32) {
     entry_field(ui, &mut view.measure, "Measure", "count(*), or any aggregate", ui.available_width() * share);
-    ink("by", Face::Body, colors(ui).dim).word(ui);
-    let label = words::printable(&words::clipped(view.by.as_deref().unwrap_or("nothing"), 16)).into_owned();
-    let button = ui.button(format!("{label} ▾")).accessible_name(format!("Split by {label}"));
+    let label = match &view.by {
+        Some(column) => format!("by {}", words::printable(&words::clipped(column, 16))),
+        None => "Split by…".into(),
+    };
+    let button = ui.button(format!("{label} ▾"));
     let names = columns.iter().filter(|column| is_flat(column)).map(|column| &column.name);
     column_popup(&button, names, |ui, name, label| {
         let is_chosen = view.by.as_ref() == Some(name);
@@ -138,14 +119,8 @@ fn measure(ui: &mut Ui, view: &mut TraceView, columns: &[Column], share: f32) {
     });
 }
 
-fn filter(ui: &mut Ui, view: &mut TraceView, scene: &mut Scene) {
-    ink("where", Face::Body, colors(ui).dim).word(ui);
-    on_the_right(ui, |ui| {
-        if ui.add_enabled(view.sheet.is_some(), egui::Button::new("Export…")).clicked() {
-            scene.run(Command::Export);
-        }
-        entry_field(ui, &mut view.filter, "Rows to measure", "any row", ui.available_width());
-    });
+fn filter(ui: &mut Ui, view: &mut TraceView) {
+    entry_field(ui, &mut view.filter, "Rows to measure", "Only rows where…", ui.available_width());
 }
 
 fn presets(ui: &mut Ui, view: &mut TraceView, columns: &[Column], method: Option<&str>) {
@@ -156,7 +131,7 @@ fn presets(ui: &mut Ui, view: &mut TraceView, columns: &[Column], method: Option
         let start = view.measure.entered.trim_end_matches([')', '`']);
         let named =
             columns.iter().filter(|column| start.ends_with(&column.name)).max_by_key(|column| column.name.len());
-        for ColumnMeasure { label, suits, measure } in PRESETS {
+        for ColumnMeasure { label, suits, measure, .. } in PRESETS {
             let is_chosen = named.is_some_and(|column| measure(&sql_text::name(&column.name)) == view.measure.entered);
             let button = chip(ui, label, is_chosen);
             let names = columns.iter().filter(|column| suits(column)).map(|column| &column.name);
@@ -219,7 +194,7 @@ fn steps(ui: &mut Ui, curve: &Curve, cursor: &Cursor, scene: &mut Scene) {
     let widths = if ui.available_width() < NARROW {
         [60.0, -0.55, group, 0.0, 0.0, -0.45]
     } else {
-        [70.0, -0.35, group * 1.3, -0.21, -0.21, -0.23]
+        [70.0, -0.43, group * 1.3, -0.19, -0.19, -0.19]
     };
     let paint = |ui: &Ui, rect: Rect, texts: [Ink; 6]| {
         for (at, (text, place)) in texts.into_iter().zip(cells(rect, widths)).enumerate() {

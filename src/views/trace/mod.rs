@@ -2,6 +2,7 @@
 
 pub mod chart;
 mod draw;
+pub mod presets;
 mod searches;
 
 use std::sync::Arc;
@@ -50,6 +51,7 @@ pub struct TraceView {
     pub filter: Entry,
     pub search: Entry,
     pub blame: Entry,
+    shows_searches: bool,
     /// The timeline and the history show the curve too.
     pub curve: Option<Arc<Curve>>,
     /// The curve's values, once they are complete.
@@ -82,8 +84,13 @@ pub struct Saved {
 }
 
 impl ViewState for TraceView {
-    const SPEC: ViewSpec =
-        ViewSpec { name: "Trace", synonyms: "bisect blame chart", compares: false, show: draw::show };
+    const SPEC: ViewSpec = ViewSpec {
+        name: "Trace",
+        question: "When did a number move, and who moved it?",
+        synonyms: "bisect blame chart",
+        compares: false,
+        show: draw::show,
+    };
     type Saved = Saved;
 
     fn save(&self, old_sql: &mut OldSql) -> Saved {
@@ -103,8 +110,8 @@ impl ViewState for TraceView {
     }
 
     fn after_reload(self) -> Self {
-        let Self { measure, by, filter, search, blame, restored, .. } = self;
-        Self { measure, by, filter, search, blame, restored, ..Self::default() }
+        let Self { measure, by, filter, search, blame, shows_searches, restored, .. } = self;
+        Self { measure, by, filter, search, blame, shows_searches, restored, ..Self::default() }
     }
 }
 

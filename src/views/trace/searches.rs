@@ -18,7 +18,6 @@ const LABEL_WIDTH: f32 = 176.0;
 pub fn show(ui: &mut Ui, view: &mut TraceView, cursor: &Cursor, key: Option<Vec<String>>, scene: &mut Scene) {
     let schema = cursor.table.newest_definition().and_then(|definition| definition.schema().ok());
     let column = schema.and_then(|schema| example_column(&schema)).unwrap_or("amount".into());
-    ui.add_space(10.0);
     search_field(ui, &mut view.search, "First version where", &format!("max({column}) > 1000"), "Find");
     if let Some(load) = view.load_search(cursor) {
         ui.push_id("first", |ui| {

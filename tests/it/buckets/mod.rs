@@ -1,5 +1,6 @@
 //! Tests tables in an in-memory bucket. `tests/clouds` has the tests that need a real server.
 
+mod account;
 mod bad_replies;
 mod budgets;
 mod reading;

@@ -37,7 +37,7 @@ fn connect_browses_down_to_a_table_and_saves_no_secret() {
     driver.click("Folder sales");
     driver.click("Table people");
     driver.click("Open the table");
-    driver.shows(&["v4 · 3 rows", "requests"]);
+    driver.shows(&["v4 · 3 rows", "requests", "S3  people"]);
     assert_eq!(config().buckets.bucket(&bucket.url).connection().get("aws_secret_access_key"), Some("dummy-secret"));
 
     driver.app().shut_down();
@@ -104,25 +104,27 @@ fn signing_in_again_keeps_the_version_and_filter() {
 fn a_view_asks_before_it_reads_past_the_limit() {
     let bucket = MemoryBucket::of(&Fixture::people().root);
     let mut driver = open(&bucket);
+    bucket.take_requests();
     driver.app().jobs.set_download_limit(10);
-    driver.app().run(Command::Show(View::Rows));
+    driver.app().run(Command::GoTo("1".into()));
     driver.step_until("the question", |driver| driver.app().jobs.download_prompt().is_some());
     driver.harness.run_steps(3);
     assert!(!bucket.take_requests().iter().any(|request| is_get_of(request, ".parquet")));
     driver.app().jobs.set_download_limit(u64::MAX);
     driver.click("Read on");
     driver.click_cell(0);
-    assert_eq!(driver.copy(), "3");
+    assert_eq!(driver.copy(), "1");
 }
 
 #[test]
 fn a_huge_table_is_not_listed_until_the_user_asks() {
     let bucket = huge();
     let mut driver = open(&bucket);
-    driver.run(Command::Show(View::Storage));
+    assert_eq!(driver.session().view, View::Schema, "counting its rows would open every file");
+    driver.run(Command::Show(View::Health));
     let listing = Request::List("t/".into());
     assert!(!bucket.take_requests().contains(&listing));
-    driver.click("List the files");
+    driver.click("Check the files");
     driver.shows(&["60,000 live files not in the bucket"]);
     assert_eq!(bucket.take_requests().iter().filter(|request| **request == listing).count(), 1);
 }

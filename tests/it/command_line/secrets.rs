@@ -91,7 +91,7 @@ fn rows_stay_exact_but_a_report_and_the_window_hide_the_secret() {
 
     let fixture = table_with(URLS[0]);
     let mut driver = Driver::open(&fixture.root);
-    for key in [egui::Key::Num1, egui::Key::Num2, egui::Key::Num3, egui::Key::Num4, egui::Key::Num5] {
+    for key in [egui::Key::Num1, egui::Key::Num2, egui::Key::F, egui::Key::Num3, egui::Key::Num6, egui::Key::Num7] {
         driver.key(key);
         let text = driver.text();
         assert!(text.contains("[secret]") && !text.contains("hunter2"), "{text}");

@@ -108,6 +108,7 @@ fn a_commit_that_is_cut_off_is_never_said_to_be_gone_or_to_lack_anything() {
     driver.run(Command::Show(View::Log));
     driver.shows(&["In the log, 4.json, unreadable"]);
     driver.click("Actions");
+    driver.click("Metrics and other fields");
     driver.shows(&["The commit file cannot be read", "who made it is unknown"]);
     said += &driver.text();
     for falsehood in ["is gone", "has no commitInfo", "no such action"] {

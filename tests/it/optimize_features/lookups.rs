@@ -1,7 +1,7 @@
 //! The Layout view's cost of a lookup is an upper bound for every value.
 
 use deltaglass::app::Command;
-use deltaglass::views::View;
+use deltaglass::views::health::HealthPage;
 use serde_json::json;
 
 use crate::support::driver::Driver;
@@ -19,6 +19,6 @@ fn a_lookups_cost_is_that_of_the_value_in_the_most_files() {
         with(add, json!({ "stats": stats.to_string() }))
     }));
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(View::Layout));
+    driver.run(Command::ShowHealth(HealthPage::Lookups));
     driver.shows(&["A lookup by amount reads up to 9 of 9 files", "Column amount. Reads up to 9 of 9 files"]);
 }

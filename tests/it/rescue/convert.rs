@@ -81,7 +81,7 @@ fn files_that_do_not_belong_together_are_refused_by_name() {
     };
     assert_has(&refused("n=1/b.parquet", "id string"), &["`id`", "b.parquet has string", "a.parquet has long"]);
     assert_has(&refused("m=1/b.parquet", "id long"), &["partitioned by"]);
-    assert_has(&refused("n=1/other/b.parquet", "k long"), &["other columns"]);
+    assert_has(&refused("n=1/other/b.parquet", "k long"), &["different columns"]);
     assert_has(&refused("_spark_metadata/0", "id long"), &["belongs to a table"]);
     let inner = pairs();
     inner.add("inner/x.parquet", "id long", "1");

@@ -75,14 +75,14 @@ fn an_edit_records_its_zone_so_that_a_revert_brings_back_no_erased_row() {
     in_oslo(&["edit", fixture.path(), &format!("DELETE FROM t WHERE {LATE}"), "--yes"]);
     assert_eq!(fixture.actions(4, "commitInfo")[0]["operationParameters"]["timeZone"], json!("Europe/Oslo"));
     let plan = run(&["revert", fixture.path(), &removal]);
-    assert_has(&(plan.out + &plan.err), &["id = 2  a later DELETE would have erased the row", "1 row comes back"]);
+    assert_has(&(plan.out + &plan.err), &["id = 2  a later DELETE would have erased the row", "1 row will come back"]);
 }
 
 #[test]
 fn the_windows_setting_changes_the_open_answers_and_is_kept() {
     let fixture = visits();
     let mut driver = Driver::open(&fixture.root);
-    driver.key(egui::Key::Num7);
+    driver.key(egui::Key::Num5);
     let ask = |driver: &mut Driver| {
         driver.fill("Query", &format!("SELECT * FROM t WHERE {LATE}"));
         driver.press(egui::Modifiers::COMMAND, egui::Key::Enter);

@@ -42,7 +42,7 @@ fn a_table_says_what_is_wrong_shows_the_rows_and_ends_at_the_undo() {
     driver.run(Command::ApplyPlan);
     assert_eq!(shop.fixture.sql("SELECT count(*) - count(amount) FROM t").unwrap(), "0");
     driver.key(Key::Escape);
-    driver.key(Key::Num0);
+    driver.key(Key::Num3);
     driver.wait_for("1 undone or marked as fine");
     assert_eq!(driver.app().anomalies_in_tab(0), 0);
 }
@@ -51,7 +51,7 @@ fn a_table_says_what_is_wrong_shows_the_rows_and_ends_at_the_undo() {
 fn it_is_fine_holds_for_the_terminal_and_after_a_restart_until_it_is_reopened() {
     let shop = shop();
     let mut driver = Driver::open(&shop.fixture.root);
-    driver.key(Key::Num0);
+    driver.key(Key::Num3);
     driver.click("It's fine: v25");
     let mut driver = driver.restart(Some(&shop.fixture.root));
     driver.shows(&["Nothing looks wrong in the"]);
@@ -67,6 +67,7 @@ fn a_lakehouse_opens_on_its_incidents_and_follows_its_tables() {
     let mut driver = Driver::open(folder.path());
     driver.shows(&["2 things look wrong.", "Likely reached silver.orders v25 and gold.orders v25", "as of"]);
     driver.click("Show: bronze.orders v25");
+    driver.click("Other tables around then");
     driver.shows(&["silver.returns v25", "gold.orders v25"]);
 
     driver.run(Command::ShowLakehouse);

@@ -53,7 +53,7 @@ fn trace_the_jump_revert_it_and_undo_that() {
     assert_eq!(fixture.rows(), before);
     driver.click("Match on id");
     driver.shows(&[
-        "2 rows get their old revenue back. The 3 later commits stay.",
+        "2 rows will get their old revenue back. The 3 later commits stay.",
         "id = 3: revenue is now 33, by v4 Update by support",
     ]);
     assert!(!driver.is_enabled("Revert 2 rows"));
@@ -80,6 +80,7 @@ fn bisect_and_blame_lead_to_the_commit_and_its_rows() {
     driver.run(Command::Show(View::Trace));
     driver.enter("Measure", "revenue");
     driver.shows(&["`revenue` is not one aggregate", "such as `sum("]);
+    driver.click("Find the first version");
     driver.enter("First version where", "max(revenue) > 1500");
     driver.shows(&["v2", "versions checked"]);
     driver.enter("Who changed rows where", "revenue > 2500");
@@ -131,7 +132,7 @@ fn changes_warn_of_keys_that_the_table_had_and_show_what_changed_inside_json() {
     driver.shows(&["tier.level  1 → 2"]);
     driver.key(Key::Escape);
     driver.run(Command::Older);
-    driver.shows(&["The table already had the id of 1 inserted row"]);
+    driver.shows(&["the id of 1 new row was there already"]);
 }
 
 #[test]
@@ -143,7 +144,7 @@ fn another_table_is_compared_in_the_same_view_and_a_report_is_one_step() {
     driver.shows(&["Rows in staging v1: 1 different, 1 extra, 1 missing.", "The other table adds the column note."]);
     driver.click("Back to versions");
     driver.shows(&["1 row inserted"]);
-    driver.click("Report…");
+    driver.run(Command::Report);
     let path = people.sibling("report.md");
     driver.enter("Save as", path.to_str().unwrap());
     assert_has(&std::fs::read_to_string(path).unwrap(), &["Report on version 4 of people", "`Ed`"]);

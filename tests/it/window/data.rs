@@ -20,7 +20,7 @@ fn table_of(columns: &str, csv: &str) -> Fixture {
 
 fn rows_view(fixture: &Fixture) -> Driver {
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num2);
+    driver.key(Key::Num1);
     driver
 }
 
@@ -60,7 +60,7 @@ fn find_goes_round_every_column_in_both_directions() {
     driver.key(Key::Escape);
     assert_eq!(driver.copy(), "4999");
 
-    driver.click("Column email");
+    driver.click("Menu of email");
     driver.click("Hide");
     driver.press(Modifiers::COMMAND, Key::F);
     driver.type_text("@x");
@@ -109,7 +109,7 @@ fn a_cells_menu_keeps_or_excludes_exactly_its_value() {
 fn a_cells_menu_narrows_a_query_too() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num7);
+    driver.key(Key::Num5);
     driver.fill("Query", "SELECT upper(name) FROM t ORDER BY 1; -- all");
     driver.click("Run");
     driver.open_cell_menu(0);
@@ -139,14 +139,16 @@ fn a_profile_has_an_exact_sum_and_mean() {
 fn an_export_holds_the_grids_columns_in_its_order() {
     let fixture = table_of(COLUMNS, "1,ann@x.org,hi");
     let mut driver = rows_view(&fixture);
-    for (column, choice) in [("Column email", "Hide"), ("Column note", "Pin to the left")] {
+    for (column, choice) in [("Menu of email", "Hide"), ("Menu of note", "Pin to the left")] {
         driver.click(column);
         driver.click(choice);
     }
+    driver.click("More");
     driver.click("Export…");
     driver.shows(&["Export 1 row of 2 columns", "Also export what is hidden: email"]);
     assert_eq!(export(&mut driver, &fixture), "note,id\nhi,1\n");
     driver.shows(&["Saved 1 row of 2 columns in"]);
+    driver.click("More");
     driver.click("Export…");
     driver.click("Also export what is hidden");
     assert_eq!(export(&mut driver, &fixture), "note,id,email\nhi,1,ann@x.org\n");
@@ -160,7 +162,8 @@ fn an_export_counts_the_rows_that_it_writes() {
     writer.append(rows(ID_NAME, "1,Ann\n2,Bob\n3,Cy").unwrap()).unwrap();
     writer.update("name", "'Annie'", "id = 1").unwrap();
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num3);
+    driver.key(Key::Num2);
+    driver.click("More");
     driver.click("Export…");
     driver.shows(&["Export 2 rows of 3 columns", "The grid shows 1 change."]);
     assert_eq!(export(&mut driver, &fixture).lines().count(), 1 + 2);
@@ -169,6 +172,7 @@ fn an_export_counts_the_rows_that_it_writes() {
     driver.wait_for("v3 · 2 rows");
     let file = driver.session().cursor.snapshot().unwrap().file_ids().next().unwrap();
     driver.run(Command::ShowRowsOf(file));
+    driver.click("More");
     driver.click("Export…");
     driver.shows(&["Export 2 rows of 2 columns", "leaves out 1 row that a deletion vector hides"]);
     assert_eq!(export(&mut driver, &fixture).lines().count(), 1 + 2);
@@ -187,10 +191,10 @@ fn columns_fit_their_content_and_take_the_room_that_is_left() {
 fn right_to_left_text_is_copied_as_it_is_stored() {
     let text = "שלום עולם (12) مرحبا بالعالم ١٢٣ ".repeat(12) + "סוף";
     let fixture = table_of("note string", &text);
-    let mut driver = Driver::open(&fixture.root);
+    let mut driver = Driver::launch(tempfile::tempdir().unwrap(), None, false);
     // These scripts come from the system's fonts.
     driver.harness.ctx.set_missing_glyph_policy(egui::MissingGlyphPolicy::Tofu);
-    driver.key(Key::Num2);
+    driver.enter("Path", fixture.path());
     driver.click_cell(0);
     driver.shows(&[&text]);
     assert_eq!(driver.copy(), text);

@@ -117,7 +117,7 @@ fn a_dropped_column_comes_back_from_the_button_beside_it() {
     }
     let mut driver = Driver::open(&fixture.root);
     driver.run(Command::Older);
-    driver.run(Command::Show(View::Table));
+    driver.run(Command::Show(View::Schema));
     driver.click("Bring back pay");
     driver.shows(&["1 row"]);
     driver.click("Bring it back");

@@ -37,17 +37,19 @@ fn the_inspector_has_every_field_with_who_and_what_first() {
     let at = days_ago(2);
     let fixture = history(at);
     let mut driver = Driver::open(&fixture.root);
-    driver.shows(&["Version 6: Merge by hourly", "Legend: bytes added, bytes removed, same rows, live rows"]);
+    driver.shows(&["Version 6: Merge by hourly", "Legend: bytes added, bytes removed, empty load, live rows"]);
     driver.click("Version 5: Update by fx-backfill");
+    driver.click("Metrics and other fields");
     let order = [
-        "userName",
-        "jobName",
-        "predicate",
+        "By",
+        "Job",
+        "Condition",
         "This commit changes existing rows",
         "numAddedFiles",
         "numRemovedFiles",
         "ticket",
         "timestamp",
+        "userName",
         "zebra",
     ];
     assert!(order.map(|name| driver.node(name).rect().top()).is_sorted(), "{}", driver.text());

@@ -45,6 +45,7 @@ fn tab_to(driver: &mut Driver, start: &str) {
 fn every_list_is_one_tab_stop() {
     let fixture = long_history();
     let mut driver = Driver::open(&fixture.root);
+    driver.key(Key::F);
     driver.click("All files");
     for &view in View::VARIANTS {
         driver.run(Command::Show(view));
@@ -68,10 +69,10 @@ fn arrows_move_in_a_list_past_its_edge() {
         driver.key(key);
     }
     assert_eq!((driver.session().cursor.version(), driver.focused().unwrap()), (18, "Version 18: Write".into()));
-    tab_to(&mut driver, "Files tab");
+    tab_to(&mut driver, "Rows tab");
     driver.key(Key::ArrowRight);
     driver.key(Key::Enter);
-    assert_eq!((driver.session().view, driver.session().cursor.version()), (View::Rows, 18));
+    assert_eq!((driver.session().view, driver.session().cursor.version()), (View::Changes, 18));
     driver.click("Version 15");
     driver.key(Key::ArrowDown);
     assert_eq!(driver.session().cursor.version(), 14);
@@ -81,7 +82,7 @@ fn arrows_move_in_a_list_past_its_edge() {
 fn a_grid_takes_the_arrow_keys_until_escape() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num2);
+    driver.key(Key::Num1);
     tab_to(&mut driver, "Grid of rows");
     for key in [Key::ArrowDown, Key::ArrowDown, Key::End, Key::ArrowLeft, Key::ArrowRight] {
         driver.key(key);
@@ -124,7 +125,7 @@ fn the_palette_knows_other_words_for_a_command() {
 fn only_text_that_is_cut_comes_again_as_a_tooltip() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num4);
+    driver.key(Key::Num7);
     driver.click("Actions");
     let sentence = driver.node("add: ").accesskit_node().label().unwrap().replace("add: ", "");
     let copies = |driver: &mut Driver| {

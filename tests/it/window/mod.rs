@@ -2,6 +2,7 @@
 
 mod anomalies;
 mod bad_commit;
+mod calm;
 mod data;
 mod editing;
 mod history;
@@ -33,7 +34,7 @@ fn a_typed_path_opens_after_a_wrong_one() {
     driver.enter("Path", fixture.sibling("nowhere").to_str().unwrap());
     driver.shows(&["Cannot open", "nowhere"]);
     driver.enter("Path", &format!("'{}/'", fixture.path()));
-    driver.shows(&["5 versions", "Write added 1 file with 1 row."]);
+    driver.shows(&["5 versions", "Version 4 has 3 rows"]);
     driver.press(Modifiers::COMMAND, Key::W);
     driver.click(fixture.path());
     driver.shows(&["v4 · 3 rows"]);
@@ -44,10 +45,11 @@ fn stepping_comparing_and_going_back() {
     let fixture = Fixture::people();
     let before = contents(&fixture.root);
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::ArrowLeft);
-    driver.key(Key::ArrowLeft);
+    for key in [Key::F, Key::ArrowLeft, Key::ArrowLeft] {
+        driver.key(key);
+    }
     driver.shows(&[
-        "Write replaced 1 file with 1 to add 1 row and delete 2.",
+        "Write removed 1 file and added 1. That inserted 1 row and deleted 2.",
         "Removed file a.parquet",
         "Added file c.parquet",
     ]);
@@ -104,7 +106,7 @@ fn the_grid_pages_filters_sorts_and_profiles_the_whole_table() {
         )]);
     }
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num2);
+    driver.key(Key::Num1);
     driver.shows(&["Version 2 has 6,000 rows in 2 columns."]);
     driver.click_cell(0);
     driver.press(Modifiers::COMMAND, Key::ArrowDown);
@@ -115,9 +117,11 @@ fn the_grid_pages_filters_sorts_and_profiles_the_whole_table() {
     driver.shows(&["The filter matches 6 rows", "Read 2 of 2 files"]);
     driver.click("Column id");
     driver.shows(&["Distinct", "5007"]);
+    driver.click("Menu of id");
     driver.click("Sort descending");
     driver.click_cell(1);
     assert_eq!(driver.copy(), "4007");
+    driver.click("More");
     driver.click("Export…");
     driver.enter("Save as", fixture.sibling("out.csv").to_str().unwrap());
     assert!(fs::read_to_string(fixture.sibling("out.csv")).unwrap().starts_with("id,name\n5007,'=n0\n4007,"));
@@ -149,7 +153,7 @@ fn changes_show_cells_row_history_and_the_feed() {
 fn sql_runs_at_the_selected_version_and_points_at_errors() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num7);
+    driver.key(Key::Num5);
     driver.fill("Query", "SELECT nmae FROM t");
     driver.press(Modifiers::COMMAND, Key::Enter);
     driver.shows(&["Did you mean `name`?", "See line 1, column 8."]);
@@ -161,12 +165,13 @@ fn sql_runs_at_the_selected_version_and_points_at_errors() {
 }
 
 #[test]
-fn the_log_table_and_storage_views_lead_with_a_summary() {
+fn the_log_schema_and_health_views_lead_with_a_summary() {
     let fixture = Fixture::people();
     fixture.writer().checkpoint().unwrap();
     fixture.writer().add_column("age", "long").unwrap();
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num4);
+    driver.key(Key::Num7);
+    driver.run(Command::ToggleStreamBreaks);
     driver.shows(&[
         "Version 5 is checkpoint 4 plus 1 commit.",
         "Its commit changed the columns",
@@ -180,10 +185,13 @@ fn the_log_table_and_storage_views_lead_with_a_summary() {
     driver.click("_delta_log folder");
     driver.click("Log file _last_checkpoint");
     driver.shows(&["start at checkpoint 4"]);
-    driver.key(Key::Num5);
-    driver.shows(&["It adds the column age.", "Field age long", "numFiles"]);
     driver.key(Key::Num6);
-    driver.shows(&["The folder holds", "Time travel reaches back 40 days", "Expired", "Spark goes by file times"]);
+    driver.click("Details");
+    driver.shows(&["It adds the column age.", "Field age long", "numFiles"]);
+    driver.key(Key::Num3);
+    driver.shows(&["Spark goes by file times"]);
+    driver.click("Storage");
+    driver.shows(&["The folder holds", "Time travel reaches back 40 days", "Expired"]);
 }
 
 #[test]
@@ -193,7 +201,7 @@ fn restore_and_its_undo_change_the_table() {
     assert!(!driver.is_enabled("Restore…"));
     driver.click("Version 1");
     driver.click("Restore to v1…");
-    driver.shows(&["brings back 2 rows and takes away 3", "Streams that read this table"]);
+    driver.shows(&["brings back 2 rows and takes away 3"]);
     assert_eq!(fixture.table().latest_version(), 4);
     driver.click("Restore version 1");
     assert_eq!(fixture.rows(), ["1,Ann", "2,Bob"]);
@@ -218,7 +226,7 @@ fn a_short_vacuum_needs_the_tables_name() {
     assert!(!fixture.root.join("a.parquet").exists());
     driver.click("Done");
     driver.click("Version 1");
-    driver.key(Key::Num2);
+    driver.key(Key::Num1);
     driver.shows(&["Version 1 needs 1 missing file: a.parquet"]);
 }
 
@@ -262,7 +270,7 @@ fn a_folder_of_tables_opens_as_a_tree() {
     driver.click("Table people");
     driver.click("Tables");
     driver.shows(&["Folder silver", "Table silver.orders"]);
-    driver.key(Key::Num7);
+    driver.key(Key::Num5);
     driver.fill("Query", "SELECT t.id FROM t LEFT JOIN silver.orders USING (id)");
     driver.click("Run");
     driver.shows(&["3 rows at v4"]);
@@ -272,7 +280,7 @@ fn a_folder_of_tables_opens_as_a_tree() {
 fn an_idle_window_asks_for_no_repaint() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
-    for key in [Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7, Key::Num1] {
+    for key in [Key::Num2, Key::F, Key::Num3, Key::Num4, Key::Num6, Key::Num7, Key::Num1, Key::Num5] {
         driver.key(key);
         // A job's last act is to wake the window, which may come after the window has seen its answer.
         let comes_to_rest = (0..10).any(|_| {
@@ -290,7 +298,7 @@ fn a_row_with_no_key_is_followed_by_its_values_of_every_plain_type() {
     let row = "false,2026-03-01,2026-03-01T14:30:00.000123Z,it's";
     fixture.commit([fixture.add("a.parquet", COLUMNS, &format!("{row}\n{row}"))]);
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num2);
+    driver.key(Key::Num1);
     driver.click_cell(0);
     driver.shows(&["History of paid = false AND day = '2026-03-01'", "+ inserted"]);
 }

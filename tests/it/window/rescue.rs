@@ -83,7 +83,7 @@ fn a_person_is_found_in_a_lakehouse_and_erased_from_a_copy() {
 fn the_table_view_leads_from_a_feature_to_a_plain_copy() {
     let fixture = Fixture::created("(id INT) TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')");
     let mut driver = Driver::open(&fixture.root);
-    driver.run(Command::Show(View::Table));
+    driver.run(Command::Show(View::Schema));
     driver.shows(&["Not in use: no file with a vector."]);
     driver.click("Make a plain copy");
     driver.shows(&["Every Delta reader can open it."]);

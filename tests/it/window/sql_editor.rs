@@ -14,7 +14,7 @@ fn editor(place: &std::path::Path) -> Driver {
     if driver.app().session.is_none() {
         driver.click("Lane of people");
     }
-    driver.key(Key::Num7);
+    driver.key(Key::Num5);
     clear(&mut driver);
     driver
 }
@@ -43,7 +43,7 @@ fn the_editor_takes_the_keyboard_but_not_the_digit_that_opened_it() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
     let modifiers = Modifiers::NONE;
-    let seven = Event::Key { key: Key::Num7, physical_key: None, pressed: true, repeat: false, modifiers };
+    let seven = Event::Key { key: Key::Num5, physical_key: None, pressed: true, repeat: false, modifiers };
     driver.harness.input_mut().events.extend([seven, Event::Text("7".into())]);
     driver.settle();
     driver.type_text("5");
@@ -129,7 +129,7 @@ fn a_saved_query_comes_back_after_a_restart() {
     assert!(!driver.is_enabled("Saved"));
 
     let mut driver = Driver::launch(driver.home, Some(&fixture.root), false);
-    driver.key(Key::Num7);
+    driver.key(Key::Num5);
     driver.click("Queries");
     driver.click("Saved query Third");
     assert_eq!(shown(&driver), ["Cy"]);
@@ -158,7 +158,7 @@ fn explain_shows_operators_and_leaves_the_query_alone() {
 fn columns_with_one_header_sort_apart() {
     let fixture = Fixture::people();
     let mut driver = Driver::open(&fixture.root);
-    driver.key(Key::Num7);
+    driver.key(Key::Num5);
     driver.fill("Query", "SELECT id AS n, -id AS n FROM t");
     driver.click("Run");
     let second = driver.session().shown.as_ref().unwrap().names[1].clone();

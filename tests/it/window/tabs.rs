@@ -18,18 +18,18 @@ fn orders() -> Fixture {
 
 fn customize_tab(driver: &mut Driver) {
     driver.click("Version 3");
-    driver.key(Key::Num7);
+    driver.key(Key::Num5);
     driver.fill("Query", "SELECT 'draft'");
     driver.click("Rows tab");
     driver.enter("Filter", "id > 2");
-    driver.click("Column name");
+    driver.click("Menu of name");
     driver.click("Hide");
-    driver.click("Column id");
+    driver.click("Menu of id");
     driver.click("Sort descending");
 }
 
 fn assert_tab_restored(driver: &mut Driver) {
-    driver.shows(&["The filter matches 2 rows in version 3.", "Sorted by id", "Columns · 1 hidden"]);
+    driver.shows(&["The filter matches 2 rows in version 3.", "Sorted by id", "More · 1 column hidden"]);
     assert!(!driver.text().contains("Column name"));
     driver.click_cell(0);
     assert_eq!(driver.copy(), "4");
@@ -42,7 +42,7 @@ fn a_tab_keeps_its_state_across_a_switch_and_a_restart() {
     let mut driver = Driver::open(&people.root);
     customize_tab(&mut driver);
     driver.run(Command::Open(orders.path().into()));
-    assert_eq!((driver.session().view, &*driver.session().views.rows.filter.entered), (View::Files, ""));
+    assert_eq!((driver.session().view, &*driver.session().views.rows.filter.entered), (View::Rows, ""));
     people.commit([people.add("f.parquet", ID_NAME, "6,Flo")]);
     driver.click("Tab of people");
     driver.wait_for("6 versions");
@@ -108,7 +108,7 @@ fn a_draft_can_still_name_its_folders_other_tables() {
     let mut driver = Driver::open(&people.sibling(""));
     driver.press(Modifiers::COMMAND, Key::K);
     driver.enter("Command", "people");
-    driver.key(Key::Num7);
+    driver.key(Key::Num5);
     driver.fill("Query", "SELECT * FROM t LEFT JOIN silver.sales USING (id)");
     driver.run(Command::Open(orders.path().into()));
     let mut driver = driver.restart(None);
@@ -143,7 +143,7 @@ fn damaged_tabs_are_set_aside() {
 fn side_panels_fold_away_and_regain_their_width_after_a_resize() {
     let people = Fixture::people();
     let mut driver = Driver::open(&people.root);
-    driver.key(Key::Num2);
+    driver.key(Key::Num1);
     let width = |driver: &Driver| driver.node("Grid of rows").rect().width();
     assert_eq!(width(&driver), 840.0);
     for size in [[900.0, 600.0], [1440.0, 900.0]] {

@@ -87,7 +87,7 @@ impl Plan for ExactCopy {
             ),
             figures: vec![("Source", self.source.address().to_string())],
             notes: vec![
-                "The copy is for trying things out. It has the table's own id, so let no stream read it.".into(),
+                "The copy is for trying things out. It has the table's own id, so no stream should read it.".into(),
             ],
             ..Summary::default()
         }

@@ -65,7 +65,7 @@ fn notes(plan: &Cloning) -> Vec<String> {
     }
     if plan.erasure.is_some() {
         notes.push(
-            "Its statistics are written anew. Its commits keep their time and operation, but no predicate, user or \
+            "Its statistics are computed again. Its commits keep their time and operation, but no predicate, user or \
              other text, and the condition is not recorded."
                 .into(),
         );

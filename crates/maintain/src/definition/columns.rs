@@ -119,7 +119,7 @@ fn check_default(column: &Column, text: &str, definition: &Definition) -> Result
     let planned = logged_value(text, column, &Schema::new(Vec::new(), ColumnMapping::None), Zone::UTC);
     let (value, _) = planned.map_err(|error| error.context(format_args!("in the default of {}", column.name)))?;
     if value.as_literal().is_none() {
-        bail!(Invalid, "the default of {}, `{text}`, is no constant of type {}.", column.name, column.kind);
+        bail!(Invalid, "the default of {}, `{text}`, is not a constant of type {}.", column.name, column.kind);
     }
     Ok(())
 }

@@ -54,7 +54,7 @@ pub fn children<'a>(fields: &'a mut Vec<Value>, path: &[String]) -> Result<&'a m
         Some(inner) => children(inner, rest),
         None => bail!(
             Invalid,
-            "{first} is no struct, so it has no fields.",
+            "{first} is not a struct, so it has no fields.",
             hint = "Inside an array, write {first}.element."
         ),
     }

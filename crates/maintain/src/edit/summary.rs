@@ -14,7 +14,7 @@ use crate::definition::{phrases, protocol_warning};
 use crate::rewrite::Rewrite;
 use crate::{Plan, STREAMS, Summary, sql_comment};
 
-const UNDO_NOTE: &str = "No file is deleted, so restoring the version before the edit undoes it.";
+const UNDO_NOTE: &str = "The old files stay, so restoring the version before the edit undoes it.";
 
 pub fn of(edit: &Edit) -> Summary {
     let spark_sql = edit.for_spark().map_or_else(|error| sql_comment(&error), |job| job.script());

@@ -21,7 +21,7 @@ impl Revert {
         let overwrite = jobs().find(|(_, job)| job.method == Method::Overwrite).filter(|_| only_loads);
         if self.options.keeps_new_rows && overwrite.is_none() {
             let name = self.commits.name();
-            bail!(Invalid, "{name} is no overwrite.", hint = "To keep the rows that it inserted, use --no-delete.");
+            bail!(Invalid, "{name} is not an overwrite.", hint = "To keep the rows that it inserted, use --no-delete.");
         }
         let replaces_rows = net_change.deleted.count() > 0 && net_change.inserted.count() > 0;
         self.is_overwrite = overwrite.is_some() && replaces_rows;

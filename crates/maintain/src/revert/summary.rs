@@ -8,7 +8,7 @@ use super::commits::Commits;
 use super::{KeyQuestion, Revert, identity, spark};
 use crate::{Plan, Summary, sql_comment, stream_position_note};
 
-const UNDO_NOTE: &str = "No file is deleted, so restoring the version before the revert undoes it.";
+const UNDO_NOTE: &str = "The old files stay, so restoring the version before the revert undoes it.";
 
 pub fn of(plan: &Revert) -> Summary {
     let commits = &plan.commits;
@@ -154,14 +154,12 @@ fn headline(plan: &Revert) -> String {
         _ => "values".into(),
     };
     let clauses = [
-        (updated, format!("gets its old {cells} back"), format!("get their old {cells} back")),
-        (inserted, "comes back".into(), "come back".into()),
-        (deleted, "is deleted".into(), "are deleted".into()),
+        (updated, format!("get {} old {cells} back", if updated == 1 { "its" } else { "their" })),
+        (inserted, "come back".into()),
+        (deleted, "be deleted".into()),
     ];
-    let clauses = clauses.into_iter().filter(|(rows, ..)| *rows > 0);
-    let effect = words::list(
-        clauses.map(|(rows, one, many)| format!("{} {}", count(rows, "row"), if rows == 1 { one } else { many })),
-    );
+    let clauses = clauses.into_iter().filter(|(rows, _)| *rows > 0);
+    let effect = words::list(clauses.map(|(rows, fate)| format!("{} will {fate}", count(rows, "row"))));
     match plan.commits.last().until(plan.commits.now.snapshot.commit_index).len() {
         0 => format!("{effect}."),
         1 => format!("{effect}. The later commit stays."),

@@ -88,8 +88,13 @@ pub fn of_service(failure: &object_store::Error, client: &Client) -> Error {
     if let Some(ours) = find::<Error>(failure) {
         ours.clone()
     } else if let Some(refusal) = find::<Refusal>(failure) {
-        let advice = "A login can be allowed to read a bucket and not to list them all, so try the bucket's name.";
-        of_access(refusal, &client.advice).append_hint(advice)
+        let error = of_access(refusal, &client.advice);
+        let lacks_permission = refusal.status == 403 && error.hint.as_ref() != Some(&client.advice);
+        if lacks_permission {
+            error.with_hint("This login may not list them, so type the bucket's name.")
+        } else {
+            error
+        }
     } else if let Some(unanswered) = find::<TransportError>(failure) {
         of_transport(unanswered)
     } else {

@@ -41,7 +41,7 @@ impl Bucket {
                 return Ok(block);
             }
         }
-        Err(self.unsound(key, "its replies have another length than the range that they name"))
+        Err(self.unsound(key, "its replies are not as long as the range that they name"))
     }
 
     async fn get_once(&self, key: &str, range: &Range<u64>, progress: &Progress) -> Result<Block> {

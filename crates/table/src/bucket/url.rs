@@ -70,7 +70,7 @@ impl ObjectUrl {
         if let Some((_, host)) = authority.split_once('@').filter(|(_, host)| AzureHost::parse(host).is_none()) {
             bail!(
                 Invalid,
-                "{host} is no host of Azure Storage or OneLake.",
+                "{host} is not a host of Azure Storage or OneLake.",
                 hint = "Write it like ACCOUNT.dfs.core.windows.net. For another server, write az://CONTAINER/path \
                         and give its endpoint."
             );
@@ -176,7 +176,7 @@ mod tests {
         {
             assert_eq!(url(other).inside(&table), None);
         }
-        assert!(ObjectUrl::parse("abfss://c@a.dfs.example.org/t").unwrap_err().message.contains("no host of Azure"));
+        assert!(ObjectUrl::parse("abfss://c@a.dfs.example.org/t").unwrap_err().message.contains("not a host of Azure"));
     }
 
     #[test]

@@ -120,7 +120,7 @@ fn spark_syntax_hint(path: &Path) -> Option<String> {
     }
     let (table, version) = path.to_str()?.rsplit_once("@v")?;
     let is_version = version.parse::<u64>().is_ok() && is_table(Path::new(table));
-    is_version.then(|| format!("Give {table} and choose the version apart, as with --at {version}."))
+    is_version.then(|| format!("Give {table} and name the version separately, as with --at {version}."))
 }
 
 pub fn is_table(folder: &Path) -> bool {

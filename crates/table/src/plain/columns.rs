@@ -97,7 +97,7 @@ impl Columns {
         if self.is_strict && names(&last) != names(fields) {
             bail!(
                 Invalid,
-                "{file} has other columns than the files before it, and its folders do not make it a partition.",
+                "{file} has different columns from the files before it, and its folders do not make it a partition.",
                 hint = "Give a folder that holds one set of data."
             );
         }

@@ -102,7 +102,7 @@ impl CatalogTable {
             if !file_name.starts_with(&format!("{version:020}.")) || file_name.contains(['/', '\\']) {
                 bail!(
                     Unreachable,
-                    "the catalog names a file for version {version} that is no staged commit of it.",
+                    "the catalog names a file for version {version} that is not one of its staged commits.",
                     hint = "Tell whoever runs the catalog."
                 );
             }

@@ -143,7 +143,7 @@ fn read_host(typed: &str, source: &str) -> Result<(Url, Option<String>)> {
     let (origin, url) = url.and_then(|url| Some((url.join("/").ok()?, url))).ok_or_else(|| {
         error!(
             Unreachable,
-            "the host in {source} is no web address.",
+            "the host in {source} is not a web address.",
             hint = "Write it like https://NAME.cloud.databricks.com or http://localhost:8080."
         )
     })?;

@@ -31,7 +31,7 @@ impl CatalogName {
         if parts.len() > 3 || !parts.iter().all(is_name) {
             bail!(
                 Invalid,
-                "that is no name in a catalog.",
+                "that is not a name in a catalog.",
                 hint = "Write uc://catalog.schema.table, with dots and no host. The server is $DATABRICKS_HOST."
             );
         }

@@ -61,7 +61,7 @@ impl Catalog {
             bail!(
                 Unsupported,
                 "it is {article} {kind}, and not a Delta table.",
-                hint = "Spark can query it: use Run on Spark in a table's SQL tab, or `sql {schema} QUERY --spark`."
+                hint = "Spark can query it: use Run on Spark in the SQL menu, or `sql {schema} QUERY --spark`."
             );
         }
         let encryption = info.encryption();

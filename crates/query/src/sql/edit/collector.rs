@@ -169,7 +169,7 @@ impl<'a> Collector<'a> {
             if !only_inserts && !only_deletes && !self.matched_targets.insert(packed[row].cast_unsigned()) {
                 bail!(
                     Invalid,
-                    "more than one source row matches {}, so the merge has no one result.",
+                    "more than one source row matches {}, so the merge has no single result.",
                     name_row(&batch.slice(row, 1))?,
                     hint = "Leave one source row for each key, or add to the ON condition."
                 );

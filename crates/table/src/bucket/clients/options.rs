@@ -111,6 +111,6 @@ impl<K: OptionKey> Options<K> {
         if keys.iter().filter_map(|key| self.0.get(key)).all(is_web_address) {
             return Ok(());
         }
-        Err(error!(Unreachable, "the endpoint is no web address.", hint = "Write it like https://host:9000."))
+        Err(error!(Unreachable, "the endpoint is not a web address.", hint = "Write it like https://host:9000."))
     }
 }

@@ -1,58 +1,42 @@
-//! Draws the Layout view.
+//! Draws the Partitions page and the Lookups page.
 
 use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::lookups::{Lookup, MAX_FILES};
 use deltaglass_query::rows::Sort;
 use egui::{Align, Rect, Stroke, Ui, vec2};
 
-use super::{BaseLookup, LayoutMode, PartitionColumn, SortedColumns, SortedPartitions};
+use super::{BaseLookup, PartitionColumn, SortedColumns, SortedPartitions};
 use crate::app::{Command, Selection};
 use crate::operations::optimize::OptimizePreset;
+use crate::session::Session;
 use crate::shell::Scene;
-use crate::views::ViewContext;
 use crate::widgets::charts::value_ranges;
 use crate::widgets::focus::one_stop;
-use crate::widgets::{
-    Face, List, cells, chip, colors, headline, ink, list_row, loaded, padded, row, row_link, sort_heading,
-};
+use crate::widgets::{Face, List, cells, colors, headline, ink, list_row, loaded, padded, row_link, sort_heading};
 
 const MARGIN: egui::Vec2 = vec2(14.0, 0.0);
 
-pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &mut Scene) {
-    let cursor = &session.cursor;
-    let view = &mut session.views.layout;
-    let is_partitioned =
-        cursor.snapshot().is_ok_and(|snapshot| !snapshot.definition.metadata.partition_columns.is_empty());
-    let mode = view.mode.unwrap_or(if is_partitioned { LayoutMode::Partitions } else { LayoutMode::Columns });
-    let heading = |ui: &mut Ui, text: Option<&String>, advice: &str, chosen: &mut Option<LayoutMode>| {
-        padded(ui, |ui| {
-            headline(ui, text.map_or("The layout of the files", String::as_str));
-            row(ui, |ui| {
-                for (label, offered) in [("Partitions", LayoutMode::Partitions), ("Columns", LayoutMode::Columns)] {
-                    if chip(ui, label, mode == offered).clicked() {
-                        *chosen = Some(offered);
-                    }
-                }
-                ink(advice, Face::Small, colors(ui).dim).line(ui);
-            });
-        });
-    };
-    match mode {
-        LayoutMode::Partitions => {
-            let load = view.partitions(cursor);
-            heading(ui, load.latest().map(|shown| &shown.headline), "Click one for its rows.", &mut view.mode);
-            loaded(ui, scene, &load, |ui, scene, shown| partitions(ui, shown, &mut view.sort, scene));
-        }
-        LayoutMode::Columns => {
-            let load = view.columns(cursor);
-            let advice = load.latest().map_or(String::new(), |shown| columns_advice(shown));
-            heading(ui, load.latest().map(|shown| &shown.headline), &advice, &mut view.mode);
-            loaded(ui, scene, &load, |ui, scene, shown| {
-                let list = List::new("columns", shown.lookups.columns.len(), 58.0);
-                list.show(ui, ui.available_height() - 8.0, |ui, at, rect| column(ui, shown, at, rect, scene));
-            });
-        }
-    }
+pub fn partitions_page(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
+    let pages = &mut session.views.health.layout;
+    loaded(ui, scene, &pages.partitions(&session.cursor), |ui, scene, shown| {
+        heading(ui, &shown.headline, "Click one for its rows.");
+        partitions(ui, shown, &mut pages.sort, scene);
+    });
+}
+
+pub fn lookups_page(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
+    loaded(ui, scene, &session.views.health.layout.columns(&session.cursor), |ui, scene, shown| {
+        heading(ui, &shown.headline, &columns_advice(shown));
+        let list = List::new("columns", shown.lookups.columns.len(), 58.0);
+        list.show(ui, ui.available_height() - 8.0, |ui, at, rect| column(ui, shown, at, rect, scene));
+    });
+}
+
+fn heading(ui: &mut Ui, answer: &str, advice: &str) {
+    padded(ui, |ui| {
+        headline(ui, answer);
+        ink(advice, Face::Small, colors(ui).dim).wrap(ui);
+    });
 }
 
 fn line_places(line: Rect, is_wide: bool) -> [Rect; 7] {

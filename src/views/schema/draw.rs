@@ -1,11 +1,11 @@
-//! Draws the Table view.
+//! Draws the Schema view.
 
 use deltaglass_core::model::protocol::known_feature;
 use deltaglass_core::words;
 use deltaglass_query::diff::definition::ColumnEdit;
 use egui::{Align, ScrollArea, Ui};
 
-use super::{SchemaNode, TableDetails, TableView};
+use super::{SchemaNode, SchemaView, TableDetails};
 use crate::app::Command;
 use crate::operations::Operation;
 use crate::operations::revert::RevertScope;
@@ -13,39 +13,30 @@ use crate::shell::Scene;
 use crate::views::ViewContext;
 use crate::widgets::facts::fact_with;
 use crate::widgets::{
-    Face, Ink, List, cells, colors, dim, error_box, fact, headline, ink, link, list_row, loaded, padded, row_link,
-    section, tint, version_link,
+    Face, Ink, List, cells, colors, dim, error_box, fact, fold, headline, ink, link, list_row, loaded, padded,
+    row_link, section, tint, version_link,
 };
 
 /// The most properties, features or writers that are listed.
 const MAX_LISTED: usize = 100;
 
 pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &mut Scene) {
-    let load = session.views.table.load(&session.cursor);
+    let load = session.views.schema.load(&session.cursor);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         padded(ui, |ui| {
             loaded(ui, scene, &load, |ui, scene, shown| {
                 headline(ui, &shown.headline);
-                match &shown.changes[..] {
-                    [] => dim(ui, "Its schema, properties and protocol are those of the version it is compared with."),
-                    changes => ink(&format!("It {}.", words::list(changes)), Face::Body, colors(ui).warning).wrap(ui),
-                };
-                section(ui, "Schema");
+                if !shown.changes.is_empty() {
+                    ink(&format!("It {}.", words::list(&shown.changes)), Face::Body, colors(ui).warning).wrap(ui);
+                }
                 match &shown.schema {
-                    Ok(nodes) => schema(ui, nodes, &mut session.views.table, scene),
+                    Ok(nodes) => schema(ui, nodes, &mut session.views.schema, scene),
                     Err(error) => error_box(ui, error),
                 }
-                if ui.available_width() > 640.0 {
-                    ui.spacing_mut().item_spacing.x = 36.0;
-                    ui.columns_const(|[left, right]| {
-                        left.spacing_mut().item_spacing.x = 8.0;
-                        right.spacing_mut().item_spacing.x = 8.0;
-                        left.vertical(|ui| detail(ui, shown));
-                        right.vertical(|ui| settings(ui, shown, scene));
-                    });
-                } else {
-                    settings(ui, shown, scene);
-                    detail(ui, shown);
+                settings(ui, shown, scene);
+                ui.add_space(6.0);
+                if fold(ui, "Details", &mut session.views.schema.shows_details) {
+                    details(ui, shown, scene);
                 }
                 ui.add_space(16.0);
             });
@@ -53,9 +44,9 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
     });
 }
 
-fn schema(ui: &mut Ui, nodes: &[SchemaNode], view: &mut TableView, scene: &mut Scene) {
+fn schema(ui: &mut Ui, nodes: &[SchemaNode], view: &mut SchemaView, scene: &mut Scene) {
     let palette = colors(ui);
-    List::new("schema", nodes.len(), 26.0).show(ui, 12.5 * 26.0, |ui, at, rect| {
+    List::new("schema", nodes.len(), 26.0).show(ui, 16.5 * 26.0, |ui, at, rect| {
         let node = &nodes[at];
         let painter = ui.painter();
         let response = list_row(ui, at, rect, &format!("Field {} {}", node.path, node.kind), false);
@@ -95,16 +86,8 @@ fn schema(ui: &mut Ui, nodes: &[SchemaNode], view: &mut TableView, scene: &mut S
     });
 }
 
-fn detail(ui: &mut Ui, shown: &TableDetails) {
-    section(ui, "Describe detail");
-    for (name, value) in &shown.detail {
-        fact(ui, name, value);
-    }
-}
-
 fn settings(ui: &mut Ui, shown: &TableDetails, scene: &mut Scene) {
     let definition = &shown.snapshot.definition;
-    let palette = colors(ui);
     section(ui, "Properties");
     let properties = &definition.metadata.properties;
     for (name, value) in properties.iter().take(MAX_LISTED) {
@@ -113,13 +96,23 @@ fn settings(ui: &mut Ui, shown: &TableDetails, scene: &mut Scene) {
     if properties.is_empty() {
         dim(ui, "None is set, so the defaults apply.");
     } else if properties.len() > MAX_LISTED {
-        dim(ui, &format!("And {} more, which the Log tab shows.", properties.len() - MAX_LISTED));
+        dim(ui, &format!("And {} more, which the Log view shows.", properties.len() - MAX_LISTED));
     }
     if link(ui, "Change the retention…").clicked() {
         scene.run(Command::Maintain(Operation::Retention));
     }
-    reader_features(ui, shown, scene);
-    let mut others = definition.protocol.features();
+    if !shown.reader_features.is_empty() {
+        reader_features(ui, shown, scene);
+    }
+}
+
+fn details(ui: &mut Ui, shown: &TableDetails, scene: &mut Scene) {
+    let palette = colors(ui);
+    section(ui, "Describe detail");
+    for (name, value) in &shown.detail {
+        fact(ui, name, value);
+    }
+    let mut others = shown.snapshot.definition.protocol.features();
     others.retain(|name| shown.reader_features.iter().all(|feature| feature.name != *name));
     section(ui, "Features that only writers must know");
     for name in others.iter().take(MAX_LISTED) {
@@ -149,10 +142,6 @@ fn feature(ui: &mut Ui, name: &str) {
 fn reader_features(ui: &mut Ui, shown: &TableDetails, scene: &mut Scene) {
     let palette = colors(ui);
     section(ui, "Features that shut out older readers");
-    if shown.reader_features.is_empty() {
-        dim(ui, "None, so every Delta reader can open it.");
-        return;
-    }
     for own in shown.reader_features.iter().take(MAX_LISTED) {
         feature(ui, &own.name);
         ui.add_space(-4.0);

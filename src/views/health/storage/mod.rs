@@ -1,4 +1,4 @@
-//! The Storage view: where the folder's bytes are, and the doctor's findings.
+//! What a listing of the table's folder shows: where its bytes are, and the doctor's findings.
 
 pub mod draw;
 
@@ -10,12 +10,10 @@ use deltaglass_query::analysis::doctor::{self, Finding};
 use deltaglass_query::analysis::footprint;
 use deltaglass_query::analysis::inventory::{Class, SizeByClass};
 use deltaglass_table::log::names::LOG;
-use deltaglass_table::table::availability::VersionState;
-use deltaglass_table::{CommitIndex, Table, store};
+use deltaglass_table::{Table, store};
 use parking_lot::Mutex;
 use strum::VariantArray;
 
-use super::{ViewSpec, ViewState};
 use crate::jobs::{Load, Same, Task};
 use crate::session::Cursor;
 
@@ -36,7 +34,7 @@ pub struct FolderUsage {
 }
 
 #[derive(Default)]
-pub struct StorageView {
+pub struct StoragePage {
     usage: Task<ListingKey, Usage>,
     findings: Task<ListingKey, Vec<Finding>>,
     /// The table whose every row the user has asked the doctor to read.
@@ -53,13 +51,7 @@ fn listing_key(cursor: &Cursor) -> ListingKey {
     ((!cursor.table.store.is_remote()).then(|| Same(cursor.table.clone())), cursor.files_generation)
 }
 
-impl ViewState for StorageView {
-    const SPEC: ViewSpec =
-        ViewSpec { name: "Storage", synonyms: "doctor health size", compares: false, show: draw::show };
-    type Saved = ();
-}
-
-impl StorageView {
+impl StoragePage {
     pub fn usage(&mut self, cursor: &Cursor) -> Load<Usage> {
         let table = cursor.table.clone();
         let turn = self.turn.clone();
@@ -83,16 +75,6 @@ impl StorageView {
             doctor::examine(&table.whole(progress)?, progress)
         })
     }
-}
-
-/// Returns the oldest commit from which every later version can be read.
-pub fn oldest_readable(cursor: &Cursor) -> Option<CommitIndex> {
-    cursor
-        .table
-        .commit_indexes()
-        .rev()
-        .take_while(|&commit_index| cursor.state(commit_index) == VersionState::Readable)
-        .last()
 }
 
 fn measure(table: &Arc<Table>, progress: &Progress) -> Result<Usage> {

@@ -1,40 +1,25 @@
-//! Draws the Storage view, with the doctor's findings.
+//! Draws the Storage page.
 
 use deltaglass_core::model::time;
 use deltaglass_core::words::{self, count};
-use deltaglass_query::analysis::doctor::{Finding, Fix, Severity};
 use deltaglass_query::analysis::inventory::{Amount, Class};
 use deltaglass_table::CommitIndex;
-use egui::{Align, Color32, ScrollArea, Stroke, Ui, pos2, vec2};
+use egui::{Align, ScrollArea, Stroke, Ui, pos2, vec2};
 
-use super::{FolderUsage, Usage, oldest_readable};
+use super::{FolderUsage, Usage};
 use crate::app::Command;
-use crate::jobs::Same;
 use crate::operations::Operation;
 use crate::session::Session;
 use crate::session::overview::Bar;
 use crate::shell::Scene;
-use crate::views::ViewContext;
 use crate::widgets::charts::{class_color, shares_tile, storage_bar, treemap};
-use crate::widgets::{
-    Face, Palette, card, colors, dim, empty, headline, ink, link, loaded, loaded_live, padded, section, version_link,
-    wrapped_row,
-};
+use crate::widgets::{Face, colors, dim, empty, headline, ink, link, loaded_live, padded, section, version_link};
 
-pub fn severity_color(severity: Severity, palette: &Palette) -> Color32 {
-    match severity {
-        Severity::Error => palette.removed,
-        Severity::Warning => palette.warning,
-        Severity::Info => palette.link,
-    }
-}
-
-pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &mut Scene) {
+pub fn show(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
     if session.awaits_listing() {
         return offer_listing(ui, session, scene);
     }
-    let usage = session.views.storage.usage(&session.cursor);
-    let findings = session.views.storage.findings(&session.cursor);
+    let usage = session.views.health.storage.usage(&session.cursor);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         padded(ui, |ui| {
             loaded_live(ui, scene, usage, |ui, scene, usage| {
@@ -43,8 +28,11 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
                 ui.add_space(4.0);
                 storage_bar(ui, &usage.shares);
                 legend(ui, usage, scene);
-                section(ui, "By partition");
-                tiles(ui, usage);
+                // A table without partitions has only its own folder and the log, which the bar shows already.
+                if usage.tiles.len() > 2 {
+                    section(ui, "By partition");
+                    tiles(ui, usage);
+                }
             });
             ui.add_space(4.0);
             ui.spacing_mut().item_spacing.x = 32.0;
@@ -52,13 +40,6 @@ pub fn show(ui: &mut Ui, ViewContext { session, .. }: ViewContext<'_>, scene: &m
                 growth(left, "Size by version", session, |bar| Some(bar.size?.bytes), words::bytes);
                 growth(right, "Files by version", session, |bar| Some(bar.size?.files), words::number);
             });
-            section(ui, "Doctor");
-            ui.push_id("doctor", |ui| {
-                loaded_live(ui, scene, findings, |ui, scene, findings| {
-                    doctor(ui, findings, "Nothing is wrong.", session, scene)
-                })
-            });
-            ui.push_id("deep", |ui| deep_doctor(ui, session, scene));
             ui.add_space(16.0);
         });
     });
@@ -85,10 +66,10 @@ fn time_travel(ui: &mut Ui, session: &Session, usage: &Usage, scene: &mut Scene)
     let key = (std::ptr::from_ref(usage).addr(), std::sync::Arc::as_ptr(&cursor.availability).addr());
     let known =
         ui.data(|data| data.get_temp::<((usize, usize), Option<CommitIndex>)>(id)).filter(|(known, _)| *known == key);
-    let oldest = known.map_or_else(|| oldest_readable(cursor), |(_, oldest)| oldest);
+    let oldest = known.map_or_else(|| cursor.oldest_readable(), |(_, oldest)| oldest);
     ui.data_mut(|data| data.insert_temp(id, (key, oldest)));
     let Some(commit_index) = oldest else {
-        dim(ui, "The latest version cannot be read. The doctor says why.");
+        dim(ui, "The latest version cannot be read. Problems says why.");
         return;
     };
     ui.horizontal_wrapped(|ui| {
@@ -150,57 +131,5 @@ fn growth(ui: &mut Ui, title: &str, session: &Session, value: fn(&Bar) -> Option
         ink(&format!("v{}: {}", session.cursor.version(), format(now)), Face::Small, palette.link)
             .and(&format!("   peak {}", format(most.max(now))), Face::Small, palette.dim)
             .paint(ui.painter(), rect.with_max_y(rect.top() + 14.0), Align::Min);
-    }
-}
-
-fn deep_doctor(ui: &mut Ui, session: &mut Session, scene: &mut Scene) {
-    let table = session.cursor.table.clone();
-    if let Some(load) = session.views.storage.deep_findings(&session.cursor) {
-        let version = session.views.storage.deep.as_ref().map_or(0, |Same(read)| read.latest_version());
-        section(ui, &format!("In the rows of version {version}"));
-        let all_well = "Every file can be read, and its rows keep to its statistics and the table's constraints.";
-        loaded(ui, scene, &load, |ui, scene, findings| doctor(ui, findings, all_well, session, scene));
-    }
-    let deep = &mut session.views.storage.deep;
-    if deep.as_ref().is_none_or(|Same(read)| read.latest_version() != table.latest_version()) {
-        wrapped_row(ui, |ui| {
-            let bytes = words::bytes(table.commit(table.last_index()).totals.bytes());
-            if ui.button("Check every row").clicked() {
-                *deep = Some(Same(table.clone()));
-            }
-            dim(ui, &format!("Reads {bytes}, for damaged files, wrong statistics and broken constraints."));
-        });
-    }
-}
-
-fn doctor(ui: &mut Ui, findings: &[Finding], all_well: &str, session: &Session, scene: &mut Scene) {
-    let palette = colors(ui);
-    if findings.is_empty() {
-        ink(&format!("✓ {all_well}"), Face::Body, palette.added).wrap(ui);
-    }
-    for finding in findings.iter().take(50) {
-        let color = severity_color(finding.severity, palette);
-        card(ui, color.gamma_multiply(0.5), |ui| {
-            ink(&words::capitalized(finding.severity.name()), Face::Bold, color)
-                .and("  ", Face::Body, color)
-                .and(&finding.message, Face::Body, palette.text)
-                .selectable(ui);
-            if finding.fix == Some(Fix::IgnoreStatistics) && ui.button("Plan a repair…").clicked() {
-                scene.run(Command::Maintain(Operation::Repair));
-            }
-            let (label, command) = match finding.fix {
-                None => return,
-                Some(Fix::Optimize) => ("Plan an optimize…", Command::Maintain(Operation::Optimize)),
-                Some(Fix::Retention) => ("Set the retention…", Command::Maintain(Operation::Retention)),
-                Some(Fix::Vacuum) => ("See what a vacuum frees…", Command::Maintain(Operation::Vacuum)),
-                Some(Fix::Checkpoint) => ("Plan a checkpoint…", Command::Maintain(Operation::Checkpoint)),
-                Some(Fix::Repair) => ("Plan a repair…", Command::Maintain(Operation::Repair)),
-                Some(Fix::IgnoreStatistics) if !session.cursor.table.store.trusts_statistics() => return,
-                Some(Fix::IgnoreStatistics) => ("Ignore the statistics in filters", Command::ToggleStatistics),
-            };
-            if ui.button(label).clicked() {
-                scene.run(command);
-            }
-        });
     }
 }

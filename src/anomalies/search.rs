@@ -1,6 +1,4 @@
-//! The Anomalies view: what looks wrong in the table, and its rules. The search runs whichever view is shown.
-
-mod draw;
+//! The search for what looks wrong in the open table. It runs whichever view is shown.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,7 +12,6 @@ use deltaglass_table::Table;
 use deltaglass_table::settings::{Dismissal, Expectations};
 use parking_lot::Mutex;
 
-use super::{ViewSpec, ViewState};
 use crate::anomalies::RESCAN_AFTER;
 use crate::jobs::{Busy, Same, Task};
 use crate::session::Cursor;
@@ -28,14 +25,13 @@ struct Key {
 }
 
 #[derive(Default)]
-pub struct AnomaliesView {
+pub struct AnomalySearch {
     pub report: Option<Arc<Report>>,
     /// The report's anomalies that nobody has dismissed or undone, newest first.
     pub open: Vec<Anomaly>,
     pub failure: Option<Error>,
     pub busy: Option<Busy>,
     pub reads_all_rows: bool,
-    shows_closed: bool,
     /// The dismissals that `open` allows for.
     dismissed: BTreeSet<Dismissal>,
     task: Task<Key, Report>,
@@ -44,21 +40,12 @@ pub struct AnomaliesView {
     early: Arc<Mutex<Option<Arc<Report>>>>,
 }
 
-impl ViewState for AnomaliesView {
-    const SPEC: ViewSpec = ViewSpec {
-        name: "Anomalies",
-        synonyms: "wrong bad incident alert quality rules",
-        compares: false,
-        show: draw::show,
-    };
-    type Saved = ();
-
-    fn after_reload(self) -> Self {
-        Self { reads_all_rows: self.reads_all_rows, ..Self::default() }
+impl AnomalySearch {
+    /// Forgets what was found, and keeps the user's consent to read every row.
+    pub fn start_again(&mut self) {
+        *self = Self { reads_all_rows: self.reads_all_rows, ..Self::default() };
     }
-}
 
-impl AnomaliesView {
     /// Call this on every frame, to keep the report up to date.
     pub fn follow(&mut self, cursor: &Cursor, expectations: &Expectations) {
         let table = &cursor.table;

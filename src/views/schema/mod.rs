@@ -1,4 +1,4 @@
-//! The Table view: a version's details, schema, properties, features and writers.
+//! The Schema view: a version's details, schema, properties, features and writers.
 
 mod draw;
 
@@ -41,23 +41,25 @@ pub struct TableDetails {
 }
 
 #[derive(Default)]
-pub struct TableView {
+pub struct SchemaView {
     /// The paths of the structs that are folded.
     pub folded: BTreeSet<String>,
+    shows_details: bool,
     task: VersionTask<BTreeSet<String>, TableDetails>,
 }
 
-impl ViewState for TableView {
+impl ViewState for SchemaView {
     const SPEC: ViewSpec = ViewSpec {
-        name: "Table",
-        synonyms: "schema columns properties describe detail",
+        name: "Schema",
+        question: "Which columns and settings does the table have?",
+        synonyms: "table columns properties describe detail",
         compares: true,
         show: draw::show,
     };
     type Saved = ();
 }
 
-impl TableView {
+impl SchemaView {
     pub fn load(&mut self, cursor: &Cursor) -> Load<TableDetails> {
         let at = cursor.clone();
         self.task.get(cursor, cursor.base(), self.folded.clone(), move |folded, _| {

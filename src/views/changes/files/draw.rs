@@ -1,4 +1,4 @@
-//! Draws the Files view: a sentence, the tiles, then the list.
+//! Draws the file diff: a sentence, the tiles, then the list.
 
 use deltaglass_core::words::{self, count};
 use deltaglass_query::analysis::commit_summary;
@@ -6,7 +6,7 @@ use deltaglass_table::store::split;
 use deltaglass_table::{CommitIndex, FileId, Totals};
 use egui::{Align, Color32, Rect, Response, Stroke, Ui, vec2};
 
-use super::{FileChange, FileColumn, FileList, FilesView, tiles};
+use super::{FileChange, FileColumn, FileDiffPage, FileList, tiles};
 use crate::app::{Command, Picture, Selection};
 use crate::shell::Scene;
 use crate::views::ViewContext;
@@ -21,6 +21,9 @@ use crate::widgets::{
 const EAGER_BYTES: u64 = 64 << 20;
 /// A bucket has a lower limit, since scrubbing must not run up a bill.
 const EAGER_BYTES_IN_BUCKET: u64 = 4 << 20;
+
+/// A list this short needs no search.
+const FEW_FILES: usize = 12;
 
 pub fn change_color(change: FileChange, palette: &Palette) -> Color32 {
     match change {
@@ -53,7 +56,7 @@ pub fn handle_file_click(response: &Response, id: FileId, scene: &mut Scene) {
 }
 
 pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>, scene: &mut Scene) {
-    let load = session.views.files.load(&session.cursor);
+    let load = session.views.changes.files.load(&session.cursor);
     let rewrites =
         |shown: &FileList| shown.totals(FileChange::Removed).files + shown.totals(FileChange::Vector).files > 0;
     let eager_bytes = if session.cursor.table.store.is_remote() { EAGER_BYTES_IN_BUCKET } else { EAGER_BYTES };
@@ -70,15 +73,15 @@ pub fn show(ui: &mut Ui, ViewContext { session, settings, .. }: ViewContext<'_>,
             headline(ui, &sentence(shown, rows.as_deref()));
             figures(ui, shown, rows.as_deref());
             if shown.groups.is_empty() {
-                let advice = "Press → for the next version, or see its commit in the Log tab.";
+                let advice = "Press → for the next version, or see its commit in the Log view.";
                 return empty(ui, "This version has no files.", advice);
             }
             tiles::show(ui, shown, chosen, scene);
             let drawn = Rect::from_x_y_ranges(ui.max_rect().x_range(), top..=ui.cursor().top());
             scene.pictures.insert(Picture::Files, drawn.expand2(vec2(16.0, 6.0)));
             ui.add_space(6.0);
-            list_controls(ui, &mut session.views.files, shown);
-            list(ui, &mut session.views.files, shown, chosen, scene);
+            list_controls(ui, &mut session.views.changes.files, shown);
+            list(ui, &mut session.views.changes.files, shown, chosen, scene);
         });
     });
 }
@@ -87,6 +90,9 @@ fn sentence(shown: &FileList, rows: Option<&RowDiff>) -> String {
     let snapshot = &shown.snapshot;
     let [removed, added, vectors, _] = shown.totals;
     let subject = match shown.base {
+        _ if snapshot.table.store.is_plain_parquet() => {
+            return format!("The rows are in {}.", count(added.files, "Parquet file"));
+        }
         None if snapshot.version() > 0 => {
             let files = count(added.files, "file");
             return format!("The log starts again at version {}, with {files}.", snapshot.version());
@@ -98,23 +104,26 @@ fn sentence(shown: &FileList, rows: Option<&RowDiff>) -> String {
     };
     let with_rows =
         |totals: Totals| totals.rows().map(|rows| format!(" with {}", count(rows, "row"))).unwrap_or_default();
-    let purpose = rows.map_or(String::new(), |rows| {
-        let counts = ["change", "add", "delete"].into_iter().zip(rows.changes.counts());
-        let mut parts = Vec::new();
-        for (verb, rows) in counts.filter(|(_, rows)| *rows > 0) {
-            let amount = if parts.is_empty() { count(rows, "row") } else { words::number(rows) };
-            parts.push(format!("{verb} {amount}"));
-        }
-        if parts.is_empty() { ", and no row changed".into() } else { format!(" to {}", words::list(parts)) }
-    });
     let action = match (removed.files, added.files, vectors.files) {
         (0, 0, 0) => "changed no files".into(),
         (0, files, 0) => format!("added {}{}", count(files, "file"), with_rows(added)),
         (files, 0, 0) => format!("removed {}{}", count(files, "file"), with_rows(removed)),
-        (0, _, files) => format!("changed the deletion vector of {}{purpose}", count(files, "file")),
-        (old, new, _) => format!("replaced {} with {}{purpose}", count(old, "file"), words::number(new)),
+        (0, _, files) => format!("changed the deletion vector of {}", count(files, "file")),
+        (old, new, _) => format!("removed {} and added {}", count(old, "file"), words::number(new)),
     };
-    format!("{subject} {action}.")
+    let hides_effect = vectors.files > 0 || removed.files > 0 && added.files > 0;
+    let effect = rows.filter(|_| hides_effect).map(|rows| effect_on_rows(rows.changes.counts())).unwrap_or_default();
+    format!("{subject} {action}. {effect}").trim_end().into()
+}
+
+/// Returns a sentence such as `That updated 212 rows and inserted 40.`
+fn effect_on_rows(counts: [u64; 3]) -> String {
+    let mut parts = Vec::new();
+    for (verb, rows) in ["updated", "inserted", "deleted"].into_iter().zip(counts).filter(|(_, rows)| *rows > 0) {
+        let amount = if parts.is_empty() { count(rows, "row") } else { words::number(rows) };
+        parts.push(format!("{verb} {amount}"));
+    }
+    if parts.is_empty() { "No row changed.".into() } else { format!("That {}.", words::list(parts)) }
 }
 
 fn figures(ui: &mut Ui, shown: &FileList, rows: Option<&RowDiff>) {
@@ -136,11 +145,14 @@ fn figures(ui: &mut Ui, shown: &FileList, rows: Option<&RowDiff>) {
     line.and(&copied.unwrap_or_default(), Face::Body, palette.dim).line(ui);
 }
 
-fn list_controls(ui: &mut Ui, view: &mut FilesView, shown: &FileList) {
+fn list_controls(ui: &mut Ui, view: &mut FileDiffPage, shown: &FileList) {
     let has_changes = shown.has_changes();
     row(ui, |ui| {
         on_the_right(ui, |ui| {
-            field(ui, &mut view.search, "Find a file", "Find a file", (ui.available_width() * 0.35).min(200.0));
+            if view.with_kept || !view.search.is_empty() || shown.list.len() > FEW_FILES {
+                let width = (ui.available_width() * 0.35).min(200.0);
+                field(ui, &mut view.search, "Find a file", "Find a file", width);
+            }
             on_the_left(ui, |ui| {
                 let shows_all = view.with_kept || !has_changes || !view.search.trim().is_empty();
                 if has_changes && chip(ui, "Changed files", !shows_all).clicked() {
@@ -155,7 +167,7 @@ fn list_controls(ui: &mut Ui, view: &mut FilesView, shown: &FileList) {
     });
 }
 
-fn list(ui: &mut Ui, view: &mut FilesView, shown: &FileList, chosen: Option<FileId>, scene: &mut Scene) {
+fn list(ui: &mut Ui, view: &mut FileDiffPage, shown: &FileList, chosen: Option<FileId>, scene: &mut Scene) {
     let palette = colors(ui);
     let table = &shown.snapshot.table;
     let widths =

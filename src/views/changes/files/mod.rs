@@ -1,4 +1,4 @@
-//! The Files view: the files that two versions differ by, as tiles and as a list.
+//! The file diff: the files that two versions differ by, as tiles and as a list.
 
 pub mod draw;
 mod tiles;
@@ -13,7 +13,6 @@ use deltaglass_table::log::Index;
 use deltaglass_table::{CommitIndex, FileId, Snapshot, Totals};
 use hashbrown::{HashMap, HashSet};
 
-use super::{ViewSpec, ViewState};
 use crate::jobs::{Load, VersionTask};
 use crate::session::Cursor;
 
@@ -98,23 +97,18 @@ pub struct FileQuery {
 }
 
 #[derive(Default)]
-pub struct FilesView {
+pub struct FileDiffPage {
     pub search: String,
     pub with_kept: bool,
     pub sort: Sort<FileColumn>,
     task: VersionTask<FileQuery, FileList>,
 }
 
-impl ViewState for FilesView {
-    const SPEC: ViewSpec = ViewSpec { name: "Files", synonyms: "", compares: true, show: draw::show };
-    type Saved = ();
-
-    fn after_reload(self) -> Self {
+impl FileDiffPage {
+    pub fn after_reload(self) -> Self {
         Self { search: self.search, ..Self::default() }
     }
-}
 
-impl FilesView {
     pub fn load(&mut self, cursor: &Cursor) -> Load<FileList> {
         let query = FileQuery { search: self.search.trim().into(), with_kept: self.with_kept, sort: self.sort };
         let at = cursor.clone();

@@ -1,6 +1,6 @@
-//! The Layout view: a version's partitions, and how many files a lookup in each column reads.
+//! The layout of the files: a version's partitions, and how many files a lookup in each column reads.
 
-mod draw;
+pub mod draw;
 
 use std::sync::Arc;
 
@@ -13,15 +13,8 @@ use deltaglass_query::rows::row_condition::{self, Pin};
 use deltaglass_query::rows::{Direction, Sort};
 use itertools::Itertools;
 
-use super::{ViewSpec, ViewState};
 use crate::jobs::{Load, Same, Task, VersionTask};
 use crate::session::Cursor;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum LayoutMode {
-    Partitions,
-    Columns,
-}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum PartitionColumn {
@@ -34,9 +27,7 @@ pub enum PartitionColumn {
 }
 
 #[derive(Default)]
-pub struct LayoutView {
-    /// Until the user chooses, a partitioned table shows its partitions and any other its columns.
-    pub mode: Option<LayoutMode>,
+pub struct LayoutPages {
     pub sort: Sort<PartitionColumn>,
     partitions: VersionTask<(), Partitions>,
     sorted: Task<(Same<Partitions>, Sort<PartitionColumn>), SortedPartitions>,
@@ -70,17 +61,11 @@ pub struct BaseLookup {
     files: u64,
 }
 
-impl ViewState for LayoutView {
-    const SPEC: ViewSpec =
-        ViewSpec { name: "Layout", synonyms: "partitions skipping", compares: true, show: draw::show };
-    type Saved = ();
-
-    fn after_reload(self) -> Self {
-        Self { mode: self.mode, sort: self.sort, ..Self::default() }
+impl LayoutPages {
+    pub fn after_reload(self) -> Self {
+        Self { sort: self.sort, ..Self::default() }
     }
-}
 
-impl LayoutView {
     pub fn partitions(&mut self, cursor: &Cursor) -> Load<SortedPartitions> {
         let at = cursor.clone();
         let count = move |(), progress: &Progress| Partitions::of(&at.snapshot()?)?.counted(progress);
