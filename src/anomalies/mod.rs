@@ -38,7 +38,7 @@ pub fn show_commit(table: &Address, version: Version) -> Command {
     visit(table, version, Destination::default())
 }
 
-fn show_evidence(table: &Address, anomaly: &Anomaly) -> Command {
+pub fn show_evidence(table: &Address, anomaly: &Anomaly) -> Command {
     let (view, filter) = match &anomaly.evidence {
         Evidence::Changes(filter) => (Some(View::Changes), Some(filter.clone())),
         Evidence::AllChanges => (Some(View::Changes), Some(String::new())),

@@ -7,7 +7,7 @@ use egui::{Align, Ui, vec2};
 use itertools::Itertools;
 
 use crate::anomalies::card::Card;
-use crate::anomalies::{looks_wrong, show_commit};
+use crate::anomalies::{looks_wrong, show_commit, show_evidence};
 use crate::app::Command;
 use crate::lake::Lake;
 use crate::session::{Cursor, Session};
@@ -56,7 +56,7 @@ pub fn likely_cause(ui: &mut Ui, cursor: &Cursor, lake: Option<&Lake>, scene: &m
     };
     let (listed, version) = (&tree.found.tables[cause.table], cause.anomaly.version());
     if link(ui, &format!("The likely cause is {} v{version}", listed.name)).clicked() {
-        scene.run(show_commit(&listed.root, version));
+        scene.run(show_evidence(&listed.root, &cause.anomaly));
     }
 }
 

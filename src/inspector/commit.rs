@@ -69,8 +69,10 @@ fn effect(ui: &mut Ui, cursor: &Cursor, scene: &mut Scene) {
     let Some(did) = cursor.table.commit(cursor.commit_index).effect.filter(|did| did.adds + did.removes > 0) else {
         return;
     };
-    let rows = Some(commit_summary::effect(&cursor.table, cursor.commit_index)).filter(|text| !text.is_empty());
-    for (name, text, shows_files) in [("Rows", rows.unwrap_or("compare".into()), false), ("Files", files(did), true)] {
+    // An update leaves the count as it was, which would read as if nothing had happened.
+    let rows = commit_summary::effect(&cursor.table, cursor.commit_index);
+    let rows = if rows.is_empty() || rows.starts_with('±') { "see what changed".into() } else { rows };
+    for (name, text, shows_files) in [("Rows", rows, false), ("Files", files(did), true)] {
         fact_with(ui, name, |ui| {
             if link(ui, &text).clicked() {
                 scene.run(Command::CompareWith(None));

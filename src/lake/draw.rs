@@ -131,7 +131,9 @@ pub fn health(lake: &FolderTree, table: usize, palette: &Palette) -> (String, Co
         {
             // The rest of a finding is advice, which the table's own Health view gives.
             let first_sentence = worst.message.split_inclusive(". ").next().unwrap_or_default();
-            (first_sentence.trim_end().into(), severity_color(worst.severity, palette))
+            let kind = words::capitalized(&worst.code.replace('-', " "));
+            let lead = if worst.severity == Severity::Error { String::new() } else { format!("{kind}: ") };
+            (lead + first_sentence.trim_end(), severity_color(worst.severity, palette))
         }
         (_, Some(anomaly)) if anomaly.headline.starts_with(&anomaly.span()) => {
             (anomaly.headline.clone(), palette.removed)

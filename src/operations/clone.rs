@@ -33,6 +33,8 @@ pub struct CloneForm {
     from: String,
     plain: bool,
     without: String,
+    /// Whether the form came from a search, and so has only the fields that erasing needs.
+    is_erasure: bool,
 }
 
 impl CloneForm {
@@ -46,7 +48,7 @@ impl CloneForm {
     }
 
     pub fn erasing(table: &Address, condition: String) -> Self {
-        Self { history: true, without: condition, ..Self::new(table, None, "erased") }
+        Self { history: true, without: condition, is_erasure: true, ..Self::new(table, None, "erased") }
     }
 
     fn new(table: &Address, version: Option<Version>, ending: &str) -> Self {
@@ -54,7 +56,15 @@ impl CloneForm {
             Address::Catalog(_) => format!("~/{}-{ending}", table.name().unwrap_or_default()),
             _ => format!("{}-{ending}", table.to_string().trim_end_matches('/')),
         };
-        Self { version, destination, history: false, from: String::new(), plain: false, without: String::new() }
+        Self {
+            version,
+            destination,
+            history: false,
+            from: String::new(),
+            plain: false,
+            without: String::new(),
+            is_erasure: false,
+        }
     }
 }
 
@@ -83,14 +93,15 @@ impl Form for CloneForm {
         let has_history = self.history;
         let history = Input::Check { is_ticked: &mut self.history, text: "Also every earlier version" };
         let mut fields = vec![destination_field(&mut self.destination), Field { label: "History", input: history }];
-        if has_history {
+        if has_history && !self.is_erasure {
             let input = Input::Text { text: &mut self.from, hint: "The oldest".into(), width: 130.0 };
             fields.push(Field { label: "From version", input });
         }
         let plain = Input::Check { is_ticked: &mut self.plain, text: "No feature that shuts out old readers" };
         let without =
             Input::Text { text: &mut self.without, hint: "email = 'ann@example.org'".into(), width: FIELD_WIDTH };
-        fields.extend([Field { label: "Plain", input: plain }, Field { label: "Erase rows where", input: without }]);
+        fields.extend((!self.is_erasure).then_some(Field { label: "Plain", input: plain }));
+        fields.push(Field { label: "Erase rows where", input: without });
         fields
     }
 

@@ -63,6 +63,10 @@ impl Form for OnCopy {
         self.0.is_wide()
     }
 
+    fn fields_link(&self) -> Option<&'static str> {
+        self.0.fields_link()
+    }
+
     fn fields(&mut self) -> Vec<Field<'_>> {
         self.0.fields()
     }

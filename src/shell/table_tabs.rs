@@ -17,16 +17,17 @@ const GAP: f32 = 5.0;
 const MORE: f32 = 74.0;
 
 /// A table's name, and the nearest folder that tells it from its namesakes.
-fn title(ui: &Ui, addresses: &[Address], at: usize, is_current: bool, is_glance: bool) -> Ink {
+fn title(ui: &Ui, app: &App, addresses: &[Address], at: usize) -> Ink {
+    let is_current = app.current_position() == Some(at);
     let palette = colors(ui);
     let names = |address: &Address| {
         Vec::from_iter(std::iter::successors(Some(address.clone()), Address::parent).filter_map(|part| part.name()))
     };
     let name = addresses[at].name();
     let color = if is_current { palette.text } else { palette.dim };
-    let badge = ink(badge(&addresses[at]), Face::Tiny, palette.link);
+    let badge = ink(badge(&addresses[at], app), Face::Tiny, palette.link);
     let title = badge.and(&words::clipped(name.as_deref().unwrap_or("table"), 28), Face::Bold, color);
-    let title = if is_glance { title.slanted() } else { title };
+    let title = if app.tables[at].bookmark.is_glance { title.slanted() } else { title };
     let others = addresses.iter().enumerate().filter(|(other, address)| *other != at && address.name() == name);
     let namesakes: Vec<Vec<String>> = others.map(|(_, address)| names(address)).collect();
     if namesakes.is_empty() {
@@ -40,13 +41,14 @@ fn title(ui: &Ui, addresses: &[Address], at: usize, is_current: bool, is_glance:
     }
 }
 
-/// Marks a table that is not on this machine.
-fn badge(address: &Address) -> &'static str {
+/// Marks a table that is not on this machine, or is a copy to try a plan on.
+fn badge(address: &Address, app: &App) -> &'static str {
     match address.as_url().map(|url| url.cloud) {
         Some(Cloud::S3) => "S3  ",
         Some(Cloud::Azure) => "Azure  ",
         Some(Cloud::Gcs) => "GCS  ",
         None if address.as_catalog_name().is_some() => "UC  ",
+        None if address.starts_with(&app.home.copies().into()) => "Copy  ",
         None => "",
     }
 }
@@ -68,7 +70,7 @@ pub fn show(ui: &mut Ui, app: &App, scene: &mut Scene) {
     let addresses: Vec<Address> = app.tables.iter().map(|table| table.address()).collect();
     let titles: Vec<Ink> = (0..addresses.len())
         .map(|at| {
-            let title = title(ui, &addresses, at, Some(at) == current, app.tables[at].bookmark.is_glance);
+            let title = title(ui, app, &addresses, at);
             match app.anomalies_in_tab(at) {
                 0 => title,
                 anomalies => title.and(&format!("  ● {anomalies}"), Face::Tiny, colors(ui).removed),

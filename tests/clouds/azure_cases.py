@@ -25,7 +25,7 @@ def each_spelling_opens(table: CloudTable) -> None:
     ):
         table.url = f"{address}/{table.home.name}"
         assert table.ids() == [1]
-    table.fails(["no host of Azure"], "rows", f"abfss://lake@{ACCOUNT}.dfs.example.org/t")
+    table.fails(["not a host of Azure"], "rows", f"abfss://lake@{ACCOUNT}.dfs.example.org/t")
 
 
 def vacuum_needs_no_batch(table: CloudTable) -> None:

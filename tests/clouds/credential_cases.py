@@ -114,7 +114,7 @@ def options_and_saved_connections(table: CloudTable) -> None:
     assert table.ids(*(f"--storage-option={option}" for option in options)) == [1, 2]
     table.fails(["KEY=VALUE"], "rows", table.url, "--storage-option", SECRET)
     table.fails(["not a storage option"], "rows", table.url, "--storage-option", f"{ACCOUNT_KEY}=")
-    table.fails(["no web address"], "rows", table.url, "--storage-option", "endpoint=my host:9000")
+    table.fails(["not a web address"], "rows", table.url, "--storage-option", "endpoint=my host:9000")
     table.fails(["no key, password"], "rows", f"s3://{KEY_ID}:{SECRET}@lake/t")
 
 

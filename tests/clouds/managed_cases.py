@@ -155,7 +155,7 @@ def managed_without_its_catalog(schema: UnitySchema) -> None:
         (failure(403, "PERMISSION_DENIED", "No."), "SELECT"),
         (reply({"commits": []}), "names no latest version"),
         (reply({"latest-table-version": 3, "metadata": {"table-uuid": "another"}}), "made again"),
-        (reply({"latest-table-version": 3, "commits": [{"version": 3, "file-name": "../x"}]}), "no staged commit"),
+        (reply({"latest-table-version": 3, "commits": [{"version": 3, "file-name": "../x"}]}), "its staged commits"),
     ):
         schema.stub("/delta/", response)
         schema.fails(["cannot learn which commits", part], "rows", schema.url)

@@ -136,7 +136,7 @@ fn wrong_statistics_are_found_and_a_filter_can_do_without_them() {
 
     let mut driver = Driver::open(&fixture.root);
     driver.run(Command::ShowRows("id = 50".into()));
-    driver.shows(&["matches 0 rows", "Read 0 of 1 file, 0 B. Skipped 7"]);
+    driver.shows(&["matches 0 rows", "Read 0 of 1 file (0 B), and skipped 1 by statistics (7"]);
     driver.run(Command::Show(View::Health));
     for label in ["Check every row", "Ignore the statistics in filters"] {
         driver.node(label).click_accesskit();

@@ -106,10 +106,10 @@ fn counts_bar(ui: &mut Ui, plan: &Revert) {
     let palette = colors(ui);
     let counts = &plan.counts;
     let parts = [
-        (plan.changes.total() - counts.changed_elsewhere, palette.added, "not changed since"),
-        (counts.changed_elsewhere, palette.link, "changed since in other columns"),
-        (counts.settled, palette.dim, "already deleted or set back"),
-        (counts.conflicts, palette.warning, "changed again, and in conflict"),
+        (plan.changes.total() - counts.changed_elsewhere, palette.added, "As the commit left them"),
+        (counts.changed_elsewhere, palette.link, "Changed later in other columns"),
+        (counts.settled, palette.dim, "Already deleted or set back"),
+        (counts.conflicts, palette.warning, "In conflict"),
     ];
     if parts[1..].iter().all(|(rows, ..)| *rows == 0) {
         return;
@@ -118,7 +118,7 @@ fn counts_bar(ui: &mut Ui, plan: &Revert) {
     stack(ui.painter(), rect, &parts.map(|(rows, color, _)| (rows, color)), 2.0);
     let mut legend = Ink::default();
     for (rows, color, outcome) in parts.into_iter().filter(|(rows, ..)| *rows > 0) {
-        let label = format!("{} {outcome}     ", count(rows, "row"));
+        let label = format!("{outcome}: {}     ", count(rows, "row"));
         legend = legend.and("■ ", Face::Small, color).and(&label, Face::Small, palette.dim);
     }
     legend.wrap(ui);

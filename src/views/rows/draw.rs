@@ -116,13 +116,14 @@ fn skipped(ui: &mut Ui, skipping: &Skipping, table: &Table, scene: &mut Scene) {
         (&skipping.by_statistics, "skipped by statistics", palette.dim),
     ];
     let total = outcomes.iter().map(|outcome| outcome.0.len()).sum::<usize>();
-    let [read, by_partition, by_statistics] = outcomes.map(|outcome| words::number(outcome.0.len() as u64));
-    let [read_bytes, skipped_bytes] = [skipping.kept_bytes, skipping.skipped_bytes].map(words::bytes);
-    let text = format!(
-        "Read {read} of {}, {read_bytes}. Skipped {skipped_bytes}: {by_partition} by partition and {by_statistics} by \
-         statistics",
-        count(total, "file")
-    );
+    let read = words::number(skipping.kept.len() as u64);
+    let mut text = format!("Read {read} of {} ({})", count(total, "file"), words::bytes(skipping.kept_bytes));
+    let skips = [(&skipping.by_partition, "by partition"), (&skipping.by_statistics, "by statistics")];
+    let skips = skips.into_iter().filter(|(files, _)| !files.is_empty());
+    if skipping.kept.len() < total {
+        let counts = words::list(skips.map(|(files, way)| format!("{} {way}", words::number(files.len() as u64))));
+        text += &format!(", and skipped {counts} ({})", words::bytes(skipping.skipped_bytes));
+    }
     Popup::menu(&link(ui, &text)).close_behavior(PopupCloseBehavior::CloseOnClickOutside).width(480.0).show(|ui| {
         ui.set_width(480.0);
         List::new("skipped", total, 24.0).show(ui, 300.0, |ui, mut at, rect| {

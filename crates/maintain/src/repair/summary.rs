@@ -6,7 +6,7 @@ use deltaglass_table::store;
 
 use super::Repair;
 use super::problem::rows_text;
-use crate::{Plan, Summary};
+use crate::{Plan, STREAMS, Summary};
 
 pub fn of(plan: &Repair) -> Summary {
     let unread = "Only the files' footers were read, so damage inside a file may remain.";
@@ -34,10 +34,8 @@ pub fn of(plan: &Repair) -> Summary {
         );
     }
     if plan.rows_lost() != Some(0) {
-        notes.push(
-            "If a backup has what is lost, put that back instead. Streams that read the table will see a change."
-                .into(),
-        );
+        notes.push("If a backup has what is lost, put that back instead.".into());
+        warnings.push(format!("{STREAMS} will see a change."));
     }
     let next = plan.base.version() + 1;
     notes.push(format!("It becomes version {next}. No file is deleted."));
