@@ -127,6 +127,7 @@ impl App {
             self.tables.push(OpenTable::new(bookmark));
             self.tables.len() - 1
         });
+        self.tables[at].bookmark.is_glance &= !is_typed;
         self.tables[at].last_shown = self.tables.iter().map(|table| table.last_shown + 1).max().unwrap_or(1);
         self.current = Some(text);
         self.place_among_tables(address);

@@ -5,7 +5,7 @@ pub mod changes;
 pub mod draw;
 pub mod health;
 pub mod log;
-pub mod rows;
+mod rows;
 mod schema;
 pub mod sql;
 pub mod trace;

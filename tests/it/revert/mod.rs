@@ -120,7 +120,7 @@ fn a_batch_that_was_loaded_twice_ends_up_there_once_and_its_stream_is_warned() {
     fixture.commit([fixture.add("more.parquet", COLUMNS, "3,Cy,50")]);
     output(&["optimize", fixture.path(), "--yes"]);
     for command in [&["revert", fixture.path(), "2"][..], &["restore", fixture.path(), "--to", "1"]] {
-        assert_has(&output(command), &["counts these batches as done for loader", "skipped if it is run again"]);
+        assert_has(&output(command), &["counts these batches as done for loader", "running them again writes nothing"]);
     }
     reverted(&fixture, &["2"]);
     assert_eq!(fixture.rows(), ["1,Ann,30", "2,Bob,40", "3,Cy,50"]);

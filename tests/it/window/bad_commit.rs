@@ -87,7 +87,7 @@ fn bisect_and_blame_lead_to_the_commit_and_its_rows() {
     driver.shows(&["Changes of version 2:  1 updated", "Changes of version 4:  1 updated"]);
     driver.click("Changes of version 2");
     driver.shows(&["The filter matches 1 of 3 changes."]);
-    driver.click("Revert what passes…");
+    driver.click("Revert those that match…");
     driver.click("no key chosen");
     driver.click("id");
     driver.shows(&["Nothing to revert: all that is left of version 2 is 1 conflict."]);
