@@ -10,7 +10,7 @@ fn each_reply_says_what_happened_to_the_files() {
         ("insert into PEOPLE values ('Carol; Jr', 29);", "Version 2: added file b, with 1 row."),
         (
             "UPDATE people SET age = 35 WHERE age = 34",
-            "Version 3: replaced file a with file c, to change 1 row and copy 1.",
+            "Version 3: replaced file a with file c. It changed 1 row and copied 1 other row.",
         ),
         ("SELECT max(age) FROM people WHERE age > 30", "The answer is 35. The condition had to read 1 of 2 files."),
         ("SELECT * FROM people VERSION AS OF 1", "2 rows, from version 1."),

@@ -96,7 +96,7 @@ impl Anatomy {
     }
 }
 
-/// Says what a commit did to the files, as in `replaced file a with file c, to change 1 row and copy 1`.
+/// Says what a commit did to the files, as in `replaced file a with file c. It changed 1 row`.
 pub fn story(table: &Arc<Table>, commit_index: CommitIndex, names: &FileNames, progress: &Progress) -> Result<String> {
     let touched = Touched::of(table, commit_index, progress)?;
     let changes = RowChanges::of(table, commit_index, &touched, progress)?;

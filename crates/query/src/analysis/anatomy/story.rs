@@ -32,7 +32,7 @@ pub fn tell(
     }
     let touches_files = effect.adds + effect.removes > 0;
     let ending = match changes {
-        Some(changes) if touches_files => purpose(changes, effect.adds == 0 || effect.removes == 0),
+        Some(changes) if touches_files => row_deeds(changes, effect.adds == 0 || effect.removes == 0),
         _ if effect.only_rearranges() && effect.adds > 0 && effect.removes > 0 => ", with the same rows".into(),
         _ if touches_files => String::new(),
         _ if commit.version == 0 => ", with no data file".into(),
@@ -98,8 +98,8 @@ fn file_deeds(table: &Table, commit_index: CommitIndex, touched: &Touched, names
     deeds
 }
 
-/// Returns a text such as `, to change 1 row and copy 1`. `is_one_way` says that files only come, or only go.
-fn purpose(changes: &RowChanges, is_one_way: bool) -> String {
+/// Says what became of the rows, to follow the words on the files. `is_one_way` says that files only come, or only go.
+fn row_deeds(changes: &RowChanges, is_one_way: bool) -> String {
     let moved = changes.inserted.len() as u64 + changes.deleted;
     if is_one_way {
         return format!(", with {}", count(moved, "row"));
@@ -108,17 +108,13 @@ fn purpose(changes: &RowChanges, is_one_way: bool) -> String {
         return ", with the same rows".into();
     }
     let counts = [
-        ("change", changes.after.len() as u64),
-        ("add", changes.inserted.len() as u64),
-        ("delete", changes.deleted),
-        ("copy", changes.copied),
+        ("changed", changes.after.len() as u64, "row"),
+        ("added", changes.inserted.len() as u64, "row"),
+        ("deleted", changes.deleted, "row"),
+        ("copied", changes.copied, "other row"),
     ];
-    let mut parts = Vec::new();
-    for (verb, rows) in counts.into_iter().filter(|(_, rows)| *rows > 0) {
-        let rows = if parts.is_empty() { count(rows, "row") } else { words::number(rows) };
-        parts.push(format!("{verb} {rows}"));
-    }
-    format!(", to {}", words::list(parts))
+    let done = counts.into_iter().filter(|(_, rows, _)| *rows > 0);
+    format!(". It {}", words::list(done.map(|(verb, rows, noun)| format!("{verb} {}", count(rows, noun)))))
 }
 
 /// Says which commits came between this one's read and its commit, and why they were no conflict.
