@@ -2,8 +2,10 @@
 
 use std::hint::black_box;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use deltaglass::app::opening::PathAnswer;
 use deltaglass::app::{App, Command, Launch};
 use deltaglass::lake::Lake;
@@ -11,13 +13,14 @@ use deltaglass::session::Session;
 use deltaglass::shell::Window;
 use deltaglass::views::View;
 use deltaglass::views::health::HealthPage;
-use deltaglass_core::{Error, Progress, Result};
-use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
+use deltaglass_core::{Error, Progress, Result, block_on};
 use deltaglass_query::analysis::anatomy::Anatomy;
 use deltaglass_table::settings::Home;
 use deltaglass_table::{CommitIndex, Config, Settings};
+use deltalake::DeltaTable;
 use egui::{Context, Event, RawInput, Rect, pos2, vec2};
 use strum::VariantArray;
+use url::Url;
 
 use crate::{TABLES, median, percentile};
 
@@ -183,12 +186,19 @@ pub fn anatomy(tables: &Path) -> Result<()> {
     Ok(())
 }
 
+fn write_two_commits(root: &Path) -> Result<()> {
+    let url = Url::from_directory_path(root).map_err(|()| Error::internal("The temporary folder has no URL."))?;
+    let rows = RecordBatch::try_from_iter([("id", Arc::new(Int64Array::from(vec![1, 2])) as ArrayRef)])?;
+    let writes = async { DeltaTable::try_from_url(url).await?.write([rows.clone()]).await?.write([rows]).await };
+    block_on(writes).map(drop).map_err(|cause| Error::internal(cause.to_string()))
+}
+
 /// Times opening and scrolling a folder of 1,000 tables, each of two commits.
 pub fn lakehouse(_: &Path) -> Result<()> {
     const COPIES: usize = 1000;
     let lake = tempfile::tempdir()?;
     let model = tempfile::tempdir()?;
-    SandboxWriter::create(model.path(), "id long", &[], &[])?.append(rows("id long", "1\n2")?)?;
+    write_two_commits(model.path())?;
     for at in 0..COPIES {
         let root = lake.path().join(format!("schema{}/table{at}", at % 20));
         for folder in ["", "_delta_log"] {

@@ -5,7 +5,6 @@ use std::fs;
 use deltaglass::app::Command;
 use deltaglass::views::sql::examples::examples;
 use deltaglass_core::model::definition::CHANGE_FEED;
-use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use egui::{Key, Modifiers};
 use serde_json::{Value, json};
 
@@ -17,7 +16,7 @@ const MARK: &str = "was written in DataFusion's SQL";
 /// The table is partitioned by `name`, and has a change data feed.
 fn partitioned() -> Fixture {
     let fixture = Fixture::empty();
-    let mut writer = SandboxWriter::create(&fixture.root, ID_NAME, &["name"], &[(CHANGE_FEED, "true")]).unwrap();
+    let mut writer = PeerWriter::create(&fixture.root, ID_NAME, &["name"], &[(CHANGE_FEED, "true")]).unwrap();
     writer.append(rows(ID_NAME, "1,Ann\n2,Bob").unwrap()).unwrap();
     fixture
 }

@@ -1,7 +1,6 @@
 //! Skipping files never changes what a filter finds.
 
 use deltaglass_core::model::Zone;
-use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::{Consents, Plan};
 use deltaglass_query::rows::{Filter, Pager};
@@ -25,7 +24,7 @@ fn filters_with_skipping_equal_filters_without() {
         times.into(),
         vec!["", "1", "2"],
     ];
-    let mut writer = SandboxWriter::create(&fixture.root, COLUMNS, &["p"], &[]).unwrap();
+    let mut writer = PeerWriter::create(&fixture.root, COLUMNS, &["p"], &[]).unwrap();
     for _ in 0..10 {
         let csv = (0..4).map(|_| values.iter().map(|choices| *random.choice(choices).unwrap()).join(",")).join("\n");
         writer.append(rows(COLUMNS, &csv).unwrap()).unwrap();

@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::SeqCst;
 use deltaglass::app::Command;
 use deltaglass::operations::Operation;
 use deltaglass_core::model::At;
-use deltaglass_learn::sandbox_writer::rows;
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::{Consents, Plan};

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use deltaglass_core::block_on;
 use deltaglass_core::model::definition::CHANGE_FEED;
 use deltaglass_core::model::{At, time};
-use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_maintain::optimize::{Optimize, Options};
 use deltaglass_maintain::restore::Restore;
 use deltaglass_maintain::vacuum::{self, Vacuum};
@@ -22,7 +21,7 @@ const COLUMNS: &str = "id long, score double, part string";
 
 fn created(seed: u64, properties: &[(&str, &str)]) -> (Fixture, Rng) {
     let fixture = Fixture::empty();
-    SandboxWriter::create(&fixture.root, COLUMNS, &["part"][..(seed % 2) as usize], properties).unwrap();
+    PeerWriter::create(&fixture.root, COLUMNS, &["part"][..(seed % 2) as usize], properties).unwrap();
     (fixture, Rng::with_seed(seed))
 }
 

@@ -3,7 +3,6 @@
 use std::fs;
 
 use deltaglass::app::Command;
-use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_table::Settings;
 use deltaglass_table::settings::{Home, SavedQuery, Theme};
 use serde_json::{Value, json};
@@ -47,7 +46,7 @@ fn the_first_releases_settings_and_half_done_lesson_open_whole() {
     let home = tempfile::tempdir().unwrap();
     fs::write(home.path().join("settings.json"), FORMAT_1).unwrap();
     let lesson = home.path().join("sandbox/merge");
-    let mut writer = SandboxWriter::create(&lesson.join("people"), PEOPLE, &[], &[]).unwrap();
+    let mut writer = PeerWriter::create(&lesson.join("people"), PEOPLE, &[], &[]).unwrap();
     writer.append(rows(PEOPLE, "Alice,28\nBob,34").unwrap()).unwrap();
     writer.upsert(rows(PEOPLE, "Bob,35\nCarol,29").unwrap(), "name").unwrap();
     fs::write(lesson.join("progress.json"), TWO_STEPS_DONE).unwrap();

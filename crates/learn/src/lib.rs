@@ -6,4 +6,4 @@ pub mod glossary;
 pub mod lesson;
 pub mod race;
 pub mod sandbox;
-pub mod sandbox_writer;
+mod sandbox_writer;

@@ -1,7 +1,6 @@
 //! Tests the repair of data files, deletion vectors, and metadata that the files contradict.
 
 use deltaglass_core::ErrorKind;
-use deltaglass_learn::sandbox_writer::rows;
 use deltaglass_table::store::StoreCall;
 
 use super::*;

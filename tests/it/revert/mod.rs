@@ -13,7 +13,6 @@ use std::fs;
 use arrow::array::RecordBatch;
 use deltaglass_core::ErrorKind;
 use deltaglass_core::model::At;
-use deltaglass_learn::sandbox_writer;
 use deltaglass_maintain::revert::{Options, Revert};
 use deltaglass_maintain::{Consents, Plan};
 use serde_json::{Value, json};
@@ -37,7 +36,7 @@ fn history(columns: &str, versions: &[&str]) -> Fixture {
 
 /// Commits the actions, and one file in place of all others. `columns` are those that the file stores.
 fn overwrite(fixture: &Fixture, actions: impl IntoIterator<Item = Value>, columns: &str, rows: &str) {
-    let batch = (!rows.is_empty()).then(|| sandbox_writer::rows(columns, rows).unwrap());
+    let batch = (!rows.is_empty()).then(|| crate::support::rows(columns, rows).unwrap());
     overwrite_with(fixture, actions, batch);
 }
 

@@ -9,7 +9,6 @@ use std::time::{Duration, SystemTime};
 use arrow::array::RecordBatch;
 use deltaglass_core::Result;
 use deltaglass_core::model::{At, time};
-use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_query::sql::{Query, QueryScope};
 use deltaglass_table::log::actions::encode_path;
 use deltaglass_table::log::names::commit_path;
@@ -21,7 +20,7 @@ use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use serde_json::{Value, json};
 
-use super::{config, lines_of, on_a_large_stack, quiet, rows_of};
+use super::{PeerWriter, config, lines_of, on_a_large_stack, quiet, rows, rows_of};
 
 pub const ID_NAME: &str = "id long, name string";
 
@@ -201,8 +200,8 @@ impl Fixture {
         self.add_batch(path, &rows(columns, csv).unwrap())
     }
 
-    pub fn writer(&self) -> SandboxWriter {
-        SandboxWriter::open(&self.root).unwrap()
+    pub fn writer(&self) -> PeerWriter {
+        PeerWriter::open(&self.root).unwrap()
     }
 
     pub fn table(&self) -> Arc<Table> {

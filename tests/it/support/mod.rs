@@ -4,6 +4,7 @@ pub mod driver;
 mod editing;
 mod fixture;
 pub mod history;
+mod peer;
 mod program;
 pub mod shop;
 mod waiting;
@@ -23,6 +24,7 @@ use futures::TryStreamExt;
 
 pub use editing::*;
 pub use fixture::*;
+pub use peer::*;
 pub use program::*;
 pub use waiting::*;
 

@@ -2,7 +2,6 @@
 
 use deltaglass::app::Command;
 use deltaglass::views::View;
-use deltaglass_learn::sandbox_writer::{self, SandboxWriter};
 use deltaglass_table::CommitIndex;
 use egui::{Key, Modifiers};
 
@@ -14,8 +13,8 @@ const COLUMNS: &str = "id long, region string, status string, revenue long";
 /// Version 2 multiplies APAC's revenue. Then order 2 is paid, 3 is corrected, and 5 is added.
 fn sales() -> Fixture {
     let fixture = Fixture::named("sales");
-    let mut writer = SandboxWriter::create(&fixture.root, COLUMNS, &[], &[]).unwrap();
-    let rows = |text| sandbox_writer::rows(COLUMNS, text).unwrap();
+    let mut writer = PeerWriter::create(&fixture.root, COLUMNS, &[], &[]).unwrap();
+    let rows = |text| crate::support::rows(COLUMNS, text).unwrap();
     writer.append(rows("1,APAC,open,10\n2,APAC,open,20\n3,APAC,open,30\n4,EMEA,open,40")).unwrap();
     fixture.writer().by("fx").update("revenue", "revenue * 100", "region = 'APAC'").unwrap();
     fixture.writer().update("status", "'paid'", "id = 2").unwrap();

@@ -3,7 +3,6 @@
 use std::fs;
 
 use deltaglass::app::Command;
-use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use deltaglass_query::profile::of_column;
 use egui::{Key, Modifiers};
 
@@ -158,7 +157,7 @@ fn an_export_holds_the_grids_columns_in_its_order() {
 fn an_export_counts_the_rows_that_it_writes() {
     let fixture = Fixture::empty();
     let mut writer =
-        SandboxWriter::create(&fixture.root, ID_NAME, &[], &[("delta.enableDeletionVectors", "true")]).unwrap();
+        PeerWriter::create(&fixture.root, ID_NAME, &[], &[("delta.enableDeletionVectors", "true")]).unwrap();
     writer.append(rows(ID_NAME, "1,Ann\n2,Bob\n3,Cy").unwrap()).unwrap();
     writer.update("name", "'Annie'", "id = 1").unwrap();
     let mut driver = Driver::open(&fixture.root);

@@ -19,7 +19,6 @@ use deltaglass::operations::Operation;
 use deltaglass::shell::menus::entries;
 use deltaglass::views::View;
 use deltaglass_core::model::definition::CHANGE_FEED;
-use deltaglass_learn::sandbox_writer::{SandboxWriter, rows};
 use egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
 use strum::VariantArray;
@@ -130,7 +129,7 @@ fn the_grid_pages_filters_sorts_and_profiles_the_whole_table() {
 #[test]
 fn changes_show_cells_row_history_and_the_feed() {
     let fixture = Fixture::empty();
-    let mut writer = SandboxWriter::create(&fixture.root, ID_NAME, &[], &[(CHANGE_FEED, "true")]).unwrap().by("dana");
+    let mut writer = PeerWriter::create(&fixture.root, ID_NAME, &[], &[(CHANGE_FEED, "true")]).unwrap().by("dana");
     writer.append(rows(ID_NAME, "1,Ann\n2,Bob").unwrap()).unwrap();
     writer.update("name", "'Annie'", "id = 1").unwrap();
     writer.upsert(rows(ID_NAME, "2,Rob\n3,Cy").unwrap(), "id").unwrap();
@@ -262,7 +261,7 @@ fn read_only_mode_and_a_catalogs_folder_disable_the_buttons() {
 #[test]
 fn a_folder_of_tables_opens_as_a_tree() {
     let fixture = Fixture::people();
-    SandboxWriter::create(&fixture.sibling("silver/orders"), "id long", &[], &[]).unwrap();
+    PeerWriter::create(&fixture.sibling("silver/orders"), "id long", &[], &[]).unwrap();
     let mut driver = Driver::open(&fixture.sibling(""));
     driver.shows(&["There is not enough to tell about 2 tables."]);
     driver.click("Tables tab");

@@ -1,6 +1,5 @@
 //! Tests the SQL view's editor by clicks and keys.
 
-use deltaglass_learn::sandbox_writer::SandboxWriter;
 use deltaglass_table::Settings;
 use egui::{Event, Key, Modifiers};
 use serde_json::json;
@@ -92,7 +91,7 @@ fn other_tables_their_columns_and_fields_complete_with_the_quotes_that_they_need
     let fixture = Fixture::people();
     let point = json!({ "type": "struct", "fields": [field("größe in cm", "long")] });
     fixture.commit([metadata(vec![field("id", "long"), field("body", point)], &[], json!({}))]);
-    SandboxWriter::create(&fixture.sibling("silver-2/orders"), "order long, amount long", &[], &[]).unwrap();
+    PeerWriter::create(&fixture.sibling("silver-2/orders"), "order long, amount long", &[], &[]).unwrap();
     let mut driver = editor(&fixture.sibling(""));
     for typed in ["SELECT 'é' FROM t JOIN ord", " AS o ON o.or", " = t.body."] {
         driver.type_text(typed);

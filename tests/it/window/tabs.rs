@@ -4,7 +4,6 @@ use std::fs;
 
 use deltaglass::app::Command;
 use deltaglass::views::View;
-use deltaglass_learn::sandbox_writer::SandboxWriter;
 use egui::{Key, Modifiers};
 
 use crate::support::driver::Driver;
@@ -12,7 +11,7 @@ use crate::support::*;
 
 fn orders() -> Fixture {
     let fixture = Fixture::named("orders");
-    SandboxWriter::create(&fixture.root, "total long", &[], &[]).unwrap();
+    PeerWriter::create(&fixture.root, "total long", &[], &[]).unwrap();
     fixture
 }
 
@@ -95,7 +94,7 @@ fn a_table_that_has_gone_or_been_made_again_loses_no_draft() {
     fs::remove_dir_all(&people.root).unwrap();
     let mut driver = driver.restart(None);
     driver.shows(&["This table could not be opened.", "Cannot open"]);
-    SandboxWriter::create(&people.root, ID_NAME, &[], &[]).unwrap();
+    PeerWriter::create(&people.root, ID_NAME, &[], &[]).unwrap();
     driver.click("Try again");
     driver.shows(&["has been made again", "v0 · 0 rows"]);
     assert_eq!(driver.session().views.sql.text, "SELECT 'draft'");
@@ -104,7 +103,7 @@ fn a_table_that_has_gone_or_been_made_again_loses_no_draft() {
 #[test]
 fn a_draft_can_still_name_its_folders_other_tables() {
     let (people, orders) = (Fixture::people(), orders());
-    SandboxWriter::create(&people.sibling("silver/sales"), "id long", &[], &[]).unwrap();
+    PeerWriter::create(&people.sibling("silver/sales"), "id long", &[], &[]).unwrap();
     let mut driver = Driver::open(&people.sibling(""));
     driver.press(Modifiers::COMMAND, Key::K);
     driver.enter("Command", "people");

@@ -92,7 +92,7 @@ pub fn run(console: &mut Console, arguments: &StreamArguments, progress: &Progre
         if latest.writers().get(&*stream).is_some_and(|writer| writer.batch >= number) {
             sentences.push(format!("Batch {number} ran again, and wrote nothing: the target's txn already has it."));
         } else {
-            let mut writer = SandboxWriter::open(&console.folder.join(target.relative_path()))?;
+            let writer = SandboxWriter::open(&console.folder.join(target.relative_path()))?;
             let staged = writer.stage(rows)?;
             if arguments.crash == Some(Crash::BeforeCommit) {
                 console.names(&target, progress)?;
