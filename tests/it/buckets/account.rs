@@ -5,6 +5,7 @@ use std::net::TcpListener;
 use std::thread::{self, JoinHandle};
 
 use deltaglass_core::{Result, block_on};
+use deltaglass_table::Config;
 use deltaglass_table::bucket::{Cloud, Connection, Registry, SignIn, list_buckets};
 
 use crate::support::driver::Driver;
@@ -29,19 +30,26 @@ fn answering(status: u16, body: &'static str) -> (String, JoinHandle<String>) {
     (url, thread::spawn(serve))
 }
 
-fn names(cloud: Cloud, sign_in: SignIn, options: &[(&str, &str)]) -> Result<Vec<String>> {
+fn connection(sign_in: SignIn, options: &[(&str, &str)]) -> Connection {
     let mut connection = Connection::default();
     connection.sign_in = sign_in;
     for (key, value) in options {
         connection.set(key, value).unwrap();
     }
-    let buckets = block_on(list_buckets(cloud, connection, &Registry::default()))?;
+    connection
+}
+
+fn names(cloud: Cloud, sign_in: SignIn, options: &[(&str, &str)]) -> Result<Vec<String>> {
+    let buckets = block_on(list_buckets(cloud, connection(sign_in, options), &Registry::default()))?;
     Ok(buckets.iter().map(ToString::to_string).collect())
 }
 
+fn s3_options(url: &str) -> [(&str, &str); 3] {
+    [("aws_endpoint", url), ("aws_access_key_id", "dummy-id"), ("aws_secret_access_key", "dummy-secret")]
+}
+
 fn on_s3(url: &str, sign_in: SignIn) -> Result<Vec<String>> {
-    let options = [("aws_endpoint", url), ("aws_access_key_id", "dummy-id"), ("aws_secret_access_key", "dummy-secret")];
-    names(Cloud::S3, sign_in, &options)
+    names(Cloud::S3, sign_in, &s3_options(url))
 }
 
 #[test]
@@ -84,5 +92,14 @@ fn the_dialog_lists_the_buckets_while_none_is_named() {
     driver.fill("Access key", "dummy-id");
     driver.fill("Secret key", "dummy-secret");
     driver.click("List the buckets");
+    driver.shows(&["This login has 2 buckets.", "Bucket lake", "Bucket logs"]);
+}
+
+#[test]
+fn a_bare_scheme_typed_as_a_path_lists_the_buckets() {
+    let config = Config::default();
+    config.buckets.set_fallback(connection(SignIn::Typed, &s3_options(&answering(200, BUCKETS).0)));
+    let mut driver = Driver::configured(config);
+    driver.enter("Path", "s3://");
     driver.shows(&["This login has 2 buckets.", "Bucket lake", "Bucket logs"]);
 }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use deltaglass::app::{App, Command, Launch};
 use deltaglass::session::Session;
 use deltaglass::shell::Window;
-use deltaglass_table::Settings;
 use deltaglass_table::settings::Home;
+use deltaglass_table::{Config, Settings};
 use egui::{Key, Modifiers, Role};
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
@@ -36,10 +36,18 @@ impl Driver {
     }
 
     pub fn launch(home: impl Into<Rc<tempfile::TempDir>>, table: Option<&Path>, read_only: bool) -> Self {
-        let home = home.into();
+        Self::launch_with(config().clone(), home.into(), table, read_only)
+    }
+
+    /// Starts with a configuration that no other test shares.
+    pub fn configured(config: Config) -> Self {
+        Self::launch_with(config, tempfile::tempdir().unwrap().into(), None, false)
+    }
+
+    fn launch_with(config: Config, home: Rc<tempfile::TempDir>, table: Option<&Path>, read_only: bool) -> Self {
         let open = table.map(|table| table.to_str().unwrap().into());
         let launch = Launch {
-            config: config().clone(),
+            config,
             home: Home(home.path().into()),
             open,
             at: Default::default(),
