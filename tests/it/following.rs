@@ -109,6 +109,9 @@ fn a_damaged_newest_commit_is_not_reloaded_again_and_again() {
 fn a_table_deleted_file_by_file_is_not_continued_by_the_next() {
     let fixture = Fixture::people();
     let other = Fixture::people();
+    // Two fixtures can be written in one millisecond, and their commits would then be the same.
+    fixture.commit([info("WRITE", days_ago(2))]);
+    other.commit([info("WRITE", days_ago(1))]);
     fs::remove_file(fixture.log_file(0)).unwrap();
     assert!(!fixture.table().is_continued_by(&other.table()));
     assert!(!fixture.table().is_continued_by(&Fixture::defined(ID_NAME).table()));

@@ -13,7 +13,7 @@ use regex::Regex;
 use crate::support::{output_of, program};
 
 /// Each pattern matches text that differs between runs of the demo, and is replaced on both sides of a comparison.
-const MASKS: [(&str, &str); 10] = [
+const MASKS: [(&str, &str); 11] = [
     (r"\\+", "/"),
     (r#"([A-Z]:)?/[^`"]*/lake\b"#, "LAKE"),
     (r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?", "TIME"),
@@ -21,6 +21,8 @@ const MASKS: [(&str, &str); 10] = [
     // Times and the order of rows change how well a file compresses.
     (r"\b\d[\d.]* [KM]?B\b", "SIZE"),
     (r"^sizeInBytes +\d+", "sizeInBytes SIZE"),
+    // The daily loads are smaller at weekends, so what an overwrite replaced depends on today's weekday.
+    (r"^7,\d{3} rows will come back|keeps its \d{3} new rows", "LOADS"),
     // A revert lists its conflicts in no fixed order.
     (r"^order_id = \d+", "ROW"),
     // The deltalake crate writes the two rows of an update to the feed in either order.
